@@ -1,0 +1,23 @@
+/*
+ * One request that may take long: who can call it off, and where its fault goes.
+ * A task belongs to the thread that made it.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "decoder/base/error.h"
+
+struct task {
+    bool (*interrupted)(void *asker); /* may be NULL */
+    void *asker;
+    const atomic_bool *stopping; /* may be NULL; set when the whole mount is going away */
+    struct error error;
+};
+
+/* False, with ERROR_INTERRUPTED, once the work is no longer wanted. Ask every few milliseconds. */
+bool task_continue(struct task *task);
+
+/* Waits for `changed` for a moment at most, with `lock` held, then is task_continue(). */
+bool task_wait(struct task *task, pthread_cond_t *changed, pthread_mutex_t *lock);
