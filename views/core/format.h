@@ -1,0 +1,39 @@
+/* What a trace format gives the tree, and what the tree offers it in return. */
+#pragma once
+
+#include "views/core/view.h"
+#include "views/tree.h"
+
+struct format {
+    const struct view *root;
+
+    /* Reads headers only and starts no thread. */
+    void *(*open)(const struct tree_options *options, struct error *error);
+    void (*close)(void *trace);
+    struct timespec (*time)(const void *trace);
+    const char *(*early_damage)(const void *trace); /* optional */
+
+    /* Loads or builds the index, on a thread of its own. The trace is constant afterwards. */
+    bool (*index)(void *trace, struct tree *tree, struct task *task);
+    /* Optional. Runs on that thread after a successful index(), while files are being served. */
+    void (*save)(void *trace, struct task *task);
+
+    /* How many instructions or events there are: what ranges count. */
+    uint64_t (*item_count)(const void *trace);
+    void (*report)(const void *trace, struct report *report);
+};
+
+unsigned tree_threads(const struct tree *tree);
+uint64_t tree_item_count(const struct tree *tree);
+
+/* Tells the progress bar, in thousandths. It never moves back. Any thread may call it. */
+void tree_advance(struct tree *tree, unsigned progress);
+
+/*
+ * Waits for the index, and then says why there is none: `*failure` is NULL if all is well.
+ * For an `early` view, such as info.txt, that has something to say either way.
+ */
+bool tree_outcome(struct tree *tree, const struct error **failure, struct task *task);
+
+/* Writes info.txt's `damage:` line and its `warning:` lines. */
+bool tree_write_findings(struct tree *tree, struct text *out, struct task *task);

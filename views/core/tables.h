@@ -1,0 +1,51 @@
+/*
+ * Offset tables: how many bytes a log has in each chunk where it has any. Many logs, told apart by
+ * a small key, are measured in one parallel scan and kept together.
+ */
+#pragma once
+
+#include "decoder/base/array.h"
+#include "decoder/base/saved.h"
+#include "decoder/base/task.h"
+
+/* One log's table, lent by its `struct tables`: pairs of varints, (chunks skipped, bytes). */
+struct table {
+    const uint8_t *data, *end;
+    uint64_t total;
+};
+
+struct table_head {
+    uint64_t data_end, total;
+};
+
+/* A zeroed one is empty. Constant once measured or loaded. */
+struct tables {
+    ARRAY(struct table_head) heads; /* by key */
+    ARRAY(uint8_t) data;
+};
+
+/* One chunk's sizes while they are being added up. */
+struct tally;
+void tally_add(struct tally *tally, size_t key, uint64_t bytes);
+
+struct measurement {
+    bool (*measure)(void *context, size_t chunk, struct tally *tally, struct error *error);
+    void *context;
+    size_t first_chunk, end_chunk, key_count;
+    unsigned threads;
+};
+
+bool tables_measure(struct tables *tables, const struct measurement *measurement,
+                    struct task *task);
+struct table tables_get(const struct tables *tables, size_t key);
+void tables_saved(struct tables *tables, struct saved *saved);
+void tables_free(struct tables *tables);
+
+/* Steps through a table's chunks in order. Start with `{ .table = table }`. */
+struct table_cursor {
+    struct table table;
+    size_t chunk, next_chunk;
+    uint64_t bytes;
+};
+
+bool table_next(struct table_cursor *cursor);

@@ -1,0 +1,59 @@
+/*
+ * A trace as a tree of files: all that fs/ knows of it, with the nodes of views/core/node.h.
+ * Any thread may call these between tree_start() and tree_close().
+ */
+#pragma once
+
+#include <time.h>
+
+#include "views/core/node.h"
+#include "views/core/text.h"
+
+enum vector_option { VECTORS_DETECT, VECTORS_PAIRS, VECTORS_HALVES };
+
+/* Zero is the default of each. The strings need only last until tree_open() returns. */
+struct tree_options {
+    const char *trace, *image, *symbols;
+    bool runtime_addresses;
+    enum vector_option vectors;
+    bool nocache; /* neither load nor save an index, and write nothing that outlives the tree */
+    uint64_t cache_bytes;
+    unsigned threads; /* at most MAX_THREADS */
+};
+
+/* What to tell the user of a trace. Every line is escaped and ends in a newline. */
+struct report {
+    struct text summary;  /* one line: "79421 instructions, 112 functions, 1 thread" */
+    struct text damage;   /* a line for each loss; empty if there is none */
+    struct text warnings; /* a line for each thing that limits a view */
+    const char *main_log; /* the file to try first: "trace.txt" */
+};
+
+/* Reads no more than headers, and starts no thread, so that the caller may still fork. */
+struct tree *tree_open(const struct tree_options *options, struct error *error);
+
+/* Damage that tree_open() could already see, as one line to escape, or NULL. */
+const char *tree_early_damage(const struct tree *tree);
+
+/* Starts indexing in the background. */
+bool tree_start(struct tree *tree, struct error *error);
+
+/* Makes all work and every wait fail soon with ERROR_INTERRUPTED. Safe in a signal handler. */
+void tree_stop(struct tree *tree);
+
+/* Every node must have been put. Unless stopped, a finished index is saved first. */
+void tree_close(struct tree *tree);
+
+/* Lent until tree_close(). */
+struct node *tree_root(struct tree *tree);
+struct timespec tree_time(const struct tree *tree);
+
+/* How far indexing is, from 0 to 1000; 1000 only once tree_wait() would not wait. */
+unsigned tree_progress(struct tree *tree);
+
+/* Waits for the index. Fails if the task is interrupted or if indexing failed. */
+bool tree_wait(struct tree *tree, struct task *task);
+
+/* Waits for the index and fills a zeroed report, which the caller frees either way. */
+bool tree_report(struct tree *tree, struct report *report, struct task *task);
+void report_free(struct report *report);
