@@ -35,5 +35,5 @@ void tree_advance(struct tree *tree, unsigned progress);
  */
 bool tree_outcome(struct tree *tree, const struct error **failure, struct task *task);
 
-/* Writes info.txt's `damage:` line and its `warning:` lines. */
+/* Writes info.txt's `damage:` and `warning:` lines, or the `error:` that stopped indexing. */
 bool tree_write_findings(struct tree *tree, struct text *out, struct task *task);

@@ -1,0 +1,41 @@
+/*
+ * Recently made byte strings, kept within one byte budget. Any thread may call these.
+ * An item never changes once handed out, so reading it takes no lock, and it outlives eviction
+ * until it is put. The newest item stays even if it alone is over the budget.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "decoder/base/task.h"
+
+struct cache;
+
+struct cached {
+    void *data; /* from malloc() */
+    size_t size;
+};
+
+/* The items of one owner, who tells them apart by an index. Zero it; the cache does the rest. */
+struct shelf {
+    struct cache_entry *first;
+};
+
+typedef bool cache_maker(void *context, size_t index, struct cached *made, struct task *task);
+
+struct cache *cache_open(uint64_t budget, struct error *error);
+/* Every shelf must have been cleared. */
+void cache_close(struct cache *cache);
+uint64_t cache_budget(const struct cache *cache);
+
+/* Lends an item, making it first if need be or waiting for whoever is. NULL on failure. */
+struct cached *cache_get(struct cache *cache, struct shelf *shelf, size_t index, cache_maker *make,
+                         void *context, struct task *task);
+void cache_put(struct cache *cache, struct cached *item);
+
+/* Evicts one item, if it is there. */
+void cache_drop(struct cache *cache, struct shelf *shelf, size_t index);
+
+/* Evicts a shelf's items. No cache_get() on it may be under way. */
+void cache_clear(struct cache *cache, struct shelf *shelf);

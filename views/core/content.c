@@ -1,0 +1,124 @@
+/* The size and bytes of a node: a small file's from its whole text, a log's from its reader. */
+#include "decoder/base/bytes.h"
+#include "views/core/internal.h"
+#include "views/core/reader.h"
+
+static bool write_whole(void *context, size_t index, struct cached *made, struct task *task)
+{
+    (void)index;
+    struct node *node = context;
+    struct text text = { 0 };
+    bool written = node->view->write(node, &text, task);
+    if (written && text.failed)
+        written = fail_memory(&task->error);
+    if (written && node->size != SIZE_UNKNOWN && node->size != text.length)
+        written = fail(&task->error, "%s has changed its size", node->name);
+    if (written)
+        *made = (struct cached){ text.data, text.length };
+    else
+        text_free(&text);
+    return written;
+}
+
+static struct cached *get_whole(struct node *node, struct task *task)
+{
+    return cache_get(node->tree->cache, &node->shelf, 0, write_whole, node, task);
+}
+
+static bool find_size(struct node *node, struct task *task)
+{
+    if (node->view->write) {
+        struct cached *whole = get_whole(node, task);
+        if (!whole)
+            return false;
+        node->size = whole->size;
+        cache_put(node->tree->cache, whole);
+    } else if (node->view->kind == NODE_FILE) {
+        if (!(node->reader = reader_open(node, task)))
+            return false;
+        node->size = reader_size(node->reader);
+    } else {
+        node->size = 0;
+    }
+    return true;
+}
+
+/* One asker does the work. If that one is interrupted, the next takes over. */
+static bool find_size_once(struct node *node, struct task *task)
+{
+    struct tree *tree = node->tree;
+    bool sound = true;
+    pthread_mutex_lock(&tree->lock);
+    while (sound && node->sizing)
+        sound = task_wait(task, &tree->changed, &tree->lock);
+    if (sound && node->size == SIZE_UNKNOWN) {
+        node->sizing = true;
+        pthread_mutex_unlock(&tree->lock);
+        sound = find_size(node, task);
+        pthread_mutex_lock(&tree->lock);
+        node->sizing = false;
+        pthread_cond_broadcast(&tree->changed);
+    }
+    pthread_mutex_unlock(&tree->lock);
+    return sound;
+}
+
+bool node_size(struct node *node, uint64_t *size, struct task *task)
+{
+    if (!task->stopping)
+        task->stopping = &node->tree->stopping;
+    if (node->size == SIZE_UNKNOWN && !(node_confirm(node, task) && find_size_once(node, task)))
+        return false;
+    *size = node->size;
+    return true;
+}
+
+bool node_size_if_known(struct node *node, uint64_t *size)
+{
+    if (node->view->kind == NODE_FOLDER) {
+        *size = 0;
+        return node_surely_exists(node);
+    }
+    *size = node->size;
+    return *size != SIZE_UNKNOWN;
+}
+
+bool node_lend(struct node *node, uint64_t offset, struct loan *loan, struct task *task)
+{
+    uint64_t size;
+    *loan = (struct loan){ .cache = node->tree->cache };
+    if (!node_size(node, &size, task))
+        return false;
+    if (offset >= size)
+        return true;
+    loan->item = node->reader ? reader_get(node->reader, &offset, task) : get_whole(node, task);
+    if (!loan->item)
+        return false;
+    loan->data = (const char *)loan->item->data + offset;
+    loan->size = loan->item->size - offset;
+    return true;
+}
+
+void loan_return(struct loan *loan)
+{
+    if (loan->item)
+        cache_put(loan->cache, loan->item);
+    *loan = (struct loan){ 0 };
+}
+
+bool node_read(struct node *node, uint64_t offset, char *into, size_t size, size_t *got,
+               struct task *task)
+{
+    for (*got = 0; *got < size;) {
+        struct loan loan;
+        if (!node_lend(node, offset + *got, &loan, task))
+            return false;
+        if (!loan.size)
+            break;
+        size_t part = min_u64(loan.size, size - *got);
+        memcpy(into + *got, loan.data, part);
+        *got += part;
+        loan_return(&loan);
+    }
+    return true;
+}

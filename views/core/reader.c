@@ -1,0 +1,288 @@
+#include "views/core/reader.h"
+
+#include "decoder/base/bytes.h"
+#include "views/core/ahead.h"
+#include "views/core/internal.h"
+
+/* The shelf's other indexes are those of pieces. */
+#define LAYOUT_INDEX SIZE_MAX
+
+struct reader {
+    struct node *node;
+    struct log log;
+    struct tables measured;
+    uint64_t start, end; /* the part of `log.table` that this file is */
+    /* Hints only, so races between readers are harmless. */
+    atomic_size_t next_piece, ahead_until;
+};
+
+/*
+ * The table unpacked for searching, and cached like a chunk: of each piece, which is a chunk that
+ * has lines in this file, the offset at which it ends, and then of each its chunk.
+ */
+struct layout {
+    size_t count;
+    const uint64_t *ends, *chunks;
+};
+
+static size_t chunk_of(const struct log *log, uint64_t item)
+{
+    return count_at_most(log->firsts, log->chunk_count, item) - 1;
+}
+
+static bool measure_chunk(void *context, size_t chunk, struct tally *tally, struct error *error)
+{
+    const struct log *log = context;
+    struct text counter = { .counting = true };
+    if (log->may_have && !log->may_have(log, chunk))
+        return true;
+    bool written = log->write(log, chunk, log->span, &counter, error);
+    tally_add(tally, 0, counter.length);
+    return written;
+}
+
+static bool measure(struct reader *reader, bool is_cut, struct task *task)
+{
+    struct log *log = &reader->log;
+    struct measurement measurement = {
+        .measure = measure_chunk,
+        .context = log,
+        .first_chunk = is_cut ? chunk_of(log, log->span.first) : 0,
+        .end_chunk = is_cut ? chunk_of(log, log->span.last) + 1 : log->chunk_count,
+        .key_count = 1,
+        .threads = reader->node->tree->threads,
+    };
+    if (!tables_measure(&reader->measured, &measurement, task))
+        return false;
+    log->table = tables_get(&reader->measured, 0);
+    reader->end = log->table.total;
+    return true;
+}
+
+/* How many bytes of the whole log are for items before `item`. */
+static bool offset_of(const struct log *log, uint64_t item, uint64_t *offset, struct error *error)
+{
+    *offset = log->table.total;
+    if (item >= log->firsts[log->chunk_count])
+        return true;
+    if (log->part_offsets && item % PART_ITEMS == 0) {
+        *offset = log->part_offsets[item / PART_ITEMS];
+        return true;
+    }
+    size_t chunk = chunk_of(log, item);
+    struct text counter = { .counting = true };
+    *offset = 0;
+    for (struct table_cursor at = { .table = log->table }; table_next(&at) && at.chunk <= chunk;) {
+        if (at.chunk < chunk)
+            *offset += at.bytes;
+        else if (item > log->firsts[chunk] &&
+                 !log->write(log, chunk, (struct span){ 0, item - 1 }, &counter, error))
+            return false;
+    }
+    *offset += counter.length;
+    return true;
+}
+
+static bool find_bounds(struct reader *reader, struct task *task)
+{
+    const struct log *log = &reader->log;
+    bool is_cut = reader->node->whole;
+    if (!log->has_table)
+        return measure(reader, is_cut, task);
+    reader->end = log->table.total;
+    return !is_cut || (offset_of(log, log->span.first, &reader->start, &task->error) &&
+                       offset_of(log, log->span.last + 1, &reader->end, &task->error));
+}
+
+struct reader *reader_open(struct node *node, struct task *task)
+{
+    struct reader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        (void)fail_memory(&task->error);
+        return NULL;
+    }
+    reader->node = node;
+    reader->log.span = WHOLE_SPAN;
+    if (node->whole) {
+        reader->log.span = node->question.span;
+        span_settle(&reader->log.span, tree_item_count(node->tree));
+    }
+    const struct node *whole = node->whole ? node->whole : node;
+    if (whole->view->open(whole, &reader->log, task) && find_bounds(reader, task))
+        return reader;
+    reader_close(reader);
+    return NULL;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    if (reader->log.close)
+        reader->log.close(&reader->log);
+    tables_free(&reader->measured);
+    free(reader);
+}
+
+uint64_t reader_size(const struct reader *reader)
+{
+    return reader->end - reader->start;
+}
+
+/* Counts the pieces and, unless the arrays are NULL, lists them. */
+static size_t list_pieces(const struct reader *reader, uint64_t *ends, uint64_t *chunks)
+{
+    size_t count = 0;
+    struct table_cursor at = { .table = reader->log.table };
+    for (uint64_t end = 0; end < reader->end && table_next(&at);) {
+        end += at.bytes;
+        if (end <= reader->start)
+            continue;
+        if (ends) {
+            ends[count] = min_u64(end, reader->end) - reader->start;
+            chunks[count] = at.chunk;
+        }
+        count++;
+    }
+    return count;
+}
+
+static bool make_layout(void *reader, size_t index, struct cached *made, struct task *task)
+{
+    (void)index;
+    size_t count = list_pieces(reader, NULL, NULL);
+    uint64_t *words = malloc((2 * count + 1) * sizeof *words);
+    if (!words)
+        return fail_memory(&task->error);
+    list_pieces(reader, words, words + count);
+    *made = (struct cached){ words, 2 * count * sizeof *words };
+    return true;
+}
+
+static struct cached *get_layout(struct reader *reader, struct layout *layout, struct task *task)
+{
+    struct node *node = reader->node;
+    struct cached *item =
+        cache_get(node->tree->cache, &node->shelf, LAYOUT_INDEX, make_layout, reader, task);
+    if (item) {
+        layout->count = item->size / (2 * sizeof *layout->ends);
+        layout->ends = item->data;
+        layout->chunks = layout->ends + layout->count;
+    }
+    return item;
+}
+
+static uint64_t piece_start(const struct layout *layout, size_t piece)
+{
+    return piece ? layout->ends[piece - 1] : 0;
+}
+
+/* However many readers there are, few chunks are being rendered at a time: that bounds memory. */
+static bool take_turn(struct tree *tree, struct task *task)
+{
+    bool taken = task_continue(task);
+    pthread_mutex_lock(&tree->lock);
+    while (taken && tree->renderers >= 2 * tree->threads + 2)
+        taken = task_wait(task, &tree->changed, &tree->lock);
+    tree->renderers += taken;
+    pthread_mutex_unlock(&tree->lock);
+    return taken;
+}
+
+static void end_turn(struct tree *tree)
+{
+    pthread_mutex_lock(&tree->lock);
+    tree->renderers--;
+    pthread_cond_broadcast(&tree->changed);
+    pthread_mutex_unlock(&tree->lock);
+}
+
+struct order {
+    struct reader *reader;
+    const struct layout *layout;
+};
+
+static bool render(void *context, size_t piece, struct cached *made, struct task *task)
+{
+    enum { LINE_ROOM = 2048 }; /* so that the last line's generous bound moves nothing */
+    const struct order *order = context;
+    const struct log *log = &order->reader->log;
+    struct tree *tree = order->reader->node->tree;
+    uint64_t size = order->layout->ends[piece] - piece_start(order->layout, piece);
+    if (!take_turn(tree, task))
+        return false;
+    struct text text = { 0 };
+    text_reserve(&text, size + LINE_ROOM);
+    bool written = log->write(log, order->layout->chunks[piece], log->span, &text, &task->error);
+    end_turn(tree);
+    if (written && text.failed)
+        written = fail_memory(&task->error);
+    if (written && text.length != size)
+        written =
+            fail(&task->error, "%s is not the size that was measured", order->reader->node->name);
+    if (written)
+        *made = (struct cached){ text.data, text.length };
+    else
+        text_free(&text);
+    return written;
+}
+
+static struct cached *get_piece(struct reader *reader, const struct layout *layout, size_t piece,
+                                struct task *task)
+{
+    struct order order = { reader, layout };
+    struct node *node = reader->node;
+    return cache_get(node->tree->cache, &node->shelf, piece, render, &order, task);
+}
+
+static void render_ahead(struct node *node, size_t piece)
+{
+    struct reader *reader = node->reader;
+    struct task task = { .stopping = &node->tree->stopping };
+    struct layout layout;
+    struct cached *table = piece < reader->next_piece ? NULL : get_layout(reader, &layout, &task);
+    if (!table)
+        return;
+    struct cached *text = get_piece(reader, &layout, piece, &task);
+    if (text)
+        cache_put(node->tree->cache, text);
+    cache_put(node->tree->cache, table);
+}
+
+/* The kernel's own read-ahead comes a little out of order, so the last two pieces are no seek. */
+static void follow(struct reader *reader, const struct layout *layout, size_t piece)
+{
+    struct tree *tree = reader->node->tree;
+    size_t expected = reader->next_piece;
+    if (piece < expected && piece + 2 >= expected)
+        return;
+    reader->next_piece = piece + 1;
+    if (piece != expected || !piece) {
+        reader->ahead_until = 0;
+        return;
+    }
+    /* The page cache has what was read, and the next chunk can reuse its memory while warm. */
+    if (piece >= 2)
+        cache_drop(tree->cache, &reader->node->shelf, piece - 2);
+    size_t next = max_u64(reader->ahead_until, piece + 1);
+    size_t end = min_u64(layout->count, piece + 2 * (size_t)tree->threads + 1);
+    while (next < end &&
+           layout->ends[next] - layout->ends[piece] <= cache_budget(tree->cache) / 2 &&
+           ahead_add(tree->ahead, render_ahead, reader->node, next))
+        next++;
+    reader->ahead_until = next;
+}
+
+struct cached *reader_get(struct reader *reader, uint64_t *offset, struct task *task)
+{
+    struct layout layout;
+    struct cached *table = get_layout(reader, &layout, task);
+    if (!table)
+        return NULL;
+    size_t piece = count_at_most(layout.ends, layout.count, *offset);
+    *offset -= piece_start(&layout, piece);
+    follow(reader, &layout, piece);
+    struct cached *text = get_piece(reader, &layout, piece, task);
+    cache_put(reader->node->tree->cache, table);
+    return text;
+}

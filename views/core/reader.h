@@ -1,0 +1,18 @@
+/*
+ * A log as a file: finds its size, maps offsets to chunks, renders them through the cache, and
+ * renders ahead of whoever reads in order. It belongs to its node, and any thread may call it.
+ */
+#pragma once
+
+#include "decoder/base/cache.h"
+#include "views/core/node.h"
+
+struct reader;
+
+/* Measures the node's log, or the cut of it, unless indexing has. */
+struct reader *reader_open(struct node *node, struct task *task);
+void reader_close(struct reader *reader);
+uint64_t reader_size(const struct reader *reader);
+
+/* Lends the chunk that holds `*offset`, which is below the size, and makes that relative to it. */
+struct cached *reader_get(struct reader *reader, uint64_t *offset, struct task *task);

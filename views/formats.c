@@ -1,0 +1,10 @@
+#include "views/formats.h"
+
+#include "views/qbdt/format.h"
+
+/* QBDT comes last: its header check says what an unknown file looks like. */
+const struct format *format_for(const char *path)
+{
+    (void)path;
+    return &qbdt_format;
+}

@@ -1,0 +1,6 @@
+/* The tree of a QBDT trace. */
+#pragma once
+
+#include "views/core/format.h"
+
+extern const struct format qbdt_format;
