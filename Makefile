@@ -22,7 +22,7 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 SOURCE_FLAGS = -std=c11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DQBDTFS_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(WARNINGS) $(if $(WERROR),-Werror)
 COMPILE = $(CC) $(SOURCE_FLAGS) -pthread $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) -pthread $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
+LINK = $(CC) -pthread $(SANITIZER_FLAGS) $(CFLAGS) -Wl,--build-id $(LDFLAGS)
 
 sources = $(sort $(shell find $1 -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$1))

@@ -3,9 +3,9 @@
  * user, compressed, checksummed, and written whole or not at all. It is only a cache, so nothing
  * here reports an error: what cannot be loaded is rebuilt, and what cannot be saved costs time.
  *
- * A file is found by a key, which the caller makes from the trace's whole content and the options
- * that shape the text. The identity of this very build and of its Capstone is added here, so the
- * arrays may be structs as they lie in memory, as long as they hold no pointer.
+ * A file is found by a key, which the caller makes from the trace's whole content, the options that
+ * shape the text and, if it disassembles, disassembler_version(). The identity of this very build
+ * is added here, so the arrays may be structs as they lie in memory, if they hold no pointer.
  *
  * One function of the caller's names the arrays, and serves for both directions.
  */
@@ -30,7 +30,8 @@ void saved_items(struct saved *saved, void *array, size_t item_size);
 
 /*
  * False if there is no sound file for `key`. The file is proved whole before `contents` is called,
- * but memory may still run out: after false, free whatever was filled.
+ * but memory may still run out, and from there on values load as zeros and arrays as empty: after
+ * false, free whatever was filled.
  */
 bool saved_load(uint64_t key, saved_contents *contents, void *context, struct task *task);
 

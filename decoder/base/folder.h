@@ -1,0 +1,8 @@
+/* Folders that we make: the cache's, and a mount point. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Like `mkdir -p`, with `mode` for every folder made. False with errno set. */
+bool folder_make(const char *path, mode_t mode);
