@@ -1,0 +1,42 @@
+/*
+ * The nodes that the kernel holds, each under one name in one folder, until it forgets them.
+ * Any thread may call these.
+ */
+#pragma once
+
+#include "views/core/node.h"
+
+#define SIZE_UNKNOWN UINT64_MAX
+
+struct inode {
+    struct node *node;
+    uint64_t id;                      /* never given twice */
+    uint64_t serial, folder_serial;   /* st_ino: a hash of the path, the same on every mount */
+    _Atomic uint64_t size;            /* SIZE_UNKNOWN until someone has found it */
+    uint64_t folder_id, lookup_count; /* these and the rest are the table's own */
+    struct inode *next;
+    char name[];
+};
+
+struct inodes {
+    struct inode *root;
+    pthread_mutex_t lock; /* guards all below, and each inode's lookup_count and next */
+    struct inode **buckets;
+    size_t bucket_count, count;
+    size_t peak; /* the highest count since memory was last given back */
+    uint64_t last_id;
+};
+
+/* `root` is only borrowed. False if memory ran out. */
+bool inodes_open(struct inodes *inodes, struct node *root);
+
+/* Puts every node: an unmount does not forget them. */
+void inodes_close(struct inodes *inodes);
+
+/* The inode of that name, counted as looked up once more, or NULL. It never waits. */
+struct inode *inodes_lookup(struct inodes *inodes, struct inode *folder, const char *name,
+                            struct error *error);
+void inodes_forget(struct inodes *inodes, struct inode *inode, uint64_t lookups);
+
+/* The serial that a name in `folder` has, looked up or not. */
+uint64_t inode_child_serial(const struct inode *folder, const char *name);

@@ -1,0 +1,182 @@
+#include "fs/mountpoint.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <mntent.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "decoder/base/bytes.h"
+#include "decoder/base/folder.h"
+#include "fs/process.h"
+#include "fs/summary.h"
+
+enum { BUSY_TRIES = 10, BUSY_MICROSECONDS = 30 * 1000 };
+
+enum occupant { OCCUPANT_NONE, OCCUPANT_QBDTFS, OCCUPANT_FUSE, OCCUPANT_OTHER };
+
+/* realpath(), also for a dead mount, which cannot be looked at. */
+static bool resolve(const char *given, char path[PATH_MAX])
+{
+    if (realpath(given, path))
+        return true;
+    if (errno != ENOTCONN)
+        return false;
+    char for_folder[PATH_MAX], for_name[PATH_MAX], folder[PATH_MAX];
+    snprintf(for_folder, sizeof for_folder, "%s", given);
+    snprintf(for_name, sizeof for_name, "%s", given);
+    return realpath(dirname(for_folder), folder) &&
+           snprintf(path, PATH_MAX, "%s/%s", folder[1] ? folder : "", basename(for_name)) <
+               PATH_MAX;
+}
+
+/* What is mounted uppermost on the absolute `path`. */
+static enum occupant occupant_of(const char *path)
+{
+    enum occupant occupant = OCCUPANT_NONE;
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    if (!table)
+        return occupant;
+    struct mntent mount;
+    char line[8 * PATH_MAX];
+    while (getmntent_r(table, &mount, line, sizeof line))
+        if (!strcmp(mount.mnt_dir, path))
+            occupant = !strcmp(mount.mnt_type, "fuse.qbdtfs") ? OCCUPANT_QBDTFS
+                       : !strncmp(mount.mnt_type, "fuse", 4)  ? OCCUPANT_FUSE
+                                                              : OCCUPANT_OTHER;
+    endmntent(table);
+    return occupant;
+}
+
+/* stat() may be answered from the kernel's cache; statfs() always asks the daemon. */
+static bool is_dead(const char *path)
+{
+    struct statfs status;
+    return statfs(path, &status) && (errno == ENOTCONN || errno == ECONNABORTED);
+}
+
+static void say_with_command(const char *given, const char *problem, const char *command)
+{
+    struct text quoted = { 0 };
+    summary_write_path(&quoted, given);
+    say("%s %s: %s %s", given, problem, command, text_string(&quoted));
+    text_free(&quoted);
+}
+
+static bool is_vacant(const char *path, const char *given)
+{
+    enum occupant occupant = occupant_of(path);
+    if (occupant != OCCUPANT_QBDTFS && occupant != OCCUPANT_FUSE)
+        return true;
+    say_with_command(given,
+                     is_dead(path) ? "is a dead mount, whose daemon has gone; clear it first"
+                                   : "is already mounted; choose another folder, or unmount it",
+                     occupant == OCCUPANT_QBDTFS ? "qbdtfs -u" : "fusermount3 -u");
+    return false;
+}
+
+static bool holds(const char *folder, const char *file)
+{
+    char path[PATH_MAX];
+    size_t length = folder[1] ? strlen(folder) : 0;
+    return file && realpath(file, path) && !strncmp(path, folder, length) &&
+           (path[length] == '/' || !path[length]);
+}
+
+static bool hides_no_input(const char *path, const struct command *command)
+{
+    const char *inputs[] = { command->tree.trace, command->tree.image, command->tree.symbols };
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (holds(path, inputs[i])) {
+            say("%s holds %s, which the mount would hide: choose another folder",
+                command->mountpoint, inputs[i]);
+            return false;
+        }
+    return true;
+}
+
+bool mountpoint_prepare(struct mountpoint *mountpoint, const struct command *command)
+{
+    const char *given = command->mountpoint;
+    struct stat status;
+    mountpoint->made = lstat(given, &status) && errno == ENOENT;
+    if (mountpoint->made && !folder_make(given, 0777)) {
+        say("cannot make the folder %s: %s", given, strerror(errno));
+        return false;
+    }
+    if (!resolve(given, mountpoint->path)) {
+        say("%s: %s", given, strerror(errno));
+        return false;
+    }
+    if (!is_vacant(mountpoint->path, given))
+        return false;
+    if (stat(mountpoint->path, &status) || !S_ISDIR(status.st_mode)) {
+        say("%s is not a folder, so it cannot be mounted on", given);
+        return false;
+    }
+    return hides_no_input(mountpoint->path, command);
+}
+
+void mountpoint_abandon(const struct mountpoint *mountpoint)
+{
+    if (mountpoint->made)
+        rmdir(mountpoint->path);
+}
+
+struct unmounting {
+    char path[PATH_MAX];
+    bool lazy;
+};
+
+/* Only root may unmount by itself. What goes wrong is written to standard error. */
+static bool try_unmount(void *context)
+{
+    struct unmounting *unmounting = context;
+    if (!umount2(unmounting->path, UMOUNT_NOFOLLOW | (unmounting->lazy ? MNT_DETACH : 0)))
+        return true;
+    if (errno != EPERM) {
+        fputs(strerror(errno), stderr);
+        return false;
+    }
+    char *words[] = { "fusermount3", unmounting->lazy ? "-uz" : "-u", unmounting->path, NULL };
+    pid_t child;
+    int status, fault = posix_spawnp(&child, words[0], NULL, NULL, words, environ);
+    if (fault)
+        fprintf(stderr, "cannot run fusermount3, of the fuse3 package: %s", strerror(fault));
+    return !fault && waitpid(child, &status, 0) == child && !status;
+}
+
+enum status mountpoint_unmount(const char *given)
+{
+    struct unmounting unmounting;
+    if (!resolve(given, unmounting.path)) {
+        say("%s: %s", given, strerror(errno));
+        return STATUS_FAILED;
+    }
+    if (occupant_of(unmounting.path) != OCCUPANT_QBDTFS) {
+        say("%s is not a qbdtfs mount", given);
+        return STATUS_FAILED;
+    }
+    unmounting.lazy = is_dead(unmounting.path);
+    /* A reader that has just been killed, or a desktop's file indexer, lets go in a moment. */
+    char said[SAID_BYTES];
+    for (int tries = 0; tries < BUSY_TRIES; tries++) {
+        if (streams_capture(try_unmount, &unmounting, said))
+            return STATUS_DONE;
+        if (!strstr(said, strerror(EBUSY))) {
+            say("cannot unmount %s: %s", given, said);
+            return STATUS_FAILED;
+        }
+        usleep(BUSY_MICROSECONDS);
+    }
+    say_with_command(given, "is busy; close its files and leave its folders, or detach it now",
+                     "fusermount3 -uz");
+    return STATUS_FAILED;
+}

@@ -1,0 +1,277 @@
+#include "fs/operations.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "decoder/base/bytes.h"
+#include "decoder/base/hash.h"
+#include "fs/asker.h"
+#include "fs/say.h"
+#include "views/core/names.h"
+
+enum { BLOCK_BYTES = 1 << 20, SECTOR_BYTES = 512, READS_IN_FLIGHT = 64 };
+
+/* Nothing in the tree ever changes. */
+static const double FOREVER = 365.0 * 24 * 60 * 60;
+
+static const mode_t modes[] = {
+    [NODE_FILE] = S_IFREG | 0444,
+    [NODE_FOLDER] = S_IFDIR | 0555,
+    [NODE_LINK] = S_IFLNK | 0777,
+};
+
+static struct served *served_of(fuse_req_t request)
+{
+    return fuse_req_userdata(request);
+}
+
+/* The kernel's handles for inodes and listings are their addresses. */
+static void *from_handle(uint64_t handle)
+{
+    return (void *)(uintptr_t)handle; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static struct inode *inode_of(fuse_req_t request, fuse_ino_t handle)
+{
+    return handle == FUSE_ROOT_ID ? served_of(request)->inodes.root : from_handle(handle);
+}
+
+static struct task task_of(fuse_req_t request)
+{
+    return (struct task){ .interrupted = asker_gave_up,
+                          .asker = request,
+                          .stopping = &served_of(request)->stopping };
+}
+
+void served_log(struct served *served, const struct error *error)
+{
+    uint64_t hash = hash_bytes(0, error->message, strlen(error->message));
+    if (atomic_exchange(&served->last_fault, hash) != hash)
+        say_to(served->fault_fd, "%s", error->message);
+}
+
+static void reply_fault(fuse_req_t request, const struct error *error)
+{
+    static const int numbers[] = {
+        [ERROR_FAILED] = EIO,        [ERROR_NO_MEMORY] = ENOMEM, [ERROR_NOT_FOUND] = ENOENT,
+        [ERROR_INTERRUPTED] = EINTR, [ERROR_LIMIT] = EFBIG,
+    };
+    int number = numbers[error->kind];
+    /* Programs retry on EINTR, so one that had no signal is told that the mount is going. */
+    if (number == EINTR && !fuse_req_interrupted(request))
+        number = ENOTCONN;
+    if (error->kind != ERROR_NOT_FOUND && error->kind != ERROR_INTERRUPTED)
+        served_log(served_of(request), error);
+    fuse_reply_err(request, number);
+}
+
+static struct stat status_of(const struct served *served, const struct inode *inode, uint64_t size)
+{
+    struct timespec time = tree_time(served->tree);
+    return (struct stat){
+        .st_ino = inode->serial,
+        .st_mode = modes[node_kind(inode->node)],
+        .st_nlink = 1, /* for a folder: "subfolders not counted" */
+        .st_uid = served->owner,
+        .st_gid = served->group,
+        .st_size = (off_t)size,
+        .st_blksize = BLOCK_BYTES,
+        .st_blocks = (blkcnt_t)((size + SECTOR_BYTES - 1) / SECTOR_BYTES), /* or it looks sparse */
+        .st_atim = time,
+        .st_mtim = time,
+        .st_ctim = time,
+    };
+}
+
+/* Waits until the inode's size is known. If that fails, it answers the request. */
+static bool await_size(fuse_req_t request, struct inode *inode)
+{
+    struct task task = task_of(request);
+    uint64_t size = inode->size;
+    if (size == SIZE_UNKNOWN && !node_size(inode->node, &size, &task)) {
+        reply_fault(request, &task.error);
+        return false;
+    }
+    inode->size = size;
+    return true;
+}
+
+static void on_init(void *served, struct fuse_conn_info *connection)
+{
+    (void)served;
+    connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
+    connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
+    connection->max_background = READS_IN_FLIGHT;
+}
+
+/*
+ * A wait here would stall the whole folder. A size that is not yet known is given as 0 and already
+ * expired, and since the mount has default_permissions the kernel asks again before any use.
+ */
+static void on_lookup(fuse_req_t request, fuse_ino_t folder, const char *name)
+{
+    struct served *served = served_of(request);
+    struct fuse_entry_param entry = { .entry_timeout = FOREVER };
+    struct error error;
+    if (strlen(name) > NAME_MAX_BYTES) {
+        fuse_reply_err(request, ENAMETOOLONG);
+        return;
+    }
+    struct inode *inode = inodes_lookup(&served->inodes, inode_of(request, folder), name, &error);
+    if (!inode) {
+        reply_fault(request, &error);
+        return;
+    }
+    uint64_t size = inode->size;
+    bool known = size != SIZE_UNKNOWN || node_size_if_known(inode->node, &size);
+    if (known)
+        inode->size = size;
+    entry.ino = (uintptr_t)inode;
+    entry.generation = inode->id;
+    entry.attr = status_of(served, inode, known ? size : 0);
+    entry.attr_timeout = known ? FOREVER : 0;
+    if (fuse_reply_entry(request, &entry))
+        inodes_forget(&served->inodes, inode, 1);
+}
+
+static void on_forget(fuse_req_t request, fuse_ino_t handle, uint64_t lookups)
+{
+    inodes_forget(&served_of(request)->inodes, inode_of(request, handle), lookups);
+    fuse_reply_none(request);
+}
+
+static void on_forget_multi(fuse_req_t request, size_t count, struct fuse_forget_data *forgotten)
+{
+    for (size_t i = 0; i < count; i++)
+        inodes_forget(&served_of(request)->inodes, inode_of(request, forgotten[i].ino),
+                      forgotten[i].nlookup);
+    fuse_reply_none(request);
+}
+
+static void on_getattr(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info *file)
+{
+    (void)file;
+    struct inode *inode = inode_of(request, handle);
+    if (!await_size(request, inode))
+        return;
+    struct stat status = status_of(served_of(request), inode, inode->size);
+    fuse_reply_attr(request, &status, FOREVER);
+}
+
+static void on_readlink(fuse_req_t request, fuse_ino_t handle)
+{
+    struct task task = task_of(request);
+    char target[NAME_MAX_BYTES + 1];
+    size_t size;
+    if (!node_read(inode_of(request, handle)->node, 0, target, NAME_MAX_BYTES, &size, &task)) {
+        reply_fault(request, &task.error);
+        return;
+    }
+    target[size] = 0;
+    fuse_reply_readlink(request, target);
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info *file)
+{
+    file->keep_cache = true;
+    if ((file->flags & O_ACCMODE) != O_RDONLY)
+        fuse_reply_err(request, EROFS); /* root can remount it rw */
+    else if (await_size(request, inode_of(request, handle)))
+        fuse_reply_open(request, file);
+}
+
+static void reply_copy(fuse_req_t request, struct node *node, uint64_t offset, size_t size,
+                       struct task *task)
+{
+    char *copy = malloc(size);
+    if (copy ? node_read(node, offset, copy, size, &size, task) : fail_memory(&task->error))
+        fuse_reply_buf(request, copy, size);
+    else
+        reply_fault(request, &task->error);
+    free(copy);
+}
+
+/* No signal calls a read off: in a mapped file, the failed page would be a SIGBUS. */
+static void on_read(fuse_req_t request, fuse_ino_t handle, size_t size, off_t offset,
+                    struct fuse_file_info *file)
+{
+    (void)file;
+    struct inode *inode = inode_of(request, handle);
+    struct node *node = node_get(inode->node); /* the inode may be forgotten once we reply */
+    struct task task = { .stopping = &served_of(request)->stopping };
+    struct loan loan;
+    size = min_u64(size, inode->size - min_u64(offset, inode->size));
+    if (!size) {
+        fuse_reply_buf(request, NULL, 0);
+    } else if (node_lend(node, offset, &loan, &task)) {
+        if (loan.size >= size)
+            fuse_reply_buf(request, loan.data, size);
+        else
+            reply_copy(request, node, offset, size, &task);
+        loan_return(&loan);
+    } else {
+        reply_fault(request, &task.error);
+    }
+    node_put(node);
+}
+
+static void on_opendir(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info *file)
+{
+    struct served *served = served_of(request);
+    struct task task = task_of(request);
+    struct listing *listing =
+        listing_open(&served->listings, inode_of(request, handle)->node, &task);
+    file->fh = (uintptr_t)listing;
+    if (!listing)
+        reply_fault(request, &task.error);
+    else if (fuse_reply_open(request, file))
+        listing_close(&served->listings, listing);
+}
+
+static uint64_t listed_serial(const struct inode *folder, const char *name)
+{
+    return !strcmp(name, ".")    ? folder->serial
+           : !strcmp(name, "..") ? folder->folder_serial
+                                 : inode_child_serial(folder, name);
+}
+
+static void on_readdir(fuse_req_t request, fuse_ino_t handle, size_t size, off_t offset,
+                       struct fuse_file_info *file)
+{
+    const struct inode *folder = inode_of(request, handle);
+    char reply[32 << 10];
+    size_t used = 0;
+    size = min_u64(size, sizeof reply);
+    uint64_t cursor = offset;
+    enum node_kind kind;
+    for (const char *name; (name = listing_next(from_handle(file->fh), &cursor, &kind));) {
+        struct stat status = { .st_ino = listed_serial(folder, name), .st_mode = modes[kind] };
+        size_t needed =
+            fuse_add_direntry(request, reply + used, size - used, name, &status, (off_t)cursor);
+        if (needed > size - used)
+            break;
+        used += needed;
+    }
+    fuse_reply_buf(request, reply, used);
+}
+
+static void on_releasedir(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info *file)
+{
+    (void)handle;
+    listing_close(&served_of(request)->listings, from_handle(file->fh));
+    fuse_reply_err(request, 0);
+}
+
+const struct fuse_lowlevel_ops operations = {
+    .init = on_init,
+    .lookup = on_lookup,
+    .forget = on_forget,
+    .forget_multi = on_forget_multi,
+    .getattr = on_getattr,
+    .readlink = on_readlink,
+    .open = on_open,
+    .read = on_read,
+    .opendir = on_opendir,
+    .readdir = on_readdir,
+    .releasedir = on_releasedir,
+};

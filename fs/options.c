@@ -1,0 +1,217 @@
+#include "fs/options.h"
+
+#include <getopt.h>
+#include <string.h>
+#include <strings.h>
+
+#include "decoder/base/bytes.h"
+#include "decoder/base/parallel.h"
+#include "views/core/names.h"
+
+const char command_help[] =
+    "Usage: qbdtfs [-f] [-q] [-o OPTION,...] TRACE MOUNTPOINT\n"
+    "       qbdtfs -u MOUNTPOINT\n"
+    "       qbdtfs [-o OPTION,...] --cat TRACE PATH...\n"
+    "       qbdtfs [-o OPTION,...] --ls TRACE [PATH]\n"
+    "       qbdtfs [-o OPTION,...] --check TRACE\n"
+    "\n"
+    "Mounts a QBDT instruction trace, or a CTF trace's folder, as plain text files.\n"
+    "MOUNTPOINT is made if it is missing. Start with the README.txt in it.\n"
+    "\n"
+    "  -f             stay in the foreground until unmounted\n"
+    "  -q             return at once on a terminal too, with no progress bar\n"
+    "  -u             unmount, a dead mount too\n"
+    "      --cat      print files of the tree, with no mount\n"
+    "      --ls       list a folder of the tree, with no mount\n"
+    "      --check    read the whole trace and say what is wrong with it\n"
+    "  -h, --help     print this help\n"
+    "  -V, --version  print the version\n"
+    "\n"
+    "Options for -o (in a value, write a comma as \\, and a backslash as \\\\):\n"
+    "  image=FILE                the traced ELF or Mach-O file, for names and missing code\n"
+    "  symbols=FILE              lines of address and name, from nm, IDA or Ghidra\n"
+    "  addresses=static|runtime  code addresses as a disassembler shows them, or as they ran\n"
+    "  vectors=pairs|halves      how the trace lays out vector registers (default: detect)\n"
+    "  cache=SIZE                memory for blocks and rendered text, such as 64M or 1G\n"
+    "  threads=N                 threads for indexing and rendering (default: one a core)\n"
+    "  nocache                   neither load nor save an index\n"
+    "  allow_other               let other users read the mount\n"
+    "\n"
+    "Exit status: 0 done, 1 the trace or the mount failed (--check: damage), 2 wrong usage.\n";
+
+/* What mount(8) and fstab add. The mount is always ro, nosuid and nodev, whatever these say. */
+static const char *const generic_options[] = {
+    "defaults",    "ro",           "rw",
+    "dev",         "nodev",        "suid",
+    "nosuid",      "exec",         "noexec",
+    "atime",       "noatime",      "diratime",
+    "nodiratime",  "relatime",     "norelatime",
+    "lazytime",    "nolazytime",   "sync",
+    "async",       "dirsync",      "auto",
+    "noauto",      "user",         "nouser",
+    "users",       "owner",        "group",
+    "nofail",      "_netdev",      "comment",
+    "strictatime", "auto_unmount", "default_permissions",
+};
+
+static bool is_generic(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(generic_options); i++)
+        if (!strcmp(name, generic_options[i]))
+            return true;
+    return !strncasecmp(name, "x-", 2);
+}
+
+static bool parse_size(const char *text, uint64_t *size)
+{
+    static const char *const units[] = { "", "K", "KB", "KiB", "M", "MB", "MiB", "G", "GB", "GiB" };
+    struct word digits = { text, strspn(text, "0123456789") };
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (!strcasecmp(text + digits.length, units[i]))
+            return parse_decimal(digits, size) &&
+                   !__builtin_mul_overflow(*size, (uint64_t)1 << (i + 2) / 3 * 10, size);
+    return false;
+}
+
+static bool set_value(struct tree_options *tree, const char *name, const char *value,
+                      struct error *error)
+{
+    uint64_t number;
+    if (!strcmp(name, "image") || !strcmp(name, "symbols")) {
+        *(!strcmp(name, "image") ? &tree->image : &tree->symbols) = value;
+        return *value || fail(error, "-o %s= takes a file", name);
+    }
+    if (!strcmp(name, "addresses")) {
+        tree->runtime_addresses = !strcmp(value, "runtime");
+        return tree->runtime_addresses || !strcmp(value, "static") ||
+               fail(error, "-o addresses= takes static or runtime, not '%s'", value);
+    }
+    if (!strcmp(name, "vectors")) {
+        tree->vectors = !strcmp(value, "pairs") ? VECTORS_PAIRS : VECTORS_HALVES;
+        return tree->vectors == VECTORS_PAIRS || !strcmp(value, "halves") ||
+               fail(error, "-o vectors= takes pairs or halves, not '%s'", value);
+    }
+    if (!strcmp(name, "cache")) {
+        if (!parse_size(value, &number))
+            return fail(error, "-o cache= takes a size such as 64M or 1G, not '%s'", value);
+        tree->cache_bytes = max_u64(number, 1); /* 0 would mean the default */
+        return true;
+    }
+    if (!strcmp(name, "threads")) {
+        if (!parse_decimal(word_of(value), &number) || !number || number > MAX_THREADS)
+            return fail(error, "-o threads= takes 1 to %d, not '%s'", MAX_THREADS, value);
+        tree->threads = number;
+        return true;
+    }
+    return fail(error, "unknown option -o %s", name);
+}
+
+static bool set_option(struct command *command, char *option, struct error *error)
+{
+    const char *name = strsep(&option, "="), *value = option;
+    bool *flag = !strcmp(name, "nocache")       ? &command->tree.nocache
+                 : !strcmp(name, "allow_other") ? &command->allow_other
+                                                : NULL;
+    if (flag) {
+        *flag = true;
+        return !value || fail(error, "-o %s takes no value", name);
+    }
+    return is_generic(name) || set_value(&command->tree, name, value ? value : "", error);
+}
+
+/* Cuts the first option off `*list` and undoes its escapes, in place. */
+static char *next_option(char **list)
+{
+    char *option = *list, *from = option, *to = option;
+    while (*from && *from != ',') {
+        if (*from == '\\' && (from[1] == ',' || from[1] == '\\'))
+            from++;
+        *to++ = *from++;
+    }
+    *list = *from ? from + 1 : NULL;
+    *to = 0;
+    return option;
+}
+
+static bool set_options(struct command *command, char *list, struct error *error)
+{
+    while (list) {
+        char *option = next_option(&list);
+        if (*option && !set_option(command, option, error))
+            return false;
+    }
+    return true;
+}
+
+static bool set_action(struct command *command, enum action action, struct error *error)
+{
+    if (command->action != ACTION_MOUNT && command->action != action)
+        return fail(error, "-u, --cat, --ls and --check do not go together");
+    command->action = action;
+    return true;
+}
+
+static bool set_operands(struct command *command, char **words, int count, struct error *error)
+{
+    static const struct {
+        int least, most;
+        const char *wanted;
+    } forms[] = {
+        [ACTION_MOUNT] = { 2, 2, "give a trace and a mount point" },
+        [ACTION_UNMOUNT] = { 1, 1, "-u takes one mount point" },
+        [ACTION_CAT] = { 2, INT32_MAX, "--cat takes a trace and at least one path in its tree" },
+        [ACTION_LIST] = { 1, 2, "--ls takes a trace and at most one path in its tree" },
+        [ACTION_CHECK] = { 1, 1, "--check takes one trace" },
+    };
+    if (count < forms[command->action].least || count > forms[command->action].most)
+        return fail(error, "%s", forms[command->action].wanted);
+    command->tree.trace = words[0];
+    command->mountpoint = words[count - 1];
+    command->paths = words + 1;
+    command->path_count = count - 1;
+    return true;
+}
+
+enum { OPERAND = 1, FLAG_CAT = 256, FLAG_LIST, FLAG_CHECK };
+
+static bool set_flag(struct command *command, int flag, const char *word, struct error *error)
+{
+    switch (flag) {
+    case 'f': command->foreground = true; return true;
+    case 'q': command->quiet = true; return true;
+    case 'o': return set_options(command, optarg, error);
+    case 'u': return set_action(command, ACTION_UNMOUNT, error);
+    case FLAG_CAT: return set_action(command, ACTION_CAT, error);
+    case FLAG_LIST: return set_action(command, ACTION_LIST, error);
+    case FLAG_CHECK: return set_action(command, ACTION_CHECK, error);
+    case ':': return fail(error, "-o takes a list of options");
+    default: return fail(error, "unknown option %s", word);
+    }
+}
+
+bool command_parse(struct command *command, int argc, char **argv, struct error *error)
+{
+    static const struct option long_flags[] = {
+        { "cat", no_argument, NULL, FLAG_CAT },     { "ls", no_argument, NULL, FLAG_LIST },
+        { "check", no_argument, NULL, FLAG_CHECK }, { "help", no_argument, NULL, 'h' },
+        { "version", no_argument, NULL, 'V' },      { 0 },
+    };
+    /* mount(8) puts -o last. The leading `-` allows that even under POSIXLY_CORRECT. */
+    static const char short_flags[] = "-:fqo:uhV";
+    char **operands = argv + 1; /* gathered over the words that getopt is done with */
+    int count = 0;
+    for (int at = 1, flag; (flag = getopt_long(argc, argv, short_flags, long_flags, NULL)) != -1;
+         at = optind) {
+        if (flag == 'h' || flag == 'V') {
+            command->action = flag == 'h' ? ACTION_HELP : ACTION_VERSION;
+            return true;
+        }
+        if (flag == OPERAND)
+            operands[count++] = optarg;
+        else if (!set_flag(command, flag, argv[at], error))
+            return false;
+    }
+    while (optind < argc)
+        operands[count++] = argv[optind++];
+    return set_operands(command, operands, count, error);
+}

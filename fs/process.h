@@ -1,0 +1,26 @@
+/* The process's own housekeeping: its allocator and its descriptors. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Call before any thread starts. */
+void memory_tune(void);
+
+/* Returns freed pages to the system. It walks the heap, so it is for after a large release. */
+void memory_give_back(void);
+
+/* Fills descriptors 0 to 2 where they are closed, or the trace could be taken for one of them. */
+void streams_reserve(void);
+
+/* Points descriptors 0 to 2 at /dev/null. */
+void streams_silence(void);
+
+/* Closes the descriptors above 2 that came from the caller, who may be waiting for their end. */
+void streams_close_inherited(void);
+
+/*
+ * Runs `act` with descriptors 0 to 2 set aside, so that no program it starts can keep them, and
+ * puts the first line that it wrote into `said`. No other thread may be running.
+ */
+enum { SAID_BYTES = 300 };
+bool streams_capture(bool (*act)(void *), void *context, char said[SAID_BYTES]);
