@@ -1,0 +1,7 @@
+/* What x86-64 instructions do. */
+#pragma once
+
+#include "decoder/isa/statement.h"
+
+/* Fills in all of `insn` but its size and bytes. `repeated` tells of a `rep` prefix of any kind. */
+void x86_64_describe(struct insn *insn, const struct statement *statement, bool repeated);
