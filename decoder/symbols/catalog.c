@@ -1,0 +1,164 @@
+#include "decoder/symbols/catalog.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "decoder/base/bytes.h"
+
+enum { PAGE_SIZE = 64 << 10 };
+
+void catalog_free(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->pages.count; i++)
+        free(catalog->pages.items[i]);
+    for (size_t i = 0; i < catalog->code.count; i++)
+        free(catalog->code.items[i].bytes);
+    array_free(&catalog->pages);
+    array_free(&catalog->code);
+    array_free(&catalog->entries);
+}
+
+static bool add_page(struct catalog *catalog)
+{
+    if (catalog->pages.count == CATALOG_MAX_NAME_BYTES / PAGE_SIZE)
+        return fail_limit(catalog->error, "its names take more than the limit of %d MiB",
+                          CATALOG_MAX_NAME_BYTES >> 20);
+    char *page = array_reserve(&catalog->pages, 1) ? malloc(PAGE_SIZE) : NULL;
+    if (!page)
+        return fail_memory(catalog->error);
+    catalog->pages.items[catalog->pages.count++] = page;
+    catalog->page_used = 0;
+    return true;
+}
+
+static const char *keep_name(struct catalog *catalog, const char *prefix, const char *name,
+                             size_t length)
+{
+    size_t size = strlen(prefix) + length + 1;
+    if (!catalog->failed && (!catalog->pages.count || size > PAGE_SIZE - catalog->page_used))
+        catalog_check(catalog, add_page(catalog));
+    if (catalog->failed)
+        return NULL;
+    char *copy = catalog->pages.items[catalog->pages.count - 1] + catalog->page_used;
+    *(char *)mempcpy(stpcpy(copy, prefix), name, length) = 0;
+    catalog->page_used += size;
+    return copy;
+}
+
+static void add_entry(struct catalog *catalog, const struct entry *entry)
+{
+    if (catalog->failed)
+        return;
+    if (catalog->entries.count == CATALOG_MAX_SYMBOLS)
+        catalog_check(catalog, fail_limit(catalog->error, "more than the limit of %d functions",
+                                          CATALOG_MAX_SYMBOLS));
+    else if (!array_append(&catalog->entries, entry, 1))
+        catalog_check(catalog, fail_memory(catalog->error));
+}
+
+void catalog_add(struct catalog *catalog, struct entry entry, const char *prefix, const char *name,
+                 size_t limit)
+{
+    size_t length = catalog->failed ? 0 : strnlen(name, min_u64(limit, SYMBOL_NAME_MAX));
+    if (!length)
+        return;
+    entry.symbol.name = keep_name(catalog, prefix, name, length);
+    add_entry(catalog, &entry);
+}
+
+void catalog_add_start(struct catalog *catalog, uint64_t address)
+{
+    add_entry(catalog, &(struct entry){ { address, 0, "" }, .origin = ORIGIN_PLACEHOLDER });
+}
+
+void catalog_name_starts(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->entries.count && !catalog->failed; i++) {
+        struct symbol *symbol = &catalog->entries.items[i].symbol;
+        char digits[sizeof "ffffffffffffffff"];
+        if (!symbol->name[0])
+            symbol->name = keep_name(catalog, "sub_", digits,
+                                     snprintf(digits, sizeof digits, "%" PRIx64, symbol->address));
+    }
+}
+
+void catalog_add_code(struct catalog *catalog, uint64_t address, uint8_t *bytes, uint64_t size)
+{
+    struct code code = { address, size, bytes };
+    if (bytes && !array_append(&catalog->code, &code, 1)) {
+        free(bytes);
+        catalog_check(catalog, fail_memory(catalog->error));
+    }
+}
+
+/* The plainest name first: `malloc` before `__libc_malloc`, `strchr` before the weak `index`. */
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    const char *a_name = a->symbol.name, *b_name = b->symbol.name;
+    int order = ORDER(a->symbol.address, b->symbol.address);
+    if (!order)
+        order = ORDER(a->origin, b->origin);
+    if (!order)
+        order = ORDER(!a_name[0], !b_name[0]);
+    if (!order)
+        order = (int)strspn(a_name, "_.") - (int)strspn(b_name, "_.");
+    if (!order)
+        order = ORDER(a->binding, b->binding);
+    if (!order)
+        order = (int)strlen(a_name) - (int)strlen(b_name);
+    return order ? order : strcmp(a_name, b_name);
+}
+
+static int compare_code(const void *left, const void *right)
+{
+    const struct code *a = left, *b = right;
+    return a->address != b->address ? ORDER(a->address, b->address) : ORDER(a->size, b->size);
+}
+
+void catalog_settle(struct catalog *catalog)
+{
+    if (catalog->failed)
+        return;
+    array_sort(&catalog->code, compare_code);
+    array_sort(&catalog->entries, compare_entries);
+    size_t kept = 0;
+    for (size_t i = 0; i < catalog->entries.count; i++) {
+        const struct entry *entry = &catalog->entries.items[i];
+        struct symbol *last = kept ? &catalog->entries.items[kept - 1].symbol : NULL;
+        if (last && last->address == entry->symbol.address)
+            last->size = last->size ? last->size : entry->symbol.size;
+        /* One function may have several unwinding records. */
+        else if (!last || entry->symbol.name[0] ||
+                 entry->symbol.address - last->address >= last->size)
+            catalog->entries.items[kept++] = *entry;
+    }
+    catalog->entries.count = kept;
+}
+
+const struct symbol *catalog_below(const struct catalog *catalog, size_t count, uint64_t address)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (catalog->entries.items[middle].symbol.address <= address)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low ? &catalog->entries.items[low - 1].symbol : NULL;
+}
+
+void catalog_warn(struct catalog *catalog, const char *format, ...)
+{
+    char text[sizeof catalog->warning / 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    size_t used = strlen(catalog->warning);
+    if (!strstr(catalog->warning, text))
+        snprintf(catalog->warning + used, sizeof catalog->warning - used, "%s%s", used ? "; " : "",
+                 text);
+}
