@@ -180,7 +180,7 @@ static bool open_and_mount(struct daemon *daemon)
     bool sound = inodes_open(&served->inodes, tree_root(served->tree));
     if (sound) {
         sound = mount_and_serve(daemon);
-        listings_close(&served->listings);
+        dirents_close_all(&served->open_dirents);
         inodes_close(&served->inodes);
     } else {
         say("out of memory");
@@ -193,7 +193,7 @@ enum status daemon_run(const struct command *command)
 {
     struct daemon daemon = {
         .command = command,
-        .served = { .listings.lock = PTHREAD_MUTEX_INITIALIZER,
+        .served = { .open_dirents.lock = PTHREAD_MUTEX_INITIALIZER,
                     .owner = getuid(),
                     .group = getgid(),
                     .fault_fd = command->foreground ? STDERR_FILENO : TO_SYSLOG },

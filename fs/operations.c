@@ -25,7 +25,7 @@ static struct served *served_of(fuse_req_t request)
     return fuse_req_userdata(request);
 }
 
-/* The kernel's handles for inodes and listings are their addresses. */
+/* The kernel's handles for inodes and dirents are their addresses. */
 static void *from_handle(uint64_t handle)
 {
     return (void *)(uintptr_t)handle; /* NOLINT(performance-no-int-to-ptr) */
@@ -219,13 +219,13 @@ static void on_opendir(fuse_req_t request, fuse_ino_t handle, struct fuse_file_i
 {
     struct served *served = served_of(request);
     struct task task = task_of(request);
-    struct listing *listing =
-        listing_open(&served->listings, inode_of(request, handle)->node, &task);
-    file->fh = (uintptr_t)listing;
-    if (!listing)
+    struct dirents *dirents =
+        dirents_open(&served->open_dirents, inode_of(request, handle)->node, &task);
+    file->fh = (uintptr_t)dirents;
+    if (!dirents)
         reply_fault(request, &task.error);
     else if (fuse_reply_open(request, file))
-        listing_close(&served->listings, listing);
+        dirents_close(&served->open_dirents, dirents);
 }
 
 static uint64_t listed_serial(const struct inode *folder, const char *name)
@@ -244,7 +244,7 @@ static void on_readdir(fuse_req_t request, fuse_ino_t handle, size_t size, off_t
     size = min_u64(size, sizeof reply);
     uint64_t cursor = offset;
     enum node_kind kind;
-    for (const char *name; (name = listing_next(from_handle(file->fh), &cursor, &kind));) {
+    for (const char *name; (name = dirents_next(from_handle(file->fh), &cursor, &kind));) {
         struct stat status = { .st_ino = listed_serial(folder, name), .st_mode = modes[kind] };
         size_t needed =
             fuse_add_direntry(request, reply + used, size - used, name, &status, (off_t)cursor);
@@ -258,7 +258,7 @@ static void on_readdir(fuse_req_t request, fuse_ino_t handle, size_t size, off_t
 static void on_releasedir(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info *file)
 {
     (void)handle;
-    listing_close(&served_of(request)->listings, from_handle(file->fh));
+    dirents_close(&served_of(request)->open_dirents, from_handle(file->fh));
     fuse_reply_err(request, 0);
 }
 

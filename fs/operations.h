@@ -3,16 +3,16 @@
 
 #include <sys/types.h>
 
+#include "fs/dirents.h"
 #include "fs/inodes.h"
 #include "fs/libfuse.h"
-#include "fs/listing.h"
 #include "views/tree.h"
 
 /* The session's user data. */
 struct served {
     struct tree *tree;
     struct inodes inodes;
-    struct listings listings;
+    struct open_dirents open_dirents;
     uid_t owner;
     gid_t group;
     atomic_bool stopping;        /* calls off the requests under way */
