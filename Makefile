@@ -6,6 +6,8 @@ VERSION := 0.1.0
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+ZSH_COMPLETIONS ?= share/zsh/site-functions
 
 # $(call flags,MODULE,DEBIAN_PACKAGE,WHICH) stops the build if the library is missing.
 flags = $(if $(shell $(PKG_CONFIG) --exists $1 && echo found),$(shell $(PKG_CONFIG) $3 $1),\
@@ -30,14 +32,59 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$1))
 CORE := $(BUILD)/libqbdtfs.a
 TEST_SUPPORT := $(BUILD)/libtestsupport.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources,tests/unit))
+FUZZ_NAMES := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 
-.PHONY: all unit-tests clean source-flags
+.PHONY: all unit-tests replays fuzzers test lint fuzz bench install uninstall deb clean source-flags
 .SECONDARY:
 all: $(BUILD)/qbdtfs
 unit-tests: $(UNIT_TESTS)
+replays: $(FUZZ_NAMES:%=$(BUILD)/tests/replay/%)
+fuzzers: $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/%)
 
 $(BUILD)/qbdtfs: $(call objects,fs) $(CORE)
-	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
+	@echo "  LD $@"
+	@$(LINK) -o $@ $^ $(LIBRARY_LIBS)
+
+$(CORE): $(call objects,decoder views)
+$(TEST_SUPPORT): $(call objects,tests/support)
+$(CORE) $(TEST_SUPPORT):
+	@mkdir -p $(@D) && rm -f $@
+	@$(AR) qcs $@ $^
+
+define link_test
+@mkdir -p $(@D)
+@echo "  LD $@"
+@$(LINK) $(TEST_LDFLAGS) $1 -o $@ $^ $(LIBRARY_LIBS) $(call flags,cmocka,libcmocka-dev,--libs)
+endef
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(TEST_SUPPORT) $(CORE)
+	$(call link_test)
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TEST_SUPPORT) $(CORE)
+	$(call link_test,-fsanitize=fuzzer)
+
+# A fuzz target with a main() of ours, so that any compiler can replay its corpus.
+$(BUILD)/tests/replay/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/replay.o \
+		$(TEST_SUPPORT) $(CORE)
+	$(call link_test)
+
+$(BUILD)/obj/%.o,$(call sources,$1))
+
+CORE := $(BUILD)/libqbdtfs.a
+TEST_SUPPORT := $(BUILD)/libtestsupport.a
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources,tests/unit))
+FUZZ_NAMES := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+
+.PHONY: all unit-tests replays fuzzers test lint fuzz bench install uninstall deb clean source-flags
+.SECONDARY:
+all: $(BUILD)/qbdtfs
+unit-tests: $(UNIT_TESTS)
+replays: $(FUZZ_NAMES:%=$(BUILD)/tests/replay/%)
+fuzzers: $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/%)
+
+$(BUILD)/qbdtfs: $(call objects,fs) $(CORE)
+	@echo "  LD $@"
+	@$(LINK) -o $@ $^ $(LIBRARY_LIBS)
 
 $(CORE): $(call objects,decoder views)
 $(TEST_SUPPORT): $(call objects,tests/support)
@@ -53,6 +100,33 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "  CC $<"
 	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+test lint fuzz:
+	+@scripts/$@
+
+bench: all
+	python3 scripts/bench.py $(if $(TRACE),"$(TRACE)")
+
+deb:
+	+@scripts/make-deb $(VERSION) $(BUILD)
+
+# Each is SOURCE:PLACE, the place being under $(PREFIX).
+INSTALLED_DATA := docs/qbdtfs.1:share/man/man1/qbdtfs.1 \
+	scripts/completion/qbdtfs.bash:share/bash-completion/completions/qbdtfs \
+	scripts/completion/qbdtfs.zsh:$(ZSH_COMPLETIONS)/_qbdtfs \
+	$(foreach file,$(wildcard scripts/vim/*/*.vim),$(file):$(file:scripts/vim/%=share/vim/vimfiles/%)) \
+	$(foreach file,$(wildcard README.md docs/*.md docs/*.png docs/*.svg),$(file):share/doc/qbdtfs/$(file))
+
+install: all
+	install -D -m 755 $(BUILD)/qbdtfs "$(DESTDIR)$(PREFIX)/bin/qbdtfs"
+	@for pair in $(INSTALLED_DATA); do \
+		install -D -m 644 "$${pair%:*}" "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; \
+	done
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/qbdtfs"
+	@for pair in $(INSTALLED_DATA); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; done
+	rm -rf "$(DESTDIR)$(PREFIX)/share/doc/qbdtfs"
 
 source-flags:
 	@echo $(SOURCE_FLAGS)
