@@ -1,0 +1,36 @@
+#compdef qbdtfs
+
+_qbdtfs_mounts() {
+    local source mountpoint type rest
+    local -a mounts expl
+    while read -r source mountpoint type rest; do
+        [[ $type == fuse.qbdtfs ]] && mounts+=("${(g:o:)mountpoint}")
+    done </proc/self/mounts
+    _wanted mounts expl 'qbdtfs mount' compadd -a mounts || _files -/
+}
+
+_qbdtfs_options() {
+    _values -s , 'option' \
+        'image[the traced ELF or Mach-O file]:image:_files' \
+        'symbols[lines of address and name]:symbol list:_files' \
+        'addresses[how code addresses are shown]:addresses:(static runtime)' \
+        'vectors[how the trace lays out vector registers]:layout:(pairs halves)' \
+        'cache[memory for blocks and rendered text]:size, such as 64M:' \
+        'threads[threads for indexing and rendering]:number:' \
+        'nocache[neither load nor save an index]' \
+        'allow_other[let other users read the mount]'
+}
+
+local actions='-u --cat --ls --check'
+_arguments -s -S \
+    "($actions)-f[stay in the foreground until unmounted]" \
+    "($actions)-q[return at once, with no progress bar]" \
+    '*-o+[options]:option:_qbdtfs_options' \
+    '(- 1 *)-u[unmount]:mount point:_qbdtfs_mounts' \
+    "($actions -f -q)--cat[print files of the tree, with no mount]" \
+    "($actions -f -q)--ls[list a folder of the tree, with no mount]" \
+    "($actions -f -q *)--check[read the whole trace and say what is wrong]" \
+    '(- 1 *)'{-h,--help}'[print the help]' \
+    '(- 1 *)'{-V,--version}'[print the version]' \
+    '1:trace:_files' \
+    '*:mount point, or path in the tree:_files -/'
