@@ -68,34 +68,6 @@ $(BUILD)/tests/replay/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/rep
 		$(TEST_SUPPORT) $(CORE)
 	$(call link_test)
 
-$(BUILD)/obj/%.o,$(call sources,$1))
-
-CORE := $(BUILD)/libqbdtfs.a
-TEST_SUPPORT := $(BUILD)/libtestsupport.a
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources,tests/unit))
-FUZZ_NAMES := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
-
-.PHONY: all unit-tests replays fuzzers test lint fuzz bench install uninstall deb clean source-flags
-.SECONDARY:
-all: $(BUILD)/qbdtfs
-unit-tests: $(UNIT_TESTS)
-replays: $(FUZZ_NAMES:%=$(BUILD)/tests/replay/%)
-fuzzers: $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/%)
-
-$(BUILD)/qbdtfs: $(call objects,fs) $(CORE)
-	@echo "  LD $@"
-	@$(LINK) -o $@ $^ $(LIBRARY_LIBS)
-
-$(CORE): $(call objects,decoder views)
-$(TEST_SUPPORT): $(call objects,tests/support)
-$(CORE) $(TEST_SUPPORT):
-	@mkdir -p $(@D) && rm -f $@
-	@$(AR) qcs $@ $^
-
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(TEST_SUPPORT) $(CORE)
-	@mkdir -p $(@D)
-	$(LINK) $(TEST_LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) $(call flags,cmocka,libcmocka-dev,--libs)
-
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "  CC $<"
