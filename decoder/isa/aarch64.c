@@ -3,8 +3,10 @@
 #include "decoder/base/bytes.h"
 #include "decoder/isa/effects.h"
 
-enum { LINK = 30, SP = 31, ZERO_FIELD = 31, DARWIN_SVC = 0x80 };
+enum { LINK = 30, SP = 31, FLAGS = 32, ZERO_FIELD = 31, DARWIN_SVC = 0x80 };
 enum { LOADS = INSN_LOADS, STORES = INSN_STORES, ATOMIC = LOADS | STORES };
+
+#define READ_RANDOM_NUMBER 0xd53b2400U /* mrs from rndr or rndrrs */
 
 static const struct rule rules[] = {
     /* Control. */
@@ -33,7 +35,7 @@ static const struct rule rules[] = {
     { "dc ic at", "-a", .traits = 0 },
 
     /* Flags. */
-    { "cmp cmn tst fcmp fcmpe ptest", .writes = "nzcv" },
+    { "cmp cmn cmpp tst fcmp fcmpe ptest", .writes = "nzcv" },
     { "ccmp ccmn fccmp*", .reads = "nzcv", .writes = "nzcv" },
     { "adds subs ands bics negs subps", "w", .writes = "nzcv" },
     { "adcs sbcs ngcs", "w", "nzcv", "nzcv", .traits = 0 },
@@ -63,7 +65,7 @@ static const struct rule rules[] = {
       "sha256* sha512* sm3tt* sm3partw? sm4e inc? dec? ?qinc? ?qdec? insr",
       "u", .traits = 0 },
 
-    { "msr sys tlbi wfet wfit cfp cpp dvp wrffr", .traits = 0 },
+    { "msr smstart smstop sys tlbi wfet wfit cfp cpp dvp wrffr", .traits = 0 },
     { "*", "w", .traits = 0 },
 };
 
@@ -73,7 +75,7 @@ static enum role role_of(const struct rule *rule, const struct statement *statem
     enum role role = rule_role(rule, index);
     if (index && statement->arguments[index - 1].is_memory && !argument_has(argument, "!"))
         return statement_is(statement, "set*") ? ROLE_READ : ROLE_ADDRESS; /* a post-index */
-    if (argument_is(argument, "nzcv"))
+    if (argument_slot(argument) == FLAGS)
         return index ? ROLE_READ : ROLE_WRITE;
     if (role != ROLE_WRITE || !argument->register_count)
         return role;
@@ -150,6 +152,7 @@ void aarch64_describe(struct insn *insn, const struct statement *statement)
 {
     const struct arch *arch = arch_find(ARCH_AARCH64);
     const struct rule *rule = rule_find(rules, statement);
+    uint32_t word = load_le32(insn->bytes);
     const struct argument *first = &statement->arguments[0];
     for (unsigned i = 0; i < statement->count; i++) {
         const struct argument *argument = &statement->arguments[i];
@@ -169,10 +172,12 @@ void aarch64_describe(struct insn *insn, const struct statement *statement)
         effects_add_implied(insn, arch, "x16", "x0 ~x1 ~nzcv");
     else if (insn->flow == FLOW_SYSCALL)
         effects_add_implied(insn, arch, "x8", "x0");
+    if ((word & 0xffffffc0) == READ_RANDOM_NUMBER)
+        effects_add_implied(insn, arch, NULL, "nzcv");
     if (argument_has(first, "zva") && statement_is(statement, "dc"))
         insn->traits |= INSN_STORES;
     if (insn->general_writes >> SP & 1)
-        insn->sp = sp_rule_of(load_le32(insn->bytes), statement);
+        insn->sp = sp_rule_of(word, statement);
     if (is_constant(insn, statement))
         insn->traits |= INSN_CONSTANT;
     if (is_prologue(insn, statement))

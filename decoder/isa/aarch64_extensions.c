@@ -1,26 +1,9 @@
 /* The encodings added since Armv8.0 that programs use and Capstone 4 cannot decode. */
 #include "decoder/isa/aarch64.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "decoder/base/bytes.h"
+#include "decoder/isa/form.h"
 
-/*
- * In a form, `%` and two letters is a register: how to spell it, then its field.
- *
- *     x, w  general    p  general or sp    r  x if the size field says 8 bytes, or else w
- *     g     x if bit 30 is set, or else w  n  the bare number
- *     d     bits 0-4   n  bits 5-9         a  bits 10-14       m  bits 16-20
- *     D, M  the register after d or m      l  bits 16-19
- *
- * `(BITS:A|B|...)` is the choice that those bits number, the highest first; a choice `!` means
- * that the encoding is not an instruction. `<BITS*SCALE>` is those bits as an immediate, signed
- * after a `-`; `<=BITS>` is them as a bare number, and `<+BITS*SCALE>` as a signed offset that is
- * left out when it is zero. BITS is a list such as `22,20-12`.
- */
 struct encoding {
     uint32_t mask, value;
     const char *form;
@@ -34,6 +17,11 @@ struct encoding {
 #define BYTES "(30:8b|16b)"
 #define HALVES "(30:4h|8h)"
 #define INTEGERS "(23-22,30:!|!|4h|8h|2s|4s|!|!)"
+#define SCALAR "(23-22:!|h|s)"
+#define TWO_HALVES "v%nd." HALVES ", v%nn." HALVES
+#define HALF_LANE "v%nl.h[<=11,21-20>]"
+#define ROTATION ", #(14-13:0|90|180|270)"
+#define CONDITIONS "eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le|al|nv"
 #define FLOATS "(23-22,30:!|!|4h|8h|2s|4s|!|2d)"
 
 static const struct encoding encodings[] = {
@@ -69,6 +57,7 @@ static const struct encoding encodings[] = {
     { 0xfffffc00, 0x9adf1000, "irg %pd, %pn" },
     { 0xffe0fc00, 0x9ac01000, "irg %pd, %pn, %xm" },
     { 0xffe0fc00, 0x9ac01400, "gmi %xd, %pn, %xm" },
+    { 0xffe0fc1f, 0xbac0001f, "cmpp %pn, %pm" },
     { 0xdfe0fc00, 0x9ac00000, "subp(29:|s) %xd, %pn, %pm" },
     { 0xbfc0c000, 0x91800000, "(30:add|sub)g %pd, %pn, <21-16*16>, <13-10*1>" },
     { 0xffe00c00, 0xd9600000, "ldg %xd, [%pn<+20-12*16>]" },
@@ -83,6 +72,7 @@ static const struct encoding encodings[] = {
     { 0xffffff9f, 0xd500401f, "(6-5:cfinv|xaflag|axflag|!)" },
     { 0xffffbc1f, 0x3a00080d, "setf(14:8|16) %wn" },
     { 0xffe07c10, 0xba000400, "rmif %xn, <20-15*1>, <3-0*1>" },
+    { 0xffffff9f, 0xd503221f, "(6-5:esb|psb csync|tsb csync)" },
     { 0xffffffff, 0xd503229f, "csdb" },
     { 0xffffffff, 0xd50330ff, "sb" },
     { 0xffff0000, 0x00000000, "udf <15-0*1>" },
@@ -114,123 +104,69 @@ static const struct encoding encodings[] = {
     { 0xffbe7c00, 0x1e284000, "frint(16:32|64)(15:z|x) (22:s|d)%nd, (22:s|d)%nn" },
     { 0xbf20f400, 0x2e008400,
       "sqrdml(11:a|s)h v%nd." INTEGERS ", v%nn." INTEGERS ", v%nm." INTEGERS },
-    { 0xbfc0d400, 0x2f40d000,
-      "sqrdml(13:a|s)h v%nd." HALVES ", v%nn." HALVES ", v%nl.h[<=11,21-20>]" },
+    { 0xbfc0d400, 0x2f40d000, "sqrdml(13:a|s)h " TWO_HALVES ", " HALF_LANE },
     { 0xbfc0d400, 0x2f80d000, "sqrdml(13:a|s)h v%nd." WORDS ", v%nn." WORDS ", v%nm.s[<=11,21>]" },
     { 0xbf20e400, 0x2e00c400,
       "fcmla v%nd." FLOATS ", v%nn." FLOATS ", v%nm." FLOATS ", #(12-11:0|90|180|270)" },
     { 0xbf20ec00, 0x2e00e400,
       "fcadd v%nd." FLOATS ", v%nn." FLOATS ", v%nm." FLOATS ", #(12:90|270)" },
+    { 0xff20f400, 0x7e008400, "sqrdml(11:a|s)h " SCALAR "%nd, " SCALAR "%nn, " SCALAR "%nm" },
+    { 0xffc0d400, 0x7f40d000, "sqrdml(13:a|s)h h%nd, h%nn, " HALF_LANE },
+    { 0xffc0d400, 0x7f80d000, "sqrdml(13:a|s)h s%nd, s%nn, v%nm.s[<=11,21>]" },
+    { 0xbfc09400, 0x2f401000,
+      "fcmla v%nd.(30,11:4h|!|8h|8h), v%nn." HALVES ", v%nm.h[<=11,21>]" ROTATION },
+    { 0xffe09400, 0x6f801000, "fcmla v%nd.4s, v%nn.4s, v%nm.s[<=11>]" ROTATION },
+
+    /* Half precision. */
+    { 0xffc00000, 0x1fc00000, "f(21:|n)m(15:add|sub) h%nd, h%nn, h%nm, h%na" },
+    { 0xffe00c00, 0x1ee00800,
+      "f(15-12:mul|div|add|sub|max|min|maxnm|minnm|nmul) h%nd, h%nn, h%nm" },
+    { 0xffe00c00, 0x1ee00c00, "fcsel h%nd, h%nn, h%nm, (15-12:" CONDITIONS ")" },
+    { 0xffe00c00, 0x1ee00400, "fccmp(4:|e) h%nn, h%nm, <3-0*1>, (15-12:" CONDITIONS ")" },
+    { 0xffe0fc0f, 0x1ee02000, "fcmp(4:|e) h%nn, h%nm" },
+    { 0xfffffc0f, 0x1ee02008, "fcmp(4:|e) h%nn, #0.0" },
+    { 0xfffe7c00, 0x1ee04000, "f(16-15:mov|abs|neg|sqrt) h%nd, h%nn" },
+    { 0xfffc7c00, 0x1ee44000, "frint(17-15:n|p|m|z|a|!|x|i) h%nd, h%nn" },
+    { 0xffe01fe0, 0x1ee01000, "fmov h%nd, <.20-13>" },
+    { 0x7fe6fc00, 0x1ee00000, "fcvt(20-19:n|p|m|z)(16:s|u) %fd, h%nn" },
+    { 0x7ffefc00, 0x1ee40000, "fcvta(16:s|u) %fd, h%nn" },
+    { 0x7ffefc00, 0x1ee20000, "(16:s|u)cvtf h%nd, %fn" },
+    { 0x7ffffc00, 0x1ee60000, "fmov %fd, h%nn" },
+    { 0x7ffffc00, 0x1ee70000, "fmov h%nd, %fn" },
+    { 0xbff8fc00, 0x0f00fc00, "fmov v%nd." HALVES ", <.18-16,9-5>" },
+    { 0x9f60c400, 0x0e400400,
+      "f(29,23,13-11:maxnm|mla|add|mulx|cmeq|!|max|recps|minnm|mls|sub|!|!|!|min|rsqrts|"
+      "maxnmp|!|addp|mul|cmge|acge|maxp|div|minnmp|!|abd|!|cmgt|acgt|minp) " TWO_HALVES
+      ", v%nm." HALVES },
+    { 0x9f7f8c00, 0x0e798800,
+      "(29,23,14-12:frintn|frintm|fcvtns|fcvtms|fcvtas|scvtf|!|!|frintp|frintz|fcvtps|fcvtzs|!|"
+      "frecpe|!|!|frinta|frintx|fcvtnu|fcvtmu|fcvtau|ucvtf|!|!|!|frinti|fcvtpu|fcvtzu|!|frsqrte|!|"
+      "fsqrt) " TWO_HALVES },
+    { 0xdf60c400, 0x5e400400,
+      "f(29,23,13-11:!|!|!|mulx|cmeq|!|!|recps|!|!|!|!|!|!|!|rsqrts|"
+      "!|!|!|!|cmge|acge|!|!|!|!|abd|!|cmgt|acgt) h%nd, h%nn, h%nm" },
+    { 0xdf7f8c00, 0x5e798800,
+      "(29,23,14-12:!|!|fcvtns|fcvtms|fcvtas|scvtf|!|!|!|!|fcvtps|fcvtzs|!|frecpe|!|frecpx|"
+      "!|!|fcvtnu|fcvtmu|fcvtau|ucvtf|!|!|!|!|fcvtpu|fcvtzu|!|frsqrte) h%nd, h%nn" },
+    { 0xdfffcc00, 0x5ef8c800, "fcm(29,13-12:gt|eq|lt|!|ge|le) h%nd, h%nn, #0.0" },
+    { 0x9ffffc00, 0x0ef8f800, "f(29:abs|neg) " TWO_HALVES },
+    { 0x9fffcc00, 0x0ef8c800, "fcm(29,13-12:gt|eq|lt|!|ge|le) " TWO_HALVES ", #0.0" },
+    { 0xbf7fcc00, 0x0e30c800, "f(23:max|min)(13-12:nm|!|!|)v h%nd, v%nn." HALVES },
+    { 0xff7fcc00, 0x5e30c800, "f(23,13-12:maxnm|add|!|max|minnm|!|!|min)p h%nd, v%nn.2h" },
+    { 0x9fc03400, 0x0f001000, "f(29,15-14:mla|mls|mul|!|!|!|mulx) " TWO_HALVES ", " HALF_LANE },
+    { 0xdfc03400, 0x5f001000, "f(29,15-14:mla|mls|mul|!|!|!|mulx) h%nd, h%nn, " HALF_LANE },
+    { 0x9f60dc00, 0x0e20cc00,
+      "fml(23:a|s)l(29,13:!||2) v%nd." WORDS ", v%nn.(30:2h|4h), v%nm.(30:2h|4h)" },
+    { 0x9fc03400, 0x0f800000,
+      "fml(14:a|s)l(29,15:|!|!|2) v%nd." WORDS ", v%nn.(30:2h|4h), " HALF_LANE },
+    { 0xbfc0f400, 0x0f40f000, "bfdot v%nd." WORDS ", v%nn." HALVES ", v%nm.2h[<=11,21>]" },
+    { 0xbfc0f400, 0x0fc0f000, "bfmlal(30:b|t) v%nd.4s, v%nn.8h, " HALF_LANE },
 };
-
-struct writer {
-    uint32_t word;
-    const char *form;
-    char *at, *end;
-};
-
-__attribute__((format(printf, 2, 3))) static void put(struct writer *writer, const char *format,
-                                                      ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    size_t room = writer->end - writer->at;
-    writer->at += min_u64(vsnprintf(writer->at, room, format, arguments), room - 1);
-    va_end(arguments);
-}
-
-static int take_number(struct writer *writer)
-{
-    char *end;
-    long number = strtol(writer->form, &end, 10);
-    writer->form = end;
-    return (int)number;
-}
-
-static bool take(struct writer *writer, char c)
-{
-    bool found = *writer->form == c;
-    writer->form += found;
-    return found;
-}
-
-static int take_bits(struct writer *writer, bool is_signed)
-{
-    int value = 0;
-    do {
-        int high = take_number(writer), low = take(writer, '-') ? take_number(writer) : high;
-        for (int bit = high; bit >= low; bit--, is_signed = false) {
-            int set = writer->word >> bit & 1;
-            value = is_signed ? -set : value * 2 + set;
-        }
-    } while (take(writer, ','));
-    return value;
-}
-
-static void put_register(struct writer *writer)
-{
-    char kind = *writer->form++, field = *writer->form++;
-    unsigned shift = field == 'n' ? 5 : field == 'a' ? 10 : strchr("mMl", field) ? 16 : 0;
-    unsigned number = (writer->word >> shift & (field == 'l' ? 15 : 31)) + (field < 'a');
-    bool narrow = kind == 'w' || (kind == 'r' && writer->word >> 30 != 3) ||
-                  (kind == 'g' && !(writer->word >> 30 & 1));
-    if (kind == 'n')
-        put(writer, "%u", number);
-    else if (number == 31)
-        put(writer, "%s", kind == 'p' ? "sp" : narrow ? "wzr" : "xzr");
-    else
-        put(writer, "%c%u", narrow ? 'w' : 'x', number);
-}
-
-static bool put_choice(struct writer *writer)
-{
-    const char *end = strchr(writer->form, ')');
-    for (int skip = take_bits(writer, false); skip > 0; skip--)
-        writer->form = strchr(writer->form + 1, '|');
-    const char *choice = writer->form + 1;
-    writer->form = end + 1;
-    if (*choice == '!')
-        return false;
-    put(writer, "%.*s", (int)strcspn(choice, "|)"), choice);
-    return true;
-}
-
-/* Capstone writes numbers above 9 in hex. */
-static void put_immediate(struct writer *writer)
-{
-    bool is_bare = take(writer, '='), is_offset = take(writer, '+');
-    int value = take_bits(writer, is_offset || take(writer, '-'));
-    if (take(writer, '*'))
-        value *= take_number(writer);
-    take(writer, '>');
-    if (is_bare)
-        put(writer, "%d", value);
-    else if (value || !is_offset)
-        put(writer, "%s#%s%s%x", is_offset ? ", " : "", value < 0 ? "-" : "",
-            abs(value) > 9 ? "0x" : "", (unsigned)abs(value));
-}
-
-static bool put_form(struct writer *writer)
-{
-    while (*writer->form) {
-        char c = *writer->form++;
-        if (c == '%')
-            put_register(writer);
-        else if (c == '<')
-            put_immediate(writer);
-        else if (c != '(')
-            put(writer, "%c", c);
-        else if (!put_choice(writer))
-            return false;
-    }
-    return true;
-}
 
 bool aarch64_extension_text(uint32_t word, char text[INSN_TEXT_MAX])
 {
     for (size_t i = 0; i < COUNT_OF(encodings); i++)
         if ((word & encodings[i].mask) == encodings[i].value)
-            return put_form(
-                &(struct writer){ word, encodings[i].form, text, text + INSN_TEXT_MAX });
+            return form_write(encodings[i].form, word, text);
     return false;
 }

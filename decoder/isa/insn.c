@@ -99,7 +99,7 @@ static bool decode_x86_64(struct disassembler *disassembler, uint64_t address, s
     memset(insn->bytes + insn->size, 0, INSN_MAX_BYTES - insn->size);
     struct statement statement;
     statement_parse(&statement, disassembler->arch, decoded->mnemonic, decoded->op_str);
-    x86_64_describe(insn, &statement, !strncmp(text, "rep", 3));
+    x86_64_describe(insn, &statement);
     return true;
 }
 

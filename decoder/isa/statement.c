@@ -99,11 +99,6 @@ bool argument_has(const struct argument *argument, const char *text)
     return memmem(argument->text, argument->length, text, strlen(text)) != NULL;
 }
 
-bool argument_is(const struct argument *argument, const char *text)
-{
-    return argument->length == strlen(text) && !memcmp(argument->text, text, argument->length);
-}
-
 unsigned argument_slot(const struct argument *argument)
 {
     bool whole = argument->register_count == 1 && !argument->is_memory &&

@@ -37,7 +37,6 @@ void statement_parse(struct statement *statement, const struct arch *arch, const
 bool statement_is(const struct statement *statement, const char *patterns);
 
 bool argument_has(const struct argument *argument, const char *text);
-bool argument_is(const struct argument *argument, const char *text);
 
 /* The slot of an argument that is one whole register, or NO_SLOT. */
 unsigned argument_slot(const struct argument *argument);

@@ -73,10 +73,11 @@ static const struct rule rules[] = {
     { "rdtscp", .writes = "eax edx ecx" },
     { "xgetbv rdpmc rdmsr rdpkru", .reads = "ecx", .writes = "eax edx" },
     { "xsetbv wrmsr wrpkru", .reads = "eax ecx edx" },
+    { "tpause umwait", .reads = "eax edx", .writes = "eflags" },
     { "xbegin", .writes = "~eax" },
     { "xsave*", "w", .reads = "@eax @edx" },
     { "xrstor*", .reads = "@eax @edx" },
-    { "prefetch* clflush* clwb cldemote invlpg", "a", .traits = 0 },
+    { "prefetch* clflush* clwb cldemote invlpg umonitor bnd*", "aa", .traits = 0 },
     { "fst* fist* fnst* fbstp fnsave fxsave* stmxcsr vstmxcsr sgdt sidt sldt str smsw rd?sbase "
       "rdpid in lfs lgs lss",
       "w", .traits = 0 },
@@ -101,6 +102,15 @@ static const struct rule rules[] = {
     { "*", "u", .traits = 0 },
 };
 
+/* A count of zero leaves the flags alone. */
+static bool may_shift_by_zero(const struct statement *statement)
+{
+    if (statement->count < 2)
+        return false;
+    const struct argument *count = &statement->arguments[statement->count - 1];
+    return !count->is_number || count->number % 32 == 0;
+}
+
 /* The rules that a mnemonic alone does not choose. */
 static const struct rule *rule_of(const struct statement *statement)
 {
@@ -108,7 +118,7 @@ static const struct rule *rule_of(const struct statement *statement)
     static const struct rule compare = { .writes = "eflags" };
     static const struct rule multiply = { .roles = "u", .writes = "eflags" };
     static const struct rule multiply_into = { .roles = "w", .writes = "eflags" };
-    static const struct rule shift_by_cl = { .roles = "u", .writes = "~eflags" };
+    static const struct rule idle_shift = { .roles = "u", .writes = "~eflags" };
     static const struct rule interrupt = { .reads = "eax", .writes = "rax", .flow = FLOW_SYSCALL };
     const struct argument *arguments = statement->arguments;
 
@@ -120,9 +130,8 @@ static const struct rule *rule_of(const struct statement *statement)
     if (statement_is(statement, "scas?") ||
         (arguments[0].is_memory && statement_is(statement, "cmps?")))
         return &compare;
-    if (statement->count > 1 && argument_is(&arguments[statement->count - 1], "cl") &&
-        statement_is(statement, "shl sal shr sar shld shrd"))
-        return &shift_by_cl; /* a count of zero leaves the flags alone */
+    if (statement_is(statement, "shl sal shr sar shld shrd") && may_shift_by_zero(statement))
+        return &idle_shift;
     if (arguments[0].number == LINUX_INTERRUPT && statement_is(statement, "int"))
         return &interrupt;
     return rule_find(rules, statement);
@@ -169,9 +178,33 @@ static void add_accumulator(struct insn *insn, const struct arch *arch,
         effects_add_implied(insn, arch, width == PART_64 ? "rdx" : "edx", NULL);
 }
 
+struct prefixes {
+    bool narrow; /* the operand size is 16 bits */
+    bool repeat;
+};
+
+/* From the bytes, because Capstone's text leaves some prefixes out. */
+static struct prefixes prefixes_of(const struct insn *insn)
+{
+    static const uint8_t legacy[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3 };
+    struct prefixes prefixes = { 0 };
+    bool wide = false;
+    for (unsigned i = 0; i < insn->size; i++) {
+        uint8_t byte = insn->bytes[i];
+        bool is_rex = byte >> 4 == 4;
+        if (!is_rex && !memchr(legacy, byte, sizeof legacy))
+            break;
+        prefixes.narrow |= byte == 0x66;
+        prefixes.repeat |= byte == 0xf2 || byte == 0xf3;
+        wide = is_rex && byte & 8;
+    }
+    prefixes.narrow &= !wide;
+    return prefixes;
+}
+
 /* Steps the pointers of a string instruction, and its count, which only bounds the addresses. */
 static void add_string_steps(struct insn *insn, const struct arch *arch,
-                             const struct statement *statement, bool repeated)
+                             const struct statement *statement)
 {
     const struct argument *arguments = statement->arguments;
     if (!statement_is(statement, "lods? stos? scas? ins? outs?") &&
@@ -183,7 +216,7 @@ static void add_string_steps(struct insn *insn, const struct arch *arch,
             pointer.is_address = true;
             effects_write(insn, pointer);
         }
-    if (repeated) {
+    if (prefixes_of(insn).repeat) {
         effects_add_implied(insn, arch, "@rcx", "@rcx");
         insn->traits |= INSN_REPEATS;
     }
@@ -210,25 +243,10 @@ static struct sp_rule lea_sp_rule(const struct argument *sum)
                              .index_shift = sum->scale ? __builtin_ctz(sum->scale) : 0 };
 }
 
-/* Whether an operand-size prefix makes a push or a pop move two bytes. */
-static bool is_narrow(const struct insn *insn)
-{
-    bool narrow = false, wide = false;
-    for (unsigned i = 0; i < insn->size; i++) {
-        uint8_t byte = insn->bytes[i];
-        bool is_rex = byte >> 4 == 4;
-        if (!is_rex && !memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf2\xf3", byte, 10))
-            break;
-        narrow |= byte == 0x66;
-        wide = is_rex && byte & 8;
-    }
-    return narrow && !wide;
-}
-
 static struct sp_rule sp_rule_of(const struct insn *insn, const struct statement *statement)
 {
     const struct argument *first = &statement->arguments[0], *second = first + 1;
-    int64_t step = is_narrow(insn) ? 2 : 8;
+    int64_t step = prefixes_of(insn).narrow ? 2 : 8;
     bool names_sp = !first->is_memory && first->register_count && first->registers[0].slot == RSP;
 
     if (statement_is(statement, "push pushf*"))
@@ -275,14 +293,14 @@ static bool is_constant(const struct insn *insn, const struct statement *stateme
                                  (bits == mask && statement_is(statement, "or")));
 }
 
-void x86_64_describe(struct insn *insn, const struct statement *statement, bool repeated)
+void x86_64_describe(struct insn *insn, const struct statement *statement)
 {
     const struct arch *arch = arch_find(ARCH_X86_64);
     const struct rule *rule = rule_of(statement);
     for (unsigned i = 0; i < statement->count; i++)
         add_argument(insn, &statement->arguments[i], rule_role(rule, i));
     add_accumulator(insn, arch, statement);
-    add_string_steps(insn, arch, statement, repeated);
+    add_string_steps(insn, arch, statement);
     add_all_vectors(insn, statement);
     effects_add_rule(insn, arch, rule, statement);
 

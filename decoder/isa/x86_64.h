@@ -3,5 +3,5 @@
 
 #include "decoder/isa/statement.h"
 
-/* Fills in all of `insn` but its size and bytes. `repeated` tells of a `rep` prefix of any kind. */
-void x86_64_describe(struct insn *insn, const struct statement *statement, bool repeated);
+/* Fills in all of `insn` but its size and bytes, which must be there already. */
+void x86_64_describe(struct insn *insn, const struct statement *statement);
