@@ -16,6 +16,15 @@ struct disassembler {
     cs_insn *decoded;
 };
 
+/* Capstone sets up tables on first use, some shared and with no lock: best before threads start. */
+static void warm_up(struct disassembler *disassembler)
+{
+    static const uint8_t valid_in_both[] = { 0x90, 0x00, 0x00, 0x90 };
+    struct insn insn;
+    char text[INSN_TEXT_MAX];
+    insn_decode(disassembler, valid_in_both, sizeof valid_in_both, 0, &insn, text);
+}
+
 struct disassembler *disassembler_open(const struct arch *arch, struct error *error)
 {
     struct disassembler *disassembler = calloc(1, sizeof *disassembler);
@@ -28,8 +37,10 @@ struct disassembler *disassembler_open(const struct arch *arch, struct error *er
     }
     if (status == CS_ERR_OK) {
         disassembler->decoded = cs_malloc(disassembler->capstone);
-        if (disassembler->decoded)
+        if (disassembler->decoded) {
+            warm_up(disassembler);
             return disassembler;
+        }
         status = CS_ERR_MEM;
     }
     error_set(error, status == CS_ERR_MEM ? ERROR_NO_MEMORY : ERROR_FAILED,

@@ -124,6 +124,7 @@ static const struct rule *rule_of(const struct statement *statement)
 
     if (statement->count > 1 && statement_is(statement, "imul"))
         return statement->count == 2 ? &multiply : &multiply_into;
+    /* From memory, movss and movsd clear the rest of a vector. */
     if (statement_is(statement, "lods? stos? ins?") ||
         (arguments[1].is_memory && statement_is(statement, "movs?")))
         return &move;
