@@ -9,7 +9,7 @@
 
 enum {
     SYMBOL_NAME_MAX = 4096, /* a longer name is cut */
-    CATALOG_MAX_SYMBOLS = 8 << 20,
+    CATALOG_MAX_SYMBOLS = 4 << 20,
     CATALOG_MAX_NAME_BYTES = 512 << 20,
 };
 
@@ -33,6 +33,7 @@ struct catalog {
     ARRAY(struct code) code;
     ARRAY(char *) pages; /* of names, which never move */
     size_t page_used;
+    uint64_t input_size;             /* of the files so far */
     uint64_t image_start, image_end; /* the addresses that the image takes when loaded */
     char warning[512];
     bool failed;

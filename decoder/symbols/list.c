@@ -1,6 +1,7 @@
 #include "decoder/symbols/list.h"
 
 #include "decoder/base/bytes.h"
+#include "decoder/symbols/field.h"
 #include "decoder/symbols/list_line.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -51,12 +52,12 @@ static char *copy_text(const uint8_t *bytes, size_t size, char **end)
 /* Whether the name is one of the `prefixes` and an address, as disassemblers make them up. */
 static bool is_made_up(const char *name, const char *prefixes)
 {
-    const char *digits = strchr(name, '_');
-    if (!digits++ || !*digits || digits[strspn(digits, "0123456789abcdefABCDEF")])
+    const char *digits = name + strcspn(name, "_");
+    if (!*digits++ || !*digits || digits[strspn(digits, HEX_DIGITS)])
         return false;
     for (const char *at = prefixes; *at; at = strchr(at, '_') + 1)
         if (!strncmp(at, name, digits - name))
-            return strpbrk(digits, "0123456789") && strlen(digits) >= 3;
+            return strpbrk(digits, DIGITS) && strlen(digits) >= 3;
     return false;
 }
 
@@ -95,15 +96,19 @@ static void read_lines(struct catalog *catalog, struct list_layout *layout, char
     }
 }
 
-static bool judge(struct catalog *catalog, const struct tally *tally)
+static bool judge(struct catalog *catalog, const struct list_layout *layout,
+                  const struct tally *tally)
 {
+    if (layout->segments_at_zero > 1)
+        return fail(catalog->error, "this map file has offsets into segments, not addresses: copy "
+                                    "the rows of IDA's Functions window instead");
     size_t unknown = tally->lines[LINE_UNKNOWN];
     if (tally->lines[LINE_FUNCTION] && unknown)
-        catalog_warn(catalog, "the symbol list has %zu %s no address and name, first line %zu",
-                     unknown, unknown == 1 ? "line with" : "lines with", tally->first_unknown);
+        catalog_warn(catalog, "%zu %s of the symbol list could not be read, first line %zu",
+                     unknown, unknown == 1 ? "line" : "lines", tally->first_unknown);
     if (tally->lines[LINE_FUNCTION])
         return true;
-    if (tally->lines[LINE_OTHER_SYMBOL])
+    if (tally->lines[LINE_OTHER_SYMBOL] > unknown)
         return fail(catalog->error, "it lists no function, only data or undefined symbols");
     if (unknown)
         return fail(catalog->error,
@@ -128,6 +133,6 @@ bool list_read(struct catalog *catalog, const uint8_t *bytes, size_t size)
         read_lines(catalog, &layout, text, end, &tally);
     free(text);
     if (!catalog->failed)
-        catalog_check(catalog, judge(catalog, &tally));
+        catalog_check(catalog, judge(catalog, &layout, &tally));
     return layout.is_ghidra;
 }

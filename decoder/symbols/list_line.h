@@ -19,6 +19,7 @@ struct list_layout {
     char separator;                /* 0 until a header row is seen */
     uint8_t columns[COLUMN_COUNT]; /* counted from 1, or 0 if absent */
     bool is_ghidra;
+    unsigned segments_at_zero;             /* of a map file; several, if it holds only offsets */
     bool data_segments[LIST_MAX_SEGMENTS]; /* of a map file, by number */
 };
 

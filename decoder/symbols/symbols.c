@@ -44,6 +44,7 @@ static void add_image(struct symbols *symbols, struct image image)
     struct catalog *catalog = &symbols->catalog;
     image.arch = symbols->arch;
     image.catalog = catalog;
+    catalog->input_size += image.size;
     image_read(&image);
     if (!catalog->entries.count && !catalog->code.count)
         image_refuse(&image, "it holds neither code nor the names of functions");
@@ -87,6 +88,7 @@ static void add_list(struct symbols *symbols, const uint8_t *bytes, size_t size)
 {
     struct catalog *catalog = &symbols->catalog;
     size_t first = catalog->entries.count;
+    catalog->input_size += size;
     bool is_ghidra = list_read(catalog, bytes, size);
     uint64_t low = UINT64_MAX, high = 0;
     for (size_t i = first; i < catalog->entries.count; i++) {
