@@ -157,12 +157,12 @@ static bool mount_and_serve(struct daemon *daemon)
         say("cannot catch signals: %s", strerror(errno));
     if (!daemon->command->foreground)
         streams_close_inherited();
-    struct fuse_session *session =
-        daemon->signal_fd < 0 ? NULL
-                              : session_open(daemon->command, mountpoint.path, &daemon->served);
-    bool sound = session && serve(daemon, session);
-    if (session)
-        session_close(session);
+    struct session session = { .path = mountpoint.path };
+    bool sound = daemon->signal_fd >= 0 && session_open(&session, daemon->command, &daemon->served);
+    if (sound) {
+        sound = serve(daemon, session.fuse);
+        session_close(&session);
+    }
     if (!sound)
         mountpoint_abandon(&mountpoint);
     return sound;

@@ -109,14 +109,13 @@ static bool set_value(struct tree_options *tree, const char *name, const char *v
 static bool set_option(struct command *command, char *option, struct error *error)
 {
     const char *name = strsep(&option, "="), *value = option;
-    bool *flag = !strcmp(name, "nocache")       ? &command->tree.nocache
-                 : !strcmp(name, "allow_other") ? &command->allow_other
-                                                : NULL;
-    if (flag) {
-        *flag = true;
-        return !value || fail(error, "-o %s takes no value", name);
-    }
-    return is_generic(name) || set_value(&command->tree, name, value ? value : "", error);
+    if (!strcmp(name, "nocache"))
+        command->tree.nocache = true;
+    else if (!strcmp(name, "allow_other"))
+        command->allow_other = true;
+    else
+        return is_generic(name) || set_value(&command->tree, name, value ? value : "", error);
+    return !value || fail(error, "-o %s takes no value", name);
 }
 
 /* Cuts the first option off `*list` and undoes its escapes, in place. */

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "fs/process.h"
@@ -43,7 +45,8 @@ static bool try_mount(void *context)
             ? fuse_session_new(&arguments, &operations, sizeof operations, attempt->served)
             : NULL;
     fuse_opt_free_args(&arguments);
-    if (session && !fuse_session_mount(session, attempt->path))
+    /* When memory runs out, libfuse 3.14 can report success with no device open. */
+    if (session && !fuse_session_mount(session, attempt->path) && fuse_session_fd(session) > 0)
         attempt->session = session;
     else if (session)
         fuse_session_destroy(session);
@@ -70,29 +73,42 @@ static const char *remedy(const char *said)
     return NULL;
 }
 
-struct fuse_session *session_open(const struct command *command, const char *path,
-                                  struct served *served)
+/* It asks nothing of the daemon, which may not be serving. 0 if it cannot be told. */
+static dev_t device_at(const char *path)
+{
+    struct statx status;
+    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, 0, &status)
+               ? 0
+               : makedev(status.stx_dev_major, status.stx_dev_minor);
+}
+
+bool session_open(struct session *session, const struct command *command, struct served *served)
 {
     /* auto_unmount leaves fusermount3 behind as a watchman. Root can mount without that program. */
-    struct attempt attempt = { command, path, served, .auto_unmount = true };
+    struct attempt attempt = { command, session->path, served, .auto_unmount = true };
     char said[SAID_BYTES];
     if (!streams_capture(try_mount, &attempt, said) && geteuid() == 0) {
         attempt.auto_unmount = false;
         streams_capture(try_mount, &attempt, said);
     }
-    if (attempt.session)
-        return attempt.session;
+    if ((session->fuse = attempt.session)) {
+        session->device = device_at(session->path);
+        return true;
+    }
     say("cannot mount on %s: %s", command->mountpoint, *said ? said : "out of memory");
     const char *advice = remedy(said);
     if (advice) {
         say("%s", advice);
         say("--cat and --ls read the same files without FUSE: qbdtfs --cat TRACE README.txt");
     }
-    return NULL;
+    return false;
 }
 
-void session_close(struct fuse_session *session)
+void session_close(struct session *session)
 {
-    fuse_session_unmount(session);
-    fuse_session_destroy(session);
+    /* libfuse unmounts by path, which after a lazy unmount may lead to some other mount. */
+    bool ended = poll(&(struct pollfd){ .fd = fuse_session_fd(session->fuse) }, 1, 0) > 0;
+    if (ended || device_at(session->path) == session->device)
+        fuse_session_unmount(session->fuse);
+    fuse_session_destroy(session->fuse);
 }

@@ -4,9 +4,14 @@
 #include "fs/operations.h"
 #include "fs/options.h"
 
-/* Mounts at the absolute `path`, before any thread starts. NULL once it has said why not. */
-struct fuse_session *session_open(const struct command *command, const char *path,
-                                  struct served *served);
+struct session {
+    struct fuse_session *fuse;
+    const char *path; /* absolute */
+    dev_t device;     /* tells this mount from a later one on the same folder */
+};
+
+/* Mounts on `session->path`, before any thread starts. False once it has said why not. */
+bool session_open(struct session *session, const struct command *command, struct served *served);
 
 /* Unmounts, if that is still to do. */
-void session_close(struct fuse_session *session);
+void session_close(struct session *session);
