@@ -11,9 +11,12 @@ wait is bounded, every mount is unmounted, and a daemon that then exits with the
 any sanitizer report, fails the test. Run one file with
 `python3 -m unittest discover -s tests/mount -p test_NAME.py`.
 """
+import contextlib
 import functools
 import os
+import pty
 import re
+import select
 import shutil
 import subprocess
 import tempfile
@@ -111,6 +114,45 @@ class Daemon:
             raise AssertionError(f"the daemon's exit status is {status}:\n{self.messages()}")
 
 
+class Terminal:
+    """A program on a terminal of its own. `shown` is what it has written there so far."""
+
+    def __init__(self, command, **popen):
+        self.shown = b""
+        self.fd, inner = pty.openpty()
+        self.process = subprocess.Popen(["setsid", "--ctty", *command], stdin=inner, stdout=inner,
+                                        stderr=inner, **popen)
+        os.close(inner)
+
+    def read(self):
+        """False once nothing holds the terminal any more."""
+        try:
+            while select.select([self.fd], [], [], 0)[0]:
+                self.shown += os.read(self.fd, 65536).replace(b"\0", b"")  # less the padding
+        except OSError:
+            return False
+        return True
+
+    def expect(self, pattern):
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: not self.read() or re.search(pattern, self.shown), "it shows")
+        match = re.search(pattern, self.shown)
+        assert match, f"{pattern} is not in {self.shown[-2000:]}"
+        return match
+
+    def type(self, keys):
+        os.write(self.fd, keys)
+
+    def wait(self):
+        wait_until(lambda: not self.read(), "the terminal is let go")
+        return self.process.wait(PATIENCE)
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.fd)
+
+
 class Case(unittest.TestCase):
     maxDiff = 2000
 
@@ -138,6 +180,10 @@ class Case(unittest.TestCase):
     def need_fuse(self):
         self.need(not fuse_problem(), f"no FUSE: {fuse_problem()}")
 
+    def need_root(self):
+        if os.geteuid():
+            self.skipTest("only root can try this")
+
     def need_tools(self, *names):
         for name in names:
             self.need(shutil.which(name), f"{name} is not installed")
@@ -152,6 +198,19 @@ class Case(unittest.TestCase):
         if status is not None:
             self.assertEqual(done.returncode, status, f"{command}: {done.stderr}")
         return done
+
+    def start_tool(self, *command):
+        """Starts a program whose output does not matter. It is killed when the test ends."""
+        process = subprocess.Popen(command, env=self.environment, stdin=subprocess.DEVNULL,
+                                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.addCleanup(process.wait, PATIENCE)
+        self.addCleanup(process.kill)
+        return process
+
+    def on_terminal(self, *command):
+        terminal = Terminal(command, cwd=self.folder, env=dict(self.environment, TERM="vt100"))
+        self.addCleanup(terminal.close)
+        return terminal
 
     def qbdtfs(self, *arguments, **options):
         """Like run_tool(). The result's stdout and stderr are bytes."""
