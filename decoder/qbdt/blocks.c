@@ -1,0 +1,269 @@
+#include "decoder/qbdt/blocks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#define ZSTD_STATIC_LINKING_ONLY /* for the number of one parameter; no such function is called */
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include "decoder/base/bytes.h"
+#include "decoder/base/hash.h"
+#include "decoder/qbdt/frames.h"
+
+enum {
+    FOOTER_SIZE = 16,
+    FOOTER_MAGIC = 0x51424249,
+    ENTRY_SIZE = 24,
+    ENTRIES_AT_A_TIME = 2048,
+    /* Real traces expand 20-fold, and a tight loop some hundredfold. */
+    MAX_EXPANSION = 2000,
+    ANY_EXPANSION_MIB = 1024,
+};
+
+bool blocks_add(struct blocks *blocks, struct block block, struct error *error)
+{
+    struct block *last = blocks->list.count ? &blocks->list.items[blocks->list.count - 1] : NULL;
+    block.stream_offset = last ? last->stream_offset + last->size : 0;
+    uint64_t total = block.stream_offset + block.size;
+    if (total >> 20 > ANY_EXPANSION_MIB && total / MAX_EXPANSION > blocks->file->size)
+        return fail_limit(error,
+                          "the file decompresses to more than %d times its size, which is "
+                          "past the limit",
+                          MAX_EXPANSION);
+    if (last && !block.follows_loss && block.place == last->place &&
+        last->file_offset + last->file_size == block.file_offset &&
+        last->size + block.size <= BLOCK_USUAL && last->file_size + block.file_size <= BLOCK_MAX) {
+        last->size += block.size;
+        last->file_size += block.file_size;
+        return true;
+    }
+    return array_append(&blocks->list, &block, 1) || fail_memory(error);
+}
+
+#define distrust(blocks, ...) snprintf((blocks)->index_fault, LOSS_MAX, __VA_ARGS__)
+
+/* Leaves `trust` as it is if the entries do not tile the file, or a block must be cut up. */
+static bool read_entries(struct blocks *blocks, uint32_t count, struct error *error)
+{
+    uint8_t entries[ENTRIES_AT_A_TIME * ENTRY_SIZE];
+    uint64_t file_offset = HEADER_SIZE, stream_offset = 0;
+    bool usable = true;
+    for (uint64_t i = 0; i < count; i++) {
+        const uint8_t *entry = entries + i % ENTRIES_AT_A_TIME * ENTRY_SIZE;
+        uint64_t at = blocks->index_offset + i * ENTRY_SIZE;
+        if (entry == entries &&
+            !file_read(blocks->file, at, entries,
+                       min_u64(count - i, ENTRIES_AT_A_TIME) * ENTRY_SIZE, error))
+            return false;
+        struct block block = { .file_offset = load_le64(entry + 8),
+                               .size = load_le32(entry + 16),
+                               .file_size = load_le32(entry + 20),
+                               .place = BLOCK_PACKED };
+        if (load_le64(entry) != stream_offset || block.file_offset != file_offset) {
+            distrust(blocks, "byte %" PRIu64 ": the block index contradicts itself", at);
+            return true;
+        }
+        file_offset += block.file_size;
+        stream_offset += block.size;
+        usable = usable && block.size <= BLOCK_MAX && block.file_size <= 2 * BLOCK_MAX;
+        if (usable && !blocks_add(blocks, block, error))
+            return false;
+    }
+    blocks->indexed_size = stream_offset;
+    if (file_offset != blocks->index_offset)
+        distrust(blocks,
+                 "the block index ends at byte %" PRIu64 ", but the blocks at byte %" PRIu64,
+                 file_offset, blocks->index_offset);
+    else if (usable)
+        blocks->trust = BLOCKS_AS_INDEXED;
+    return true;
+}
+
+static bool read_index(struct blocks *blocks, struct error *error)
+{
+    uint8_t footer[FOOTER_SIZE] = { 0 };
+    uint64_t at = blocks->file->size - FOOTER_SIZE;
+    if (at >= HEADER_SIZE && !file_read(blocks->file, at, footer, sizeof footer, error))
+        return false;
+    uint64_t index_offset = load_le64(footer);
+    uint32_t count = load_le32(footer + 8);
+    if (load_le32(footer + 12) != FOOTER_MAGIC) {
+        distrust(blocks,
+                 "the file ends at byte %" PRIu64 " with no block index, as when the traced "
+                 "program crashes: what it had not yet written is lost",
+                 blocks->file->size);
+    } else if (index_offset < HEADER_SIZE || index_offset > at ||
+               at - index_offset != (uint64_t)count * ENTRY_SIZE) {
+        distrust(blocks,
+                 "byte %" PRIu64 ": the footer claims an index of %" PRIu32
+                 " blocks at byte %" PRIu64 ", which does not fit the file",
+                 at, count, index_offset);
+    } else {
+        blocks->index_offset = index_offset;
+        return read_entries(blocks, count, error);
+    }
+    return true;
+}
+
+bool blocks_open(struct blocks *blocks, const struct file *file, const struct header *header,
+                 bool nocache, struct error *error)
+{
+    *blocks = (struct blocks){
+        .file = file, .flags = header->flags, .nocache = nocache, .scratch.fd = -1
+    };
+    return !(header->flags & HAS_BLOCKS) || read_index(blocks, error);
+}
+
+void blocks_close(struct blocks *blocks)
+{
+    array_free(&blocks->list);
+    if (blocks->file)
+        file_close(&blocks->scratch);
+}
+
+static bool find_zeros(struct blocks *blocks, struct task *task)
+{
+    uint8_t buffer[64 << 10];
+    for (blocks->zeros_from = blocks->file->size; blocks->zeros_from > HEADER_SIZE;) {
+        size_t size = min_u64(sizeof buffer, blocks->zeros_from - HEADER_SIZE);
+        if (!task_continue(task) ||
+            !file_read(blocks->file, blocks->zeros_from - size, buffer, size, &task->error))
+            return false;
+        for (; size && !buffer[size - 1]; size--)
+            blocks->zeros_from--;
+        if (size)
+            break;
+    }
+    return true;
+}
+
+/* A record may end in zeros, so the list goes a little way into them. */
+static bool list_plain(struct blocks *blocks, struct error *error)
+{
+    uint64_t end = min_u64(blocks->file->size, blocks->zeros_from + BLOCK_HEADROOM);
+    for (uint64_t at = HEADER_SIZE; at < end; at += BLOCK_USUAL) {
+        uint32_t size = (uint32_t)min_u64(BLOCK_USUAL, end - at);
+        if (!blocks_add(blocks,
+                        (struct block){ .file_offset = at, .file_size = size, .size = size },
+                        error))
+            return false;
+    }
+    return true;
+}
+
+static bool relist(struct blocks *blocks, enum blocks_trust trust, struct task *task)
+{
+    bool plain = !(blocks->flags & (HAS_BLOCKS | HAS_ONE_FRAME));
+    blocks->list.count = blocks->losses.count = 0;
+    blocks->trust = plain ? BLOCKS_PROVED : trust;
+    if (*blocks->index_fault)
+        losses_add(&blocks->losses, "%s", blocks->index_fault);
+    if (!find_zeros(blocks, task))
+        return false;
+    return plain ? list_plain(blocks, &task->error) : frames_walk(blocks, task);
+}
+
+bool blocks_list(struct blocks *blocks, struct task *task)
+{
+    if (blocks->trust != BLOCKS_UNLISTED)
+        return true;
+    if (!relist(blocks, BLOCKS_AS_WALKED, task))
+        return false;
+    const struct block *last =
+        blocks->list.count ? &blocks->list.items[blocks->list.count - 1] : NULL;
+    uint64_t size = last ? last->stream_offset + last->size : 0;
+    if (blocks->index_offset && !blocks->losses.count && size != blocks->indexed_size)
+        losses_add(&blocks->losses,
+                   "the block index claims %" PRIu64 " bytes of records, but the "
+                   "frames hold %" PRIu64,
+                   blocks->indexed_size, size);
+    return true;
+}
+
+bool blocks_prove(struct blocks *blocks, struct task *task)
+{
+    if (!relist(blocks, BLOCKS_PROVED, task))
+        return false;
+    if (!blocks->losses.count)
+        losses_add(&blocks->losses,
+                   "byte %" PRIu64 ": the block index disagrees with the frames, "
+                   "which were read instead",
+                   blocks->index_offset);
+    return true;
+}
+
+void unpacker_free(struct unpacker *unpacker)
+{
+    ZSTD_freeDCtx(unpacker->zstd);
+    array_free(&unpacker->packed);
+    array_free(&unpacker->plain);
+    *unpacker = (struct unpacker){ 0 };
+}
+
+static bool fetch(const struct blocks *blocks, const struct block *block, struct unpacker *unpacker,
+                  uint64_t *hash, struct error *error)
+{
+    bool plain = block->place == BLOCK_PLAIN;
+    unpacker->held = 0;
+    if (!array_reserve(&unpacker->plain, (size_t)BLOCK_HEADROOM + block->size + BLOCK_TAILROOM) ||
+        (!plain && !array_reserve(&unpacker->packed, block->file_size)))
+        return fail_memory(error);
+    unpacker->bytes = unpacker->plain.items + BLOCK_HEADROOM;
+    uint8_t *into = plain ? unpacker->bytes : unpacker->packed.items;
+    if (!file_read(block->place == BLOCK_SCRATCH ? &blocks->scratch : blocks->file,
+                   block->file_offset, into, block->file_size, error))
+        return false;
+    *hash = hash_bytes(0, into, block->file_size);
+    return true;
+}
+
+static bool unpack(const struct block *block, struct unpacker *unpacker, bool checked,
+                   struct error *error)
+{
+    enum { OVERSHOOT = 64 }; /* all that is read past the end of sound records */
+    if (block->place != BLOCK_PLAIN) {
+        if (!unpacker->zstd && !(unpacker->zstd = ZSTD_createDCtx()))
+            return fail_memory(error);
+#ifdef ZSTD_d_forceIgnoreChecksum
+        /* A sixth of the work, and our own hash says that the bytes are those once checked. */
+        ZSTD_DCtx_setParameter(unpacker->zstd, ZSTD_d_forceIgnoreChecksum, checked);
+#else
+        (void)checked;
+#endif
+        size_t size = ZSTD_decompressDCtx(unpacker->zstd, unpacker->bytes, block->size,
+                                          unpacker->packed.items, block->file_size);
+        if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
+            return fail_memory(error);
+        if (size != block->size)
+            return fail(error, "byte %" PRIu64 ": the block does not decompress",
+                        block->file_offset);
+    }
+    memset(unpacker->bytes + block->size, 0, OVERSHOOT);
+    return true;
+}
+
+bool blocks_read_first(struct blocks *blocks, size_t index, struct unpacker *unpacker,
+                       struct error *error)
+{
+    struct block *block = &blocks->list.items[index];
+    return fetch(blocks, block, unpacker, &block->hash, error) &&
+           unpack(block, unpacker, false, error);
+}
+
+bool blocks_read(const struct blocks *blocks, size_t index, struct unpacker *unpacker,
+                 struct error *error)
+{
+    const struct block *block = &blocks->list.items[index];
+    uint64_t hash;
+    if (unpacker->held == index + 1)
+        return true;
+    if (!fetch(blocks, block, unpacker, &hash, error))
+        return false;
+    if (hash != block->hash)
+        return fail(error, "byte %" PRIu64 ": the trace has changed since it was mounted",
+                    block->file_offset);
+    if (!unpack(block, unpacker, true, error))
+        return false;
+    unpacker->held = index + 1;
+    return true;
+}

@@ -1,0 +1,80 @@
+/*
+ * Every instruction that the trace holds or ran, decoded once. A spot is one address with the bytes
+ * in force there from some instruction on, so code that modifies itself has several at an address.
+ *
+ * Only the indexing thread adds, and adding moves the spots: hold ids across it, not pointers.
+ */
+#pragma once
+
+#include "decoder/base/array.h"
+#include "decoder/base/bytes.h"
+#include "decoder/base/saved.h"
+#include "decoder/isa/insn.h"
+
+#define NEVER UINT64_MAX
+
+enum {
+    NO_SPOT = 0, /* also stands for an instruction whose address is not known */
+    MAX_SPOTS = 1 << 24,
+    FLOW_UNKNOWN = FLOW_SYSCALL + 1, /* no bytes, or none that decode */
+};
+
+/* In `writes`: it loads the link register from memory. */
+#define LINK_LOADED ((uint64_t)1 << 63)
+
+struct spot {
+    /* What every executed instruction needs comes first, in one cache line. */
+    uint64_t pc;    /* runtime */
+    uint64_t since; /* the first instruction number for which these bytes hold */
+    uint64_t reads, writes;
+    uint64_t runs;
+    uint32_t chain;
+    uint8_t flow, size, sp_kind;
+    bool is_start; /* `start_since` is not NEVER */
+
+    uint64_t first_run;
+    uint64_t start_since; /* from which instruction on a function is known to start here */
+    uint64_t jump_since;  /* from which on this call instruction is known to be a mere jump */
+    uint32_t function;    /* that starts here, once it has been entered */
+    uint32_t owner;       /* the function that it first ran in, or whose symbol covers it */
+    uint32_t judged_for;  /* the last function whose jump here was judged to be no tail call */
+    uint32_t older, much_older, age; /* the spots before it at this address, and their number */
+    uint32_t text;
+    bool recorded; /* the bytes are the trace's, not the image's */
+    bool has_symbol, in_symbol, doubted;
+};
+
+struct code {
+    ARRAY(struct spot) spots;
+    ARRAY(struct insn) insns; /* by spot; of size 0 where there are no bytes */
+    ARRAY(char) texts;
+    ARRAY(uint32_t) buckets; /* the newest spot of each address, chained */
+    unsigned shift;
+};
+
+bool code_open(struct code *code, const struct arch *arch, struct error *error);
+void code_close(struct code *code);
+void code_saved(struct code *code, struct saved *saved);
+
+/* Neighbouring addresses get neighbouring buckets, as they run together. */
+static inline size_t code_bucket(const struct code *code, uint64_t pc)
+{
+    return ((pc >> code->shift) + ((pc >> 18) * 0x9e3779b97f4a7c15 >> 32)) &
+           (code->buckets.count - 1);
+}
+
+/* The spot in force at `pc` for instruction `number`, or NO_SPOT. */
+uint32_t code_find(const struct code *code, uint64_t pc, uint64_t number);
+
+/* Adds a spot without bytes, in force from `since` on if the address has one already. */
+uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *error);
+
+/* Gives a spot its decoded bytes. */
+bool code_define(struct code *code, uint32_t id, const struct arch *arch, const struct insn *insn,
+                 const char *text, struct error *error);
+
+/* The disassembly, or "?". */
+static inline const char *code_text(const struct code *code, uint32_t id)
+{
+    return code->texts.items + code->spots.items[id].text;
+}

@@ -1,0 +1,183 @@
+#include "decoder/qbdt/record.h"
+
+#include "decoder/isa/insn.h"
+
+enum {
+    THREAD_SIZE = 16,
+    EVENT_SIZE = 24,
+    SVC_SIZE = 72,
+    OBJC_SIZE = 80,
+    OBJC_CLASS = 32,
+    API_SIZE = 88,
+    API_STRING_HEAD = 4,
+    RETVAL_LEAST = 64,
+    VECTOR_BYTES = 16 * VECTOR_COUNT,
+};
+
+struct record_layout record_layout_of(const struct header *header)
+{
+    bool delta = header->flags & HAS_PC_DELTA, vectors = header->flags & HAS_VECTORS;
+    unsigned head = delta ? 6 : 16;
+    return (struct record_layout){
+        .flags = header->flags,
+        .register_count = header->register_count,
+        .code_unit = header->arch->id == ARCH_AARCH64 ? 4 : 1,
+        .inst_size = head + (vectors ? delta ? 2 : 8 : 0),
+        .vector_count_offset = vectors ? head : 0,
+        .access_size = header->flags & HAS_OLD_VALUES ? 48 : 32,
+        .anchor_size = RECORD_BODY + 8 * header->register_count + (vectors ? VECTOR_BYTES : 0),
+    };
+}
+
+/* Text is stored with a NUL, padded to four bytes. */
+static size_t padded_text(unsigned length)
+{
+    return (length + 4) & ~3U;
+}
+
+static const uint8_t *api_counts(const struct record_layout *layout, const uint8_t *record)
+{
+    return record + (layout->flags & HAS_CALL_META ? 1 : 2);
+}
+
+/* The size of the part that tells the whole size, or 0 for an unknown kind. */
+static size_t head_size(const struct record_layout *layout, unsigned kind)
+{
+    switch (kind) {
+    case RECORD_INST: return layout->inst_size;
+    case RECORD_ANCHOR: return layout->anchor_size;
+    case RECORD_THREAD: return THREAD_SIZE;
+    case RECORD_EVENT: return EVENT_SIZE;
+    case RECORD_SVC: return SVC_SIZE;
+    case RECORD_OBJC: return OBJC_SIZE;
+    case RECORD_CODE: return RECORD_BODY;
+    case RECORD_API: return API_SIZE;
+    case RECORD_RETVAL: return layout->flags & HAS_CALL_META ? RETVAL_LEAST : 0;
+    case RECORD_IMAGE: return layout->flags & HAS_MEMORY_IMAGE ? IMAGE_BYTES : 0;
+    default: return 0;
+    }
+}
+
+/* More than `available` if the record is cut short. */
+static size_t whole_size(const struct record_layout *layout, const uint8_t *record,
+                         size_t available)
+{
+    size_t size = head_size(layout, record[0]);
+    switch (record[0]) {
+    case RECORD_INST: return inst_size(layout, record);
+    case RECORD_CODE: return size + record[1];
+    case RECORD_OBJC: return size + (layout->flags & HAS_CALL_META ? padded_text(record[2]) : 0);
+    case RECORD_RETVAL: return load_le16(record + 6);
+    case RECORD_IMAGE: return load_le16(record + 2);
+    case RECORD_API:
+        for (unsigned left = api_counts(layout, record)[1]; left; left--) {
+            if (size + API_STRING_HEAD > available)
+                return size + API_STRING_HEAD;
+            size += API_STRING_HEAD + padded_text(record[size + 1]);
+        }
+        return size;
+    default: return size;
+    }
+}
+
+size_t record_size(const struct record_layout *layout, const uint8_t *record)
+{
+    return whole_size(layout, record, SIZE_MAX);
+}
+
+static const char *head_fault(const struct record_layout *layout, const uint8_t *record)
+{
+    switch (record[0]) {
+    case RECORD_CODE:
+        return !record[1] || record[1] % layout->code_unit ||
+                       (layout->code_unit == 1 && record[1] > INSN_MAX_BYTES)
+                   ? "a code record of impossible length"
+                   : NULL;
+    case RECORD_API:
+        return api_counts(layout, record)[0] > MAX_ARGUMENTS ||
+                       api_counts(layout, record)[1] > API_MAX_STRINGS
+                   ? "a call record with too many arguments"
+                   : NULL;
+    case RECORD_RETVAL:
+        return load_le16(record + 6) < RETVAL_LEAST ? "a result record of impossible length" : NULL;
+    case RECORD_IMAGE:
+        return load_le16(record + 2) != (uint64_t)IMAGE_BYTES + load_le32(record + IMAGE_LENGTH)
+                   ? "a memory image record of impossible length"
+                   : NULL;
+    default: return NULL;
+    }
+}
+
+static const char *inst_fault(const struct record_layout *layout, const uint8_t *record)
+{
+    const uint8_t *diff = record + layout->inst_size;
+    for (unsigned left = record[INST_DIFF_COUNT]; left; left--, diff += DIFF_SIZE)
+        if (*diff >= layout->register_count)
+            return "a register index out of range";
+    for (unsigned left = inst_vector_count(layout, record); left; left--, diff += VECTOR_DIFF_SIZE)
+        if (*diff >= VECTOR_COUNT)
+            return "a vector register index out of range";
+    return NULL;
+}
+
+enum record_state record_check(const struct record_layout *layout, const uint8_t *record,
+                               size_t available, size_t *size, const char **fault)
+{
+    *size = head_size(layout, record[0]);
+    *fault = *size ? NULL : "an unknown record kind";
+    if (*size > available)
+        return RECORD_CUT;
+    if (*fault || (*fault = head_fault(layout, record)))
+        return RECORD_BAD;
+    if ((*size = whole_size(layout, record, available)) > available)
+        return RECORD_CUT;
+    return record[0] == RECORD_INST && (*fault = inst_fault(layout, record)) ? RECORD_BAD
+                                                                             : RECORD_SOUND;
+}
+
+void anchor_vector(const struct record_layout *layout, const uint8_t *record, bool pairs,
+                   unsigned index, uint64_t value[2])
+{
+    for (unsigned half = 0; half < 2; half++)
+        value[half] =
+            anchor_register(record, layout->register_count +
+                                        (pairs ? 2 * index + half : half * VECTOR_COUNT + index));
+}
+
+void api_record_read(const struct record_layout *layout, const uint8_t *record,
+                     struct api_record *api)
+{
+    api->id = layout->flags & HAS_CALL_META ? load_le16(record + 4) : record[1];
+    api->argument_count = api_counts(layout, record)[0];
+    api->string_count = api_counts(layout, record)[1];
+    api->target = load_le64(record + 16);
+    for (unsigned i = 0; i < MAX_ARGUMENTS; i++)
+        api->arguments[i] = load_le64(record + 24 + 8 * i);
+    const uint8_t *string = record + API_SIZE;
+    for (unsigned i = 0; i < api->string_count; i++) {
+        api->strings[i] = (struct capture){ .bytes = string + API_STRING_HEAD,
+                                            .size = string[1],
+                                            .argument = string[0],
+                                            .cut = string[2] & 1,
+                                            .binary = string[2] & 2,
+                                            .unreadable = string[2] & 4 };
+        string += API_STRING_HEAD + padded_text(string[1]);
+    }
+}
+
+void objc_record_read(const struct record_layout *layout, const uint8_t *record,
+                      struct objc_record *objc)
+{
+    const uint8_t *name = record + OBJC_CLASS;
+    unsigned length = (unsigned)strnlen((const char *)name, OBJC_SIZE - OBJC_CLASS);
+    *objc = (struct objc_record){
+        .variant = record[1],
+        .receiver = load_le64(record + 16),
+        .selector_address = load_le64(record + 24),
+        .class_name = { .bytes = name, .size = length, .cut = length == OBJC_SIZE - OBJC_CLASS },
+    };
+    if ((layout->flags & HAS_CALL_META) && !(record[3] & 2))
+        objc->selector = (struct capture){ .bytes = record + OBJC_SIZE,
+                                           .size = record[2],
+                                           .cut = record[3] & 1 };
+}
