@@ -1,5 +1,5 @@
 /*
- * The inside of a replay, shared by the files that make it up and by no one else.
+ * The inside of a replay, shared by the files that make it up. Others may use machine_step() alone.
  *
  * The same code runs twice over. Under a survey it goes through the whole trace and learns: it adds
  * code, finds functions and completes calls. Without one it only reads what was learnt. For the two

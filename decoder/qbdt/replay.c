@@ -130,6 +130,15 @@ const struct step *replay_skip_to(struct replay *replay, uint64_t number)
     return step;
 }
 
+void replay_complete(struct replay *replay, uint32_t call)
+{
+    uint32_t outermost = NO_CALL; /* of those that the index does not have complete already */
+    for (; call & LOCAL_CALL; call = machine_call(replay, call)->parent)
+        outermost = call;
+    while (outermost && (machine_call(replay, outermost)->flags & CALL_OPEN) && replay_next(replay))
+        continue;
+}
+
 const struct call *replay_call(const struct replay *replay, uint32_t id)
 {
     return machine_call(replay, id);
@@ -179,4 +188,24 @@ struct surprises step_surprises(const struct trace *trace, const struct step *st
             surprises.vectors &= ~BIT(index);
     }
     return surprises;
+}
+
+bool step_changes(const struct trace *trace, const struct step *step, unsigned slot)
+{
+    const struct insn *insn = &trace->code.insns.items[step->spot];
+    const struct registers *before = step->before, *after = step->after;
+    bool is_vector = slot >= VECTOR_SLOT,
+         unseen = trace->code.spots.items[step->spot].flow == FLOW_UNKNOWN;
+    unsigned index = slot % VECTOR_SLOT;
+    bool listed = (is_vector ? step->vectors_listed : step->listed) >> index & 1;
+    bool written = (is_vector ? insn->vector_writes : insn->general_writes) >> index & 1;
+    if (!listed && !written && !unseen)
+        return false;
+    if (!registers_know(before, slot))
+        return registers_know(after, slot) && (listed || written);
+    if (!registers_know(after, slot))
+        return true;
+    return is_vector
+               ? memcmp(before->vectors[index], after->vectors[index], sizeof *after->vectors) != 0
+               : before->general[slot] != after->general[slot];
 }

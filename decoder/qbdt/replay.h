@@ -46,6 +46,9 @@ const struct step *replay_next(struct replay *replay);
 /* Runs on to instruction `number`, or to the first after it. */
 const struct step *replay_skip_to(struct replay *replay, uint64_t number);
 
+/* Runs on until that call and all its callers are complete: see replay_call(). */
+void replay_complete(struct replay *replay, uint32_t call);
+
 bool replay_close(struct replay *replay, struct error *error);
 
 /*
@@ -65,6 +68,9 @@ struct surprises {
 };
 
 struct surprises step_surprises(const struct trace *trace, const struct step *step);
+
+/* Whether the step changes a register, or may: it writes one that is known on one side only. */
+bool step_changes(const struct trace *trace, const struct step *step, unsigned slot);
 
 static inline bool registers_know(const struct registers *registers, unsigned slot)
 {

@@ -96,3 +96,13 @@ bool trace_holds_target(const struct trace *trace, const struct call *call)
            (call->target <= trace->facts.highest_pc ||
             ((site->traits & INSN_DIRECT) && site->target == call->target));
 }
+
+size_t trace_pcs_of(const struct trace *trace, uint64_t address, uint64_t pcs[2])
+{
+    uint64_t slid = address + trace->header.module_slide;
+    bool can_be_static = header_static_address(&trace->header, slid) == address;
+    /* Whichever way addresses are shown comes first. */
+    pcs[0] = can_be_static && !trace->runtime_addresses ? slid : address;
+    pcs[1] = trace->runtime_addresses ? slid : address;
+    return can_be_static ? 2 : 1;
+}

@@ -25,8 +25,9 @@ static struct cached *get_whole(struct node *node, struct task *task)
     return cache_get(node->tree->cache, &node->shelf, 0, write_whole, node, task);
 }
 
-static bool find_size(struct node *node, struct task *task)
+static bool find_size(void *context, struct task *task)
 {
+    struct node *node = context;
     if (node->view->write) {
         struct cached *whole = get_whole(node, task);
         if (!whole)
@@ -43,31 +44,12 @@ static bool find_size(struct node *node, struct task *task)
     return true;
 }
 
-/* One asker does the work. If that one is interrupted, the next takes over. */
-static bool find_size_once(struct node *node, struct task *task)
-{
-    struct tree *tree = node->tree;
-    bool sound = true;
-    pthread_mutex_lock(&tree->lock);
-    while (sound && node->sizing)
-        sound = task_wait(task, &tree->changed, &tree->lock);
-    if (sound && node->size == SIZE_UNKNOWN) {
-        node->sizing = true;
-        pthread_mutex_unlock(&tree->lock);
-        sound = find_size(node, task);
-        pthread_mutex_lock(&tree->lock);
-        node->sizing = false;
-        pthread_cond_broadcast(&tree->changed);
-    }
-    pthread_mutex_unlock(&tree->lock);
-    return sound;
-}
-
 bool node_size(struct node *node, uint64_t *size, struct task *task)
 {
     if (!task->stopping)
         task->stopping = &node->tree->stopping;
-    if (node->size == SIZE_UNKNOWN && !(node_confirm(node, task) && find_size_once(node, task)))
+    if (node->size == SIZE_UNKNOWN &&
+        !(node_confirm(node, task) && once_run(&node->sizing, find_size, node, task)))
         return false;
     *size = node->size;
     return true;

@@ -88,7 +88,7 @@ static bool escape_name_within(char *name, size_t room, const char *raw, size_t 
     *length = 0;
     for (size_t at = 0; at < size;) {
         size_t plain = printable_length((const uint8_t *)raw + at, size - at);
-        if (strchr(at ? "/% " : "/% .-", raw[at]))
+        if (strchr(at ? "/%" : "/%.-", raw[at]))
             plain = 0;
         if (*length + (plain ? plain : 3) > room)
             return false;

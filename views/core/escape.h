@@ -17,7 +17,7 @@ void text_message(struct text *text, const char *message);
 void text_column(struct text *text, const uint8_t *bytes, size_t size);
 
 /*
- * Makes a file name of `raw`: `/`, `%`, white space, what is not printable and a leading `.` or
+ * Makes a file name of `raw`: `/`, `%`, what is not printable and a leading `.` or
  * `-` become %NN. If `suffix` is wanted, or the name is empty or too long, it ends in `@` and the
  * suffix, which is at most 40 bytes.
  */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decoder/base/cache.h"
+#include "decoder/base/once.h"
 #include "views/core/format.h"
 
 #define SIZE_UNKNOWN UINT64_MAX
@@ -22,7 +23,7 @@ struct tree {
     pthread_t indexer;
     struct error index_error; /* set before INDEX_FAILED */
 
-    pthread_mutex_t lock; /* guards changes of `state`, `renderers`, and each node's `sizing` */
+    pthread_mutex_t lock; /* guards changes of `state`, and `renderers` */
     pthread_cond_t changed;
     _Atomic enum index_state state;
     unsigned renderers;
@@ -36,7 +37,7 @@ struct node {
     struct node *whole; /* of a cut, and of a folder of cuts: the log that is cut */
     atomic_size_t references;
 
-    bool sizing;
+    struct once sizing;
     _Atomic uint64_t size; /* once this is known, `reader` is constant */
     struct reader *reader; /* of a log */
     struct shelf shelf;    /* its text, or its chunks and their table */

@@ -34,6 +34,7 @@ struct node *node_create(struct tree *tree, struct node *parent, const char *nam
     node->question = parent ? parent->question : (struct question){ .span = WHOLE_SPAN };
     node->references = 1;
     node->size = SIZE_UNKNOWN;
+    once_init(&node->sizing);
     memcpy(node->name, name, length + 1);
     return node;
 }

@@ -1,0 +1,99 @@
+#include "views/qbdt/logs.h"
+
+#include "decoder/qbdt/machine.h"
+#include "views/qbdt/access_line.h"
+#include "views/qbdt/call_line.h"
+#include "views/qbdt/line.h"
+
+ALWAYS_INLINE bool is_selected(struct selection selection, struct span span,
+                               const struct step *step)
+{
+    return step->number >= span.first &&
+           (!selection.by_function || step->function == selection.id) &&
+           (!selection.by_thread || step->thread == selection.id);
+}
+
+ALWAYS_INLINE void write_instructions(const struct qbdt *qbdt, struct replay *replay,
+                                      struct selection selection, struct span span,
+                                      struct text *out, bool counting)
+{
+    struct numbering numbering = { 0 };
+    for (const struct step *step; (step = machine_step(replay)) && step->number <= span.last;)
+        if (is_selected(selection, span, step))
+            line_write_inline(qbdt, replay, step, &numbering, out, counting);
+}
+
+static void write_accesses(const struct qbdt *qbdt, struct replay *replay,
+                           struct selection selection, struct span span, struct text *out)
+{
+    struct numbering numbering = { 0 };
+    enum direction direction = selection.log == LOG_READS ? DIRECTION_READ : DIRECTION_WRITE;
+    for (const struct step *step; (step = machine_step(replay)) && step->number <= span.last;) {
+        if (!step->access_count || !is_selected(selection, span, step))
+            continue;
+        struct pen pen = pen_take(out, (size_t)step->access_count * ACCESS_LINE_MAX);
+        pen_access_lines(&pen, qbdt, step, direction, &numbering);
+        pen_return(out, &pen);
+    }
+}
+
+/* A line says how its call ends, so the whole chunk is replayed before any is written. */
+static void write_calls(const struct qbdt *qbdt, struct replay *replay, struct selection selection,
+                        struct span span, struct text *out)
+{
+    ARRAY(uint32_t) ids = { 0 };
+    for (const struct step *step; (step = replay_next(replay));) {
+        if (!(step->entered | step->outgoing) || step->number > span.last ||
+            !is_selected(selection, span, step))
+            continue;
+        if (step->entered && selection.log == LOG_TREE)
+            out->failed |= !array_append(&ids, &step->call, 1);
+        if (step->outgoing && !selection.by_function)
+            out->failed |= !array_append(&ids, &step->outgoing, 1);
+    }
+    for (size_t i = 0; i < ids.count; i++) {
+        const struct call *call = replay_call(replay, ids.items[i]);
+        if (selection.log == LOG_TREE)
+            call_write_tree_line(qbdt, replay, call, out);
+        else if (census_log_has_call(selection.log, call))
+            call_write_log_line(qbdt, replay, call, out);
+    }
+    array_free(&ids);
+}
+
+static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
+                        struct error *error)
+{
+    const struct qbdt *qbdt = log->trace;
+    struct selection selection = census_selection(qbdt->trace, log->key);
+    struct replay *replay = replay_open(qbdt->trace, chunk, error);
+    if (!replay)
+        return false;
+    if (selection.log == LOG_TRACE && out->counting)
+        write_instructions(qbdt, replay, selection, span, out, true);
+    else if (selection.log == LOG_TRACE)
+        write_instructions(qbdt, replay, selection, span, out, false);
+    else if (selection.log == LOG_READS || selection.log == LOG_WRITES)
+        write_accesses(qbdt, replay, selection, span, out);
+    else
+        write_calls(qbdt, replay, selection, span, out);
+    return replay_close(replay, error) && (!out->failed || fail_memory(error));
+}
+
+void logs_open(const struct node *node, struct log *log, size_t key)
+{
+    qbdt_log(node, log, write_chunk, key);
+    log->table = tables_get(&qbdt_of(node)->census.tables, key);
+    log->has_table = true;
+    if (key == LOG_TRACE)
+        log->part_offsets = qbdt_of(node)->census.part_offsets.items;
+}
+
+static bool open_whole(const struct node *node, struct log *log, struct task *task)
+{
+    (void)task;
+    logs_open(node, log, node_question(node)->key - WHOLE_LOG(0));
+    return true;
+}
+
+const struct view whole_log = { NODE_FILE, .open = open_whole, .cuts = true };

@@ -1,0 +1,66 @@
+/* The top of the tree, and the folders that are nothing but a table. */
+#include "views/qbdt/logs.h"
+#include "views/qbdt/views.h"
+
+static const struct entry memory_entries[] = {
+    { "writes.txt", &whole_log, "one line per write", WHOLE_LOG(LOG_WRITES) },
+    { "reads.txt", &whole_log, "one line per read", WHOLE_LOG(LOG_READS) },
+    { 0 },
+};
+
+const struct view memory_folder = {
+    NODE_FOLDER,
+    .entries = memory_entries,
+    .help = "writes.txt and reads.txt have a line for each access, its bytes in memory order:\n\n"
+            "  N CODE_ADDRESS DATA_ADDRESS SIZE VALUE BYTES |TEXT| [was=VALUE]\n\n"
+            "writes/500-900.txt and reads/500-900.txt are those of instructions 500 to 900.\n",
+};
+
+static const struct entry calls_entries[] = {
+    { "tree.txt", &whole_log, "every call, nested, with arguments and result",
+      WHOLE_LOG(LOG_TREE) },
+    { "external.txt", &whole_log, "calls that leave the traced code", WHOLE_LOG(LOG_EXTERNAL) },
+    { "api.txt", &whole_log, "those of known library functions", WHOLE_LOG(LOG_API) },
+    { "objc.txt", &whole_log, "those that are Objective-C messages", WHOLE_LOG(LOG_OBJC) },
+    { "syscalls.txt", &whole_log, "system calls by name", WHOLE_LOG(LOG_SYSCALLS) },
+    { 0 },
+};
+
+const struct view calls_folder = {
+    NODE_FOLDER,
+    .entries = calls_entries,
+    .help = "tree.txt has every call, and the file that holds it with its callees:\n\n"
+            "  N DEPTH NAME(ARGUMENTS) = RESULT FILE\n\n"
+            "external.txt, its subsets api.txt and objc.txt, and syscalls.txt:\n\n"
+            "  N ADDRESS NAME(ARGUMENTS) = RESULT\n\n"
+            "The result is ? for a call that is not seen to return. tree/500-900.txt and the like\n"
+            "are the calls that begin at instructions 500 to 900.\n",
+};
+
+/* Of what grep -r would read several times over, ripgrep and editors then search one copy. */
+static bool write_ignore(const struct node *node, struct text *out, struct task *task)
+{
+    (void)node, (void)task;
+    text_put(out, "# These repeat trace.txt in other shapes. Name one to search it.\n"
+                  "/*/\n/*.txt\n!/trace.txt\n");
+    return true;
+}
+
+static const struct view ignore_file = { NODE_FILE, .early = true, .write = write_ignore };
+
+static const struct entry root_entries[] = {
+    { ".ignore", &ignore_file, NULL, 0 },
+    { "README.txt", &readme_file, NULL, 0 },
+    { "info.txt", &info_file, "header, counts, damage and warnings", 0 },
+    { "trace.txt", &whole_log, "one line per executed instruction", WHOLE_LOG(LOG_TRACE) },
+    { "trace", &parts_folder, "the same in parts for any editor, or any range: A-B.txt", 0 },
+    { "disassembly.txt", &disassembly_file, "each instruction once, with how often it ran", 0 },
+    { "registers", &registers_folder, "N.txt: every register and the call stack at N", 0 },
+    { "memory", &memory_folder, NULL, 0 },
+    { "functions", &functions_folder, "a folder for each function", 0 },
+    { "calls", &calls_folder, NULL, 0 },
+    { "threads", &threads_folder, "TID/trace.txt: one thread's instructions", 0 },
+    { 0 },
+};
+
+const struct view root_folder = { NODE_FOLDER, .entries = root_entries };
