@@ -82,6 +82,18 @@ static dev_t device_at(const char *path)
                : makedev(status.stx_dev_major, status.stx_dev_minor);
 }
 
+/*
+ * fusermount3 wakes when its socket to us closes, and unmounts only if the device has closed by
+ * then. Linux releases a dead process's files from the highest descriptor down, so one more for
+ * the device, above the socket's, puts the two in that order.
+ */
+static int hold_device_last(struct fuse_session *fuse)
+{
+    enum { PAST_THE_SOCKET = 16 };
+    int device = fuse_session_fd(fuse);
+    return fcntl(device, F_DUPFD_CLOEXEC, device + PAST_THE_SOCKET);
+}
+
 bool session_open(struct session *session, const struct command *command, struct served *served)
 {
     /* auto_unmount leaves fusermount3 behind as a watchman. Root can mount without that program. */
@@ -93,6 +105,7 @@ bool session_open(struct session *session, const struct command *command, struct
     }
     if ((session->fuse = attempt.session)) {
         session->device = device_at(session->path);
+        session->spare_fd = hold_device_last(session->fuse);
         return true;
     }
     say("cannot mount on %s: %s", command->mountpoint, *said ? said : "out of memory");
@@ -106,6 +119,8 @@ bool session_open(struct session *session, const struct command *command, struct
 
 void session_close(struct session *session)
 {
+    if (session->spare_fd >= 0)
+        close(session->spare_fd);
     /* libfuse unmounts by path, which after a lazy unmount may lead to some other mount. */
     bool ended = poll(&(struct pollfd){ .fd = fuse_session_fd(session->fuse) }, 1, 0) > 0;
     if (ended || device_at(session->path) == session->device)

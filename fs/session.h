@@ -8,6 +8,7 @@ struct session {
     struct fuse_session *fuse;
     const char *path; /* absolute */
     dev_t device;     /* tells this mount from a later one on the same folder */
+    int spare_fd;
 };
 
 /* Mounts on `session->path`, before any thread starts. False once it has said why not. */
