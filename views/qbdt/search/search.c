@@ -1,0 +1,9 @@
+#include "views/qbdt/search/search.h"
+
+static const struct entry search_entries[] = {
+    { "pc", &pc_search_folder, "ADDRESS.txt: every execution of one instruction", 0 },
+    { "value", &value_search_folder, "VALUE.txt: every instruction that used or produced it", 0 },
+    { 0 },
+};
+
+const struct view search_folder = { NODE_FOLDER, .entries = search_entries };
