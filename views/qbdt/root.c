@@ -1,5 +1,6 @@
 /* The top of the tree, and the folders that are nothing but a table. */
 #include "views/qbdt/logs.h"
+#include "views/qbdt/search/search.h"
 #include "views/qbdt/views.h"
 
 static const struct entry memory_entries[] = {
@@ -60,6 +61,7 @@ static const struct entry root_entries[] = {
     { "functions", &functions_folder, "a folder for each function", 0 },
     { "calls", &calls_folder, NULL, 0 },
     { "threads", &threads_folder, "TID/trace.txt: one thread's instructions", 0 },
+    { "search", &search_folder, NULL, 0 },
     { 0 },
 };
 
