@@ -248,7 +248,8 @@ static void a_failed_write_leaves_the_earlier_file(void **state)
     char path[PATH_MAX];
     struct rlimit before;
     store(1, FEW);
-    store_as(1, MANY, &(struct task){ .stopping = &(atomic_bool){ true } });
+    atomic_bool stopping = true;
+    store_as(1, MANY, &(struct task){ .stopping = &stopping });
     getrlimit(RLIMIT_FSIZE, &before);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){ MANY, before.rlim_max });
