@@ -6,6 +6,7 @@
 
 #include <time.h>
 
+#include "decoder/base/grain.h"
 #include "views/core/node.h"
 #include "views/core/text.h"
 
@@ -18,7 +19,8 @@ struct tree_options {
     enum vector_option vectors;
     bool nocache; /* neither load nor save an index, and write nothing that outlives the tree */
     uint64_t cache_bytes;
-    unsigned threads; /* at most MAX_THREADS */
+    unsigned threads;   /* at most MAX_THREADS */
+    struct grain grain; /* only with `nocache` */
 };
 
 /* What to tell the user of a trace. Every line is escaped and ends in a newline. */

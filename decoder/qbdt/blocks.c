@@ -32,7 +32,8 @@ bool blocks_add(struct blocks *blocks, struct block block, struct error *error)
                           MAX_EXPANSION);
     if (last && !block.follows_loss && block.place == last->place &&
         last->file_offset + last->file_size == block.file_offset &&
-        last->size + block.size <= BLOCK_USUAL && last->file_size + block.file_size <= BLOCK_MAX) {
+        last->size + block.size <= blocks->usual_size &&
+        last->file_size + block.file_size <= BLOCK_MAX) {
         last->size += block.size;
         last->file_size += block.file_size;
         return true;
@@ -106,11 +107,13 @@ static bool read_index(struct blocks *blocks, struct error *error)
 }
 
 bool blocks_open(struct blocks *blocks, const struct file *file, const struct header *header,
-                 bool nocache, struct error *error)
+                 uint32_t usual_size, bool nocache, struct error *error)
 {
-    *blocks = (struct blocks){
-        .file = file, .flags = header->flags, .nocache = nocache, .scratch.fd = -1
-    };
+    *blocks = (struct blocks){ .file = file,
+                               .flags = header->flags,
+                               .usual_size = usual_size,
+                               .nocache = nocache,
+                               .scratch.fd = -1 };
     return !(header->flags & HAS_BLOCKS) || read_index(blocks, error);
 }
 
@@ -141,8 +144,8 @@ static bool find_zeros(struct blocks *blocks, struct task *task)
 static bool list_plain(struct blocks *blocks, struct error *error)
 {
     uint64_t end = min_u64(blocks->file->size, blocks->zeros_from + BLOCK_HEADROOM);
-    for (uint64_t at = HEADER_SIZE; at < end; at += BLOCK_USUAL) {
-        uint32_t size = (uint32_t)min_u64(BLOCK_USUAL, end - at);
+    for (uint64_t at = HEADER_SIZE; at < end; at += blocks->usual_size) {
+        uint32_t size = (uint32_t)min_u64(blocks->usual_size, end - at);
         if (!blocks_add(blocks,
                         (struct block){ .file_offset = at, .file_size = size, .size = size },
                         error))

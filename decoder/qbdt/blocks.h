@@ -34,6 +34,7 @@ enum blocks_trust { BLOCKS_UNLISTED, BLOCKS_AS_INDEXED, BLOCKS_AS_WALKED, BLOCKS
 struct blocks {
     const struct file *file;
     uint64_t flags;
+    uint32_t usual_size; /* small blocks are joined up to this, and a plain file is cut at it */
     bool nocache;
     enum blocks_trust trust;
     ARRAY(struct block) list;
@@ -47,7 +48,7 @@ struct blocks {
 
 /* Reads the block index, if there is one. A bad one is no error: see `index_fault`. */
 bool blocks_open(struct blocks *blocks, const struct file *file, const struct header *header,
-                 bool nocache, struct error *error);
+                 uint32_t usual_size, bool nocache, struct error *error);
 void blocks_close(struct blocks *blocks);
 
 /* Completes the list, by walking the frames unless the index has given it. */

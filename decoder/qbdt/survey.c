@@ -8,8 +8,6 @@
 #include "decoder/qbdt/learn.h"
 
 enum {
-    CHUNK_INSTRUCTIONS = 48 << 10,
-    REHEARSED_INSTRUCTIONS = 2 << 20,
     MOST_UNPACKERS = 8, /* more cannot help one replay */
 };
 
@@ -75,8 +73,8 @@ static bool cut_chunk(struct survey *survey)
     replay->threads.count = 0;
     survey->chunk_serial++;
     survey->stop = STOP_HUNGRY;
-    survey->limit =
-        min_u64(first + CHUNK_INSTRUCTIONS, survey->rehearsing ? REHEARSED_INSTRUCTIONS : NEVER);
+    survey->limit = min_u64(first + trace->grain.chunk_items,
+                            survey->rehearsing ? trace->grain.rehearsed_items : NEVER);
     survey_admit_thread(survey, replay->thread);
     run(survey);
     if (!replay->failed)
@@ -139,8 +137,9 @@ static bool read_records(struct pass *pass, struct task *task)
             task->error = replay->error;
             return false;
         }
-        pass->again = learn_habits_changed(survey) ||
-                      (survey->rehearsing && replay->number >= REHEARSED_INSTRUCTIONS);
+        pass->again =
+            learn_habits_changed(survey) ||
+            (survey->rehearsing && replay->number >= survey->trace->grain.rehearsed_items);
         if (pass->again || survey->stop == STOP_HUNGRY)
             break;
         if (survey->stop == STOP_STRAY) {

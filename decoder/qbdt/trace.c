@@ -3,13 +3,26 @@
 #include "decoder/base/hash.h"
 #include "decoder/qbdt/replay.h"
 
+enum { CHUNK_INSTRUCTIONS = 48 << 10, REHEARSED_INSTRUCTIONS = 2 << 20 };
+
+static struct grain fill_in(struct grain grain)
+{
+    return (struct grain){
+        .chunk_items = grain.chunk_items ? grain.chunk_items : CHUNK_INSTRUCTIONS,
+        .block_bytes = grain.block_bytes ? grain.block_bytes : BLOCK_USUAL,
+        .rehearsed_items = grain.rehearsed_items ? grain.rehearsed_items : REHEARSED_INSTRUCTIONS,
+    };
+}
+
 static bool open_parts(struct trace *trace, const struct trace_options *options,
                        struct error *error)
 {
     struct header *header = &trace->header;
+    trace->grain = fill_in(options->grain);
     if (!file_open(&trace->file, options->path, error) ||
         !header_read(header, &trace->file, error) ||
-        !blocks_open(&trace->blocks, &trace->file, header, options->nocache, error)) {
+        !blocks_open(&trace->blocks, &trace->file, header, trace->grain.block_bytes,
+                     options->nocache, error)) {
         error_locate(error, options->path);
         return false;
     }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "decoder/base/grain.h"
 #include "decoder/qbdt/blocks.h"
 #include "decoder/qbdt/call.h"
 #include "decoder/qbdt/code.h"
@@ -17,6 +18,7 @@ struct trace_options {
     const char *path, *image, *symbols;
     bool runtime_addresses, nocache;
     enum vector_layout vectors;
+    struct grain grain;
 };
 
 struct chunk {
@@ -82,6 +84,7 @@ struct trace {
     struct symbols *symbols;
     bool runtime_addresses;
     enum vector_layout vectors;
+    struct grain grain; /* with the defaults filled in */
 
     struct blocks blocks;
     struct code code;

@@ -29,6 +29,7 @@ static void *open_trace(const struct tree_options *options, struct error *error)
         .runtime_addresses = options->runtime_addresses,
         .nocache = options->nocache,
         .vectors = layouts[options->vectors],
+        .grain = options->grain,
     };
     struct qbdt *qbdt = calloc(1, sizeof *qbdt);
     if (qbdt ? !(qbdt->trace = trace_open(&trace_options, error)) : !fail_memory(error)) {
