@@ -1,0 +1,34 @@
+/*
+ * The input is a record stream, read through to every view. Before it come two bytes of header
+ * flags, one of other choices, and one each for the size of chunks, blocks and the rehearsal.
+ */
+#include "decoder/base/bytes.h"
+#include "tests/support/fuzzing.h"
+#include "tests/support/story.h"
+
+enum { PREFIX_SIZE = 6, ALL_FLAGS = 0xfff, X86 = 1, RUNTIME = 2, SLID = 4, OS_SHIFT = 3 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < PREFIX_SIZE)
+        return 0;
+    unsigned flags = load_le16(data) & ALL_FLAGS & ~(WITH_ONE_FRAME | WITH_BLOCKS);
+    unsigned choices = data[2];
+    struct builder *b = builder_new(RECIPE(.with = flags, .without = ~flags, .x86 = choices & X86,
+                                           .slide = choices & SLID ? FIRST_PC / 2 : 0,
+                                           .os = (int)(choices >> OS_SHIFT & 3) - 1));
+    build_raw(b, data + PREFIX_SIZE, size - PREFIX_SIZE);
+    struct text file = builder_file(b);
+    builder_free(b);
+    struct grain grain = { data[3], 32U * data[4], data[5] };
+    struct tree *tree = fuzz_open(file.data, file.length,
+                                  OPTIONS(.runtime_addresses = choices & RUNTIME, .grain = grain));
+    text_free(&file);
+    if (!tree)
+        return 0;
+    fuzz_walk(tree);
+    for (const char *const *path = story_questions; *path; path++)
+        fuzz_ask(tree, *path);
+    tree_close(tree);
+    return 0;
+}
