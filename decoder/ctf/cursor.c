@@ -1,0 +1,134 @@
+#include "decoder/ctf/cursor.h"
+
+#include <inttypes.h>
+
+#include "decoder/base/bytes.h"
+
+/* Decodes a packet's head or an event. False, with no fault, if `error` says what is wrong. */
+typedef bool record_decoder(struct ctf_cursor *cursor, enum ctf_fault *fault, struct error *error);
+
+static bool decode_head(struct ctf_cursor *cursor, enum ctf_fault *fault, struct error *error)
+{
+    struct ctf_reading *reading = &cursor->reading;
+    const struct ctf_model *model = reading->model;
+    const struct ctf_mark *id = &reading->marks[CTF_STREAM_CLASS];
+    memset(reading->marks, 0, sizeof reading->marks);
+    if ((*fault = ctf_read_scope(reading, model->packet_header)))
+        return false;
+    cursor->stream_class =
+        id->bits ? ctf_stream_class_find(model, id->value) : model->streams.items;
+    if (!cursor->stream_class)
+        return fail(error, "stream id %" PRIu64 " is not declared", id->value);
+    return !(*fault = ctf_read_scope(reading, cursor->stream_class->packet_context));
+}
+
+static bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault, struct error *error)
+{
+    struct ctf_reading *reading = &cursor->reading;
+    const struct ctf_stream_class *stream = cursor->stream_class;
+    struct ctf_mark *id = &reading->marks[CTF_EVENT_CLASS];
+    *id = (struct ctf_mark){ 0 };
+    if ((*fault = ctf_read_scope(reading, stream->event_header)))
+        return false;
+    if (!id->bits && stream->event_count != 1)
+        return fail(error, "an event has no id, and its stream has %u kinds", stream->event_count);
+    const struct ctf_event_class *class = cursor->event_class =
+        id->bits ? ctf_event_class_find(reading->model, stream, id->value)
+                 : &reading->model->events.items[stream->first_event];
+    if (!class)
+        return fail(error, "event id %" PRIu64 " is not declared", id->value);
+    cursor->time = ctf_clock_time(&stream->clock, reading->cycles);
+    if ((*fault = ctf_read_scope(reading, stream->event_context)) ||
+        (*fault = ctf_read_scope(reading, class->context)) ||
+        (*fault = ctf_read_scope(reading, class->payload)))
+        return false;
+    return reading->at > cursor->event_at || fail(error, "an event takes no bits");
+}
+
+static enum ctf_outcome explain(enum ctf_fault fault, bool at_end, const char *what,
+                                struct error *error)
+{
+    if (fault == CTF_NO_MEMORY) {
+        (void)fail_memory(error);
+        return CTF_FAILED;
+    }
+    if (fault == CTF_OVERRUN && at_end)
+        (void)fail(error, "%s is cut short", what);
+    else if (fault == CTF_OVERRUN)
+        (void)fail(error, "%s is larger than the limit of %d MiB", what, CTF_MAX_EVENT_BYTES >> 20);
+    else if (fault == CTF_NO_OPTION)
+        (void)fail(error, "in %s, a variant's tag selects no option", what);
+    else if (fault == CTF_TOO_MANY)
+        (void)fail(error, "%s has more than %d values, or %d empty ones", what, CTF_MAX_VALUES,
+                   CTF_MAX_EMPTY_ELEMENTS);
+    return CTF_BAD;
+}
+
+/* Tries with what the window holds, and again with more for as long as that may help. */
+ALWAYS_INLINE enum ctf_outcome read_record(struct ctf_cursor *cursor, record_decoder *decode,
+                                           const char *what, struct error *error)
+{
+    struct ctf_reading *reading = &cursor->reading;
+    cursor->event_at = reading->at;
+    cursor->cycles_before = reading->cycles;
+    reading->base = reading->at / 8;
+    uint64_t start = cursor->file_offset + reading->base;
+    for (;;) {
+        size_t held =
+            min_u64(ctf_window_held(&cursor->window, cursor->file, start), CTF_MAX_EVENT_BYTES);
+        if (likely(held)) {
+            enum ctf_fault fault;
+            reading->data = ctf_window_at(&cursor->window, start);
+            reading->limit = min_u64(cursor->end, 8 * (reading->base + held));
+            reading->values.words.count = reading->idle = 0;
+            if (likely(decode(cursor, &fault, error)))
+                return CTF_READ;
+            reading->at = cursor->event_at;
+            reading->cycles = cursor->cycles_before;
+            bool at_end = reading->limit == cursor->end;
+            if (fault != CTF_OVERRUN || at_end || held == CTF_MAX_EVENT_BYTES)
+                return explain(fault, at_end, what, error);
+        }
+        size_t wanted = min_u64(max_u64(cursor->window_bytes, 2 * held + 1), CTF_MAX_EVENT_BYTES);
+        if (!ctf_window_load(&cursor->window, cursor->sources, cursor->file, start, wanted, error))
+            return CTF_FAILED;
+    }
+}
+
+enum ctf_outcome ctf_cursor_enter(struct ctf_cursor *cursor, uint32_t file, uint64_t file_offset,
+                                  uint64_t end, struct error *error)
+{
+    struct ctf_reading *reading = &cursor->reading;
+    reading->model = ctf_file_model(cursor->sources, file);
+    if (!array_reserve(&cursor->slots, reading->model->slot_count))
+        return explain(CTF_NO_MEMORY, false, NULL, error);
+    reading->slots = cursor->slots.items;
+    reading->at = 0;
+    cursor->file = file;
+    cursor->file_offset = file_offset;
+    cursor->end = end;
+    enum ctf_outcome outcome = read_record(cursor, decode_head, "a packet's header", error);
+    if (outcome != CTF_READ)
+        return outcome;
+    struct ctf_values spare = cursor->context;
+    cursor->context = reading->values;
+    reading->values = spare;
+    cursor->head.count = 0;
+    return array_append(&cursor->head, reading->data, (reading->at + 7) / 8)
+               ? CTF_READ
+               : explain(CTF_NO_MEMORY, false, NULL, error);
+}
+
+enum ctf_outcome ctf_cursor_read(struct ctf_cursor *cursor, struct error *error)
+{
+    return read_record(cursor, decode_event, "an event", error);
+}
+
+void ctf_cursor_close(struct ctf_cursor *cursor)
+{
+    array_free(&cursor->window.bytes);
+    array_free(&cursor->slots);
+    array_free(&cursor->reading.values.words);
+    array_free(&cursor->context.words);
+    array_free(&cursor->head);
+}

@@ -1,0 +1,51 @@
+/*
+ * A place in a stream, and the event just read there. It reads through a window, so a packet may be
+ * of any size. Zero it but for `sources` and `window_bytes`; it belongs to one thread.
+ */
+#pragma once
+
+#include "decoder/ctf/fields.h"
+#include "decoder/ctf/window.h"
+
+enum { CTF_MAX_EVENT_BYTES = 16 << 20 };
+
+enum ctf_outcome {
+    CTF_READ,
+    CTF_BAD,    /* the bytes make no sense: the error says why, but not where */
+    CTF_FAILED, /* the bytes could not be had, or memory ran out */
+};
+
+struct ctf_cursor {
+    const struct ctf_sources *sources;
+    size_t window_bytes; /* how much to read at a time */
+    struct ctf_window window;
+    ARRAY(uint64_t) slots;
+    struct ctf_reading reading; /* has the event's values and data, the marks and the clock */
+
+    /* The packet. */
+    uint32_t file;
+    uint64_t file_offset;
+    uint64_t end; /* of its events, in bits; it may be lowered at any time */
+    const struct ctf_stream_class *stream_class;
+    struct ctf_values context;
+    ARRAY(uint8_t) head; /* the data of `context` and of the UUID's mark */
+
+    /* The event, and the position and clock from which it can be read again. */
+    const struct ctf_event_class *event_class;
+    int64_t time;
+    uint64_t event_at, cycles_before;
+};
+
+/* Reads the header and context of a packet that has `end` bits at most. */
+enum ctf_outcome ctf_cursor_enter(struct ctf_cursor *cursor, uint32_t file, uint64_t file_offset,
+                                  uint64_t end, struct error *error);
+
+static inline bool ctf_cursor_has_event(const struct ctf_cursor *cursor)
+{
+    return cursor->reading.at < cursor->end;
+}
+
+/* Reads the packet's next event. If it is bad, the cursor stays before it. */
+enum ctf_outcome ctf_cursor_read(struct ctf_cursor *cursor, struct error *error);
+
+void ctf_cursor_close(struct ctf_cursor *cursor);

@@ -1,0 +1,53 @@
+/*
+ * Decodes fields from bytes in memory. It does no I/O, and a reading belongs to one thread.
+ *
+ * Each field that is not hidden adds to `values`, in the order of the model:
+ *   a number    its bits, sign-extended if it is signed; a word for each 64, the lowest first
+ *   a string    its offset in `data` << 32 | its length; a text likewise, up to its first NUL
+ *   a variant   the field of its option, then that option's values
+ *   an array    its length, then its elements' values
+ */
+#pragma once
+
+#include "decoder/ctf/model.h"
+
+/* CTF_READ_SLACK bytes past the limit must be readable. */
+enum { CTF_READ_SLACK = 16, CTF_MAX_VALUES = 1 << 22, CTF_MAX_EMPTY_ELEMENTS = 1 << 16 };
+
+enum ctf_fault {
+    CTF_SOUND,
+    CTF_OVERRUN,   /* a field reaches past the limit */
+    CTF_NO_OPTION, /* a variant's tag selects nothing */
+    CTF_TOO_MANY,
+    CTF_NO_MEMORY,
+};
+
+struct ctf_values {
+    ARRAY(uint64_t) words;
+};
+
+/* The latest field that had some role. A UUID's value is its offset in `data`. */
+struct ctf_mark {
+    uint64_t value;
+    uint32_t bits; /* 0 if there has been none */
+};
+
+struct ctf_reading {
+    const struct ctf_model *model;
+    const uint8_t *data;
+    uint64_t base;      /* the packet's byte that `data` starts with */
+    uint64_t at, limit; /* in bits from the start of the packet; less than 4 GiB from `base` */
+    uint64_t *slots;
+    uint64_t cycles;
+    struct ctf_values values;
+    uint32_t idle; /* fields passed in elements that took no bits */
+    struct ctf_mark marks[CTF_ROLE_COUNT];
+};
+
+/* `scope` is the outermost field, or 0 for nothing. */
+enum ctf_fault ctf_read_scope(struct ctf_reading *reading, uint32_t scope);
+
+static inline size_t ctf_number_words(const struct ctf_field *field)
+{
+    return (field->bits + 63) / 64;
+}

@@ -1,0 +1,112 @@
+#include "decoder/ctf/model.h"
+
+#include <string.h>
+
+void ctf_model_free(struct ctf_model *model)
+{
+    array_free(&model->strings);
+    array_free(&model->fields);
+    array_free(&model->ranges);
+    array_free(&model->clocks);
+    array_free(&model->streams);
+    array_free(&model->events);
+    array_free(&model->environment);
+    array_free(&model->callsites);
+}
+
+const struct ctf_range *ctf_mapping_find(const struct ctf_model *model,
+                                         const struct ctf_mapping *mapping, uint64_t rank,
+                                         const struct ctf_range *after)
+{
+    const struct ctf_range *at = model->ranges.items + mapping->first, *end = at + mapping->count;
+    if (mapping->sorted) {
+        for (size_t count = mapping->count; count > 1; count -= count / 2)
+            at += at[count / 2].low <= rank ? count / 2 : 0;
+        return !after && at->low <= rank && rank <= at->high ? at : NULL;
+    }
+    for (at = after ? after + 1 : at; at < end; at++)
+        if (at->low <= rank && rank <= at->high)
+            return at;
+    return NULL;
+}
+
+/* Both kinds of class start with their id. */
+static int compare_id(const void *id, const void *class)
+{
+    return ORDER(*(const uint64_t *)id, *(const uint64_t *)class);
+}
+
+const struct ctf_stream_class *ctf_stream_class_find(const struct ctf_model *model, uint64_t id)
+{
+    return bsearch(&id, model->streams.items, model->streams.count, sizeof *model->streams.items,
+                   compare_id);
+}
+
+const struct ctf_event_class *ctf_event_class_find(const struct ctf_model *model,
+                                                   const struct ctf_stream_class *stream,
+                                                   uint64_t id)
+{
+    if (!stream->event_count)
+        return NULL;
+    const struct ctf_event_class *events = model->events.items + stream->first_event;
+    uint64_t guess = id - events->id;
+    if (guess < stream->event_count && events[guess].id == id)
+        return &events[guess];
+    return bsearch(&id, events, stream->event_count, sizeof *events, compare_id);
+}
+
+const struct ctf_setting *ctf_setting_find(const struct ctf_model *model, const char *name)
+{
+    for (size_t i = 0; i < model->environment.count; i++)
+        if (strcmp(ctf_string(model, model->environment.items[i].name), name) == 0)
+            return &model->environment.items[i];
+    return NULL;
+}
+
+int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles)
+{
+    if (!clock->frequency)
+        return CTF_NO_TIME;
+    uint64_t elapsed = cycles;
+    if (clock->frequency != CTF_NANOSECONDS) {
+        /* In doubles, as babeltrace2 has it, so that times agree to the last digit. */
+        double scaled = 1e9 * (double)cycles / (double)clock->frequency;
+        if (scaled >= 0x1p64)
+            return CTF_TIME_OVERFLOW;
+        elapsed = (uint64_t)scaled;
+    }
+    int64_t time;
+    return __builtin_add_overflow(clock->origin, elapsed, &time) ? CTF_TIME_OVERFLOW : time;
+}
+
+static void set_hidden(struct ctf_field *fields, uint32_t outermost, bool hidden)
+{
+    for (uint32_t i = outermost; i < fields[outermost].end; i++)
+        fields[i].hidden = hidden;
+}
+
+static bool holds_only_hidden(const struct ctf_field *fields, uint32_t parent)
+{
+    for (uint32_t i = parent + 1; i < fields[parent].end; i = fields[i].end)
+        if (!fields[i].hidden)
+            return false;
+    return fields[parent].end > parent + 1;
+}
+
+void ctf_model_settle_hidden(struct ctf_model *model)
+{
+    struct ctf_field *fields = model->fields.items;
+    /* Backward, since a field comes after its source and before what is within it. */
+    for (uint32_t i = (uint32_t)model->fields.count - 1; i > 0; i--) {
+        struct ctf_field *field = &fields[i];
+        if (field->kind != CTF_NUMBER)
+            field->hidden = holds_only_hidden(fields, i);
+        if (field->kind == CTF_VARIANT && !field->hidden)
+            set_hidden(fields, i, false);
+        if (field->source && !field->hidden)
+            fields[field->source].hidden = false;
+    }
+    set_hidden(fields, model->packet_header, true);
+    for (size_t i = 0; i < model->streams.count; i++)
+        set_hidden(fields, model->streams.items[i].event_header, true);
+}

@@ -1,0 +1,254 @@
+#include "decoder/ctf/packets.h"
+
+#include <inttypes.h>
+
+#include "decoder/base/bytes.h"
+#include "decoder/base/hash.h"
+
+enum { MAGIC_BYTES = 4, HEAD_WINDOW_BYTES = 8 << 10, SEARCH_BYTES = 64 << 10 };
+
+#define PACKET_MAGIC 0xc1fc1fc1u
+
+struct scan {
+    struct ctf_sightings *sightings;
+    struct ctf_findings *findings;
+    struct task *task;
+    struct ctf_cursor cursor;
+
+    uint32_t file;
+    const char *name;
+    const struct ctf_model *model;
+    uint64_t size, order;
+    uint64_t next; /* where the last packet says that the next one is; UINT64_MAX if past the end */
+    uint8_t magic[MAGIC_BYTES];
+    size_t first_sighting;
+    bool is_stray, is_foreign;
+};
+
+static enum ctf_outcome bad_unless(bool sound)
+{
+    return sound ? CTF_READ : CTF_BAD;
+}
+
+static bool hold(struct scan *scan, uint64_t at, size_t least, size_t wanted)
+{
+    struct ctf_window *window = &scan->cursor.window;
+    return ctf_window_held(window, scan->file, at) >= least ||
+           ctf_window_load(window, scan->cursor.sources, scan->file, at, wanted,
+                           &scan->task->error);
+}
+
+/* A file may end within the magic number. */
+static enum ctf_outcome check_magic(struct scan *scan, uint64_t at)
+{
+    size_t size = min_u64(MAGIC_BYTES, scan->size - at);
+    if (!scan->model->magic)
+        return CTF_READ;
+    if (!hold(scan, at, size, HEAD_WINDOW_BYTES))
+        return CTF_FAILED;
+    return bad_unless(memcmp(ctf_window_at(&scan->cursor.window, at), scan->magic, size) == 0 ||
+                      fail(&scan->task->error, "a packet lacks the magic number"));
+}
+
+static bool check_head(const struct ctf_cursor *cursor, uint64_t *content_bits,
+                       uint64_t *packet_bits, struct error *error)
+{
+    const struct ctf_mark *marks = cursor->reading.marks;
+    const struct ctf_mark *whole = &marks[CTF_PACKET_SIZE], *content = &marks[CTF_CONTENT_SIZE];
+    if (marks[CTF_MAGIC].bits == 32 && marks[CTF_MAGIC].value != PACKET_MAGIC)
+        return fail(error, "a packet lacks the magic number");
+    *content_bits = content->bits ? content->value : whole->bits ? whole->value : cursor->end;
+    *packet_bits = whole->bits ? whole->value : (*content_bits + 7) / 8 * 8;
+    return (*packet_bits % 8 == 0 && *content_bits <= *packet_bits &&
+            *content_bits >= cursor->reading.at) ||
+           fail(error,
+                "a packet of %" PRIu64 " bits cannot have %" PRIu64 " of content and %" PRIu64
+                " of header",
+                *packet_bits, *content_bits, cursor->reading.at);
+}
+
+static void identify(struct scan *scan, struct ctf_sighting *sighting)
+{
+    const struct ctf_mark *marks = scan->cursor.reading.marks;
+    const struct ctf_mark *begin = &marks[CTF_PACKET_BEGIN], *number = &marks[CTF_PACKET_NUMBER];
+    sighting->trace = ctf_file_folder(scan->cursor.sources, scan->file)->trace;
+    sighting->class_id = scan->cursor.stream_class->id;
+    sighting->by_file = !marks[CTF_STREAM_INSTANCE].bits || !begin->bits;
+    sighting->stream_id =
+        marks[CTF_STREAM_INSTANCE].bits ? marks[CTF_STREAM_INSTANCE].value : scan->file;
+    sighting->order = scan->order =
+        max_u64(scan->order, begin->bits == 64 ? begin->value : number->value);
+    uint64_t facts[] = { begin->value, marks[CTF_PACKET_END].value, number->value,
+                         sighting->packet.events_end };
+    sighting->identity = begin->bits ? hash_bytes(0, facts, sizeof facts) : 0;
+    sighting->is_exact = begin->bits && number->bits;
+}
+
+/* Streams that were copied between traces are about, and babeltrace2 reads them too. */
+static void check_uuid(struct scan *scan, uint64_t at)
+{
+    const struct ctf_mark *uuid = &scan->cursor.reading.marks[CTF_UUID];
+    if (scan->is_foreign || !uuid->bits || !scan->model->has_uuid ||
+        memcmp(scan->cursor.head.items + uuid->value, scan->model->uuid, CTF_UUID_BYTES) == 0)
+        return;
+    scan->is_foreign = true;
+    ctf_note(&scan->findings->warnings,
+             "%s: byte %" PRIu64 ": the UUID is not the metadata's, so the events may be misread",
+             scan->name, at);
+}
+
+static void note_losses(struct scan *scan, struct ctf_packet *packet, uint64_t whole_bytes)
+{
+    const struct ctf_mark *marks = scan->cursor.reading.marks;
+    if (packet->size < whole_bytes)
+        ctf_note(&scan->findings->damage,
+                 "%s: byte %" PRIu64 ": a packet of %" PRIu64 " bytes is cut to %" PRIu64 "%s",
+                 scan->name, packet->file_offset, whole_bytes, packet->size,
+                 packet->is_cut ? "" : ", but has all its events");
+    if (marks[CTF_COMPRESSION].value || marks[CTF_ENCRYPTION].value) {
+        ctf_note(&scan->findings->damage,
+                 "%s: byte %" PRIu64 ": the packet declares %s, which is not supported", scan->name,
+                 packet->file_offset, marks[CTF_COMPRESSION].value ? "compression" : "encryption");
+        packet->events_end = scan->cursor.reading.at;
+    }
+}
+
+/* Adds the packet at `at`, if there is a sound one. */
+static enum ctf_outcome try_packet(struct scan *scan, uint64_t at)
+{
+    struct error *error = &scan->task->error;
+    const struct ctf_mark *marks = scan->cursor.reading.marks;
+    uint64_t left = scan->size - at, content_bits, packet_bits;
+    enum ctf_outcome outcome = task_continue(scan->task) ? check_magic(scan, at) : CTF_FAILED;
+    if (outcome != CTF_READ ||
+        (outcome = ctf_cursor_enter(&scan->cursor, scan->file, at, 8 * left, error)) != CTF_READ)
+        return outcome;
+    if (!check_head(&scan->cursor, &content_bits, &packet_bits, error))
+        return CTF_BAD;
+    struct ctf_sighting *sighting = array_add(&scan->sightings->list, 1);
+    if (!sighting) {
+        (void)fail_memory(error);
+        return CTF_FAILED;
+    }
+    sighting->packet = (struct ctf_packet){
+        .file = scan->file,
+        .file_offset = at,
+        .size = min_u64(packet_bits / 8, left),
+        .events_end = min_u64(content_bits, 8 * left),
+        .is_endless = !marks[CTF_PACKET_SIZE].bits && !marks[CTF_CONTENT_SIZE].bits,
+        .is_cut = content_bits > 8 * left,
+    };
+    identify(scan, sighting);
+    check_uuid(scan, at);
+    note_losses(scan, &sighting->packet, packet_bits / 8);
+    scan->next = packet_bits / 8 <= left ? at + packet_bits / 8 : UINT64_MAX;
+    return CTF_READ;
+}
+
+static struct ctf_packet *last_packet(const struct scan *scan)
+{
+    size_t count = scan->sightings->list.count;
+    return count > scan->first_sighting ? &scan->sightings->list.items[count - 1].packet : NULL;
+}
+
+/*
+ * Looks for a sound packet by its magic number. The size of the last one may be what is wrong, so
+ * the search starts where its content ends.
+ */
+static enum ctf_outcome search(struct scan *scan, uint64_t *found)
+{
+    const struct ctf_packet *last = last_packet(scan);
+    size_t before = scan->sightings->list.count;
+    uint64_t at = last ? last->file_offset + (last->events_end + 7) / 8 : 0;
+    while (scan->model->magic && scan->size - at >= MAGIC_BYTES) {
+        if (!task_continue(scan->task) || !hold(scan, at, MAGIC_BYTES, SEARCH_BYTES))
+            return CTF_FAILED;
+        size_t held = ctf_window_held(&scan->cursor.window, scan->file, at);
+        const uint8_t *start = ctf_window_at(&scan->cursor.window, at);
+        const uint8_t *hit = memmem(start, held, scan->magic, MAGIC_BYTES);
+        at += hit ? (size_t)(hit - start) : held - MAGIC_BYTES;
+        enum ctf_outcome outcome = hit ? try_packet(scan, at) : CTF_BAD;
+        if (outcome == CTF_READ && last) {
+            struct ctf_packet *earlier = &scan->sightings->list.items[before - 1].packet;
+            earlier->size = min_u64(earlier->size, at - earlier->file_offset);
+        }
+        *found = at++;
+        if (outcome != CTF_BAD)
+            return outcome;
+    }
+    return CTF_BAD;
+}
+
+/* There is no packet at `at`, for the reason in the task's error. */
+static enum ctf_outcome recover(struct scan *scan, uint64_t at)
+{
+    struct error cause = scan->task->error;
+    uint64_t found, used;
+    enum ctf_outcome magic = check_magic(scan, at);
+    enum ctf_outcome outcome = magic == CTF_FAILED ? magic : search(scan, &found);
+    if (outcome == CTF_READ)
+        ctf_note(&scan->findings->damage,
+                 "%s: byte %" PRIu64 ": %s; reading goes on at byte %" PRIu64, scan->name, at,
+                 cause.message, found);
+    if (outcome != CTF_BAD)
+        return outcome;
+    if (!ctf_file_used_bytes(scan->cursor.sources, scan->file, &used, scan->task))
+        return CTF_FAILED;
+    if (used <= at)
+        ctf_note(&scan->findings->warnings, "%s: only zeros follow byte %" PRIu64, scan->name, at);
+    else if (!at && magic == CTF_BAD)
+        scan->is_stray = true;
+    else
+        ctf_note(&scan->findings->damage,
+                 "%s: byte %" PRIu64 ": %s; the last %" PRIu64 " bytes are lost", scan->name, at,
+                 cause.message, scan->size - at);
+    return CTF_BAD;
+}
+
+static bool scan_file(struct scan *scan, uint32_t file)
+{
+    const struct ctf_sources *sources = scan->cursor.sources;
+    scan->file = file;
+    scan->name = ctf_file_name(sources, file);
+    scan->model = ctf_file_model(sources, file);
+    scan->size = sources->files.items[file].size;
+    scan->first_sighting = scan->sightings->list.count;
+    scan->order = scan->next = 0;
+    scan->is_stray = scan->is_foreign = false;
+    uint32_t magic = scan->model->fields.items[scan->model->magic].big_endian
+                         ? htobe32(PACKET_MAGIC)
+                         : htole32(PACKET_MAGIC);
+    memcpy(scan->magic, &magic, sizeof magic);
+    enum ctf_outcome outcome = CTF_READ;
+    while (outcome == CTF_READ && scan->next != scan->size) {
+        uint64_t at = scan->next;
+        if (at > scan->size)
+            outcome = search(scan, &at);
+        else if ((outcome = try_packet(scan, at)) == CTF_BAD)
+            outcome = recover(scan, at);
+    }
+    return outcome != CTF_FAILED;
+}
+
+bool ctf_packets_find(struct ctf_sightings *sightings, const struct ctf_sources *sources,
+                      struct ctf_findings *findings, struct task *task)
+{
+    struct scan scan = {
+        .sightings = sightings,
+        .findings = findings,
+        .task = task,
+        .cursor = { .sources = sources, .window_bytes = HEAD_WINDOW_BYTES },
+    };
+    bool scanned = true;
+    size_t strays = 0;
+    for (uint32_t file = 0; scanned && file < sources->files.count; file++) {
+        scanned = scan_file(&scan, file);
+        strays += scan.is_stray;
+        if (scan.is_stray)
+            ctf_note(&findings->warnings, "%s: not a CTF stream, so it is ignored", scan.name);
+    }
+    if (strays && !sightings->list.count)
+        ctf_note(&findings->damage, "no file beside the metadata holds a CTF packet");
+    ctf_cursor_close(&scan.cursor);
+    return scanned;
+}

@@ -1,0 +1,27 @@
+/* The first step of indexing: finds the packets of every file, and sorts them into streams. */
+#pragma once
+
+#include "decoder/ctf/index.h"
+
+/* What tells a packet's stream, and its place there. */
+struct ctf_sighting {
+    struct ctf_packet packet;
+    uint64_t class_id, stream_id;
+    uint64_t order;    /* never falls within a file */
+    uint64_t identity; /* a hash of its times, number and size; 0 if that says too little */
+    uint32_t trace;
+    bool by_file; /* it names no stream that could go on in another file: `stream_id` is the file */
+    bool is_exact; /* it has both a time and a number, so even its own file can repeat it */
+};
+
+struct ctf_sightings {
+    ARRAY(struct ctf_sighting) list;
+};
+
+/* Adds the packets of all files, each file's in their order. */
+bool ctf_packets_find(struct ctf_sightings *sightings, const struct ctf_sources *sources,
+                      struct ctf_findings *findings, struct task *task);
+
+/* Fills the index's packets and streams, leaving out packets that repeat. */
+bool ctf_streams_gather(struct ctf_index *index, struct ctf_sightings *sightings,
+                        const struct ctf_sources *sources, struct task *task);

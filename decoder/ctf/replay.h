@@ -1,0 +1,18 @@
+/* Reads one chunk's events again from its checkpoints. Any thread may. */
+#pragma once
+
+#include "decoder/ctf/index.h"
+
+#define CTF_ALL_STREAMS UINT32_MAX
+
+struct ctf_replay {
+    const struct ctf_sources *sources;
+    const struct ctf_index *index;
+    uint32_t stream; /* the only one to read, or CTF_ALL_STREAMS */
+    /* The cursor holds the event. `number` counts in the whole trace only if all streams are read.
+     */
+    void (*visit)(void *context, const struct ctf_cursor *event, uint32_t stream, uint64_t number);
+    void *context;
+};
+
+bool ctf_replay_chunk(const struct ctf_replay *replay, size_t chunk, struct error *error);

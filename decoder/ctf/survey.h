@@ -1,0 +1,29 @@
+/*
+ * The first reading of one stream. It settles where each packet's readable events end, so that
+ * later readings meet no damage, and takes note of what was lost and of odd times.
+ */
+#pragma once
+
+#include "decoder/ctf/index.h"
+
+/* How often each thing was seen, in all streams. */
+struct ctf_oddities {
+    uint64_t unended_packets, overlapping_packets, outside_events, overflows;
+};
+
+struct ctf_survey {
+    struct ctf_cursor cursor;
+    struct ctf_index *index;
+    struct ctf_oddities *oddities;
+    struct ctf_stream *stream;
+    struct ctf_packet *packet;         /* NULL before the first */
+    uint64_t zeros_at;                 /* the bit from which an endless packet has only zeros */
+    struct ctf_mark number, discarded; /* of the packet before */
+    int64_t last_time;
+    uint64_t backward_steps;
+};
+
+/* Reads the stream's next event into the cursor, or sets `*ended`. */
+bool ctf_survey_next(struct ctf_survey *survey, bool *ended, struct task *task);
+
+void ctf_oddities_note(const struct ctf_oddities *oddities, struct ctf_notes *warnings);
