@@ -1,0 +1,19 @@
+/* events.txt, and the logs that select from it. */
+#pragma once
+
+#include "views/ctf/trace.h"
+
+extern const struct view ctf_events_file;
+
+/* Sizes events.txt and every stream's and class's log in one scan, and counts each kind's events.
+ */
+bool ctf_events_measure(struct ctf_trace *trace, unsigned threads,
+                        void (*advance)(void *context, unsigned thousandths), void *context,
+                        struct task *task);
+
+/* Describes the log of that key of the trace's tables. */
+void ctf_events_describe(const struct ctf_trace *trace, size_t key, struct log *log);
+
+/* Describes the log of the events from time `first` to `last`, both in. */
+bool ctf_events_describe_period(const struct ctf_trace *trace, int64_t first, int64_t last,
+                                struct log *log, struct error *error);

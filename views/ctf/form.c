@@ -1,0 +1,192 @@
+#include "views/ctf/form.h"
+
+#include "views/core/escape.h"
+#include "views/ctf/scalars.h"
+
+enum { MAX_LITERAL_BYTES = 256 << 20 };
+
+/* Text added to the literals since `pending` belongs to the next step. */
+struct builder {
+    struct form *form;
+    const struct ctf_field *fields;
+    struct text *text;
+    size_t pending;
+    bool failed;
+};
+
+static uint32_t add_step(struct builder *builder, enum step_kind kind, uint32_t field)
+{
+    struct step step = { .kind = kind,
+                         .literal = (uint32_t)builder->pending,
+                         .literal_length = (uint32_t)(builder->text->length - builder->pending),
+                         .field = field };
+    builder->pending = builder->text->length;
+    builder->failed = builder->failed || builder->pending > MAX_LITERAL_BYTES ||
+                      !array_append(&builder->form->steps, &step, 1);
+    return builder->failed ? 0 : (uint32_t)builder->form->steps.count - 1;
+}
+
+static uint32_t next_step(const struct builder *builder)
+{
+    return (uint32_t)builder->form->steps.count;
+}
+
+static void add_field(struct builder *builder, uint32_t index);
+
+static void add_members(struct builder *builder, uint32_t index)
+{
+    const struct ctf_field *fields = builder->fields;
+    const char *before = " ";
+    text_char(builder->text, '{');
+    for (uint32_t at = index + 1; at < fields[index].end && !builder->failed; at = fields[at].end) {
+        if (fields[at].hidden)
+            continue;
+        text_put(builder->text, before);
+        text_message(builder->text, ctf_string(builder->form->model, fields[at].name));
+        text_put(builder->text, " = ");
+        add_field(builder, at);
+        before = ", ";
+    }
+    text_put(builder->text, " }");
+}
+
+/* A variant's options, or an array's element, each as a run of its own. */
+static void add_runs(struct builder *builder, uint32_t index, enum step_kind kind,
+                     const char *opening, const char *closing)
+{
+    const struct ctf_field *fields = builder->fields;
+    text_put(builder->text, opening);
+    uint32_t step = add_step(builder, kind, index);
+    for (uint32_t at = index + 1; at < fields[index].end && !builder->failed; at = fields[at].end) {
+        builder->form->option_steps.items[at] = next_step(builder);
+        add_field(builder, at);
+        add_step(builder, STEP_END, 0);
+    }
+    if (!builder->failed)
+        builder->form->steps.items[step].next = next_step(builder);
+    text_put(builder->text, closing);
+}
+
+static void add_number(struct builder *builder, uint32_t index)
+{
+    const struct ctf_field *field = &builder->fields[index];
+    if (field->mapping.count) {
+        text_put(builder->text, "( ");
+        add_step(builder, STEP_LABELS, index);
+        text_put(builder->text, " : container = ");
+    }
+    add_step(builder, pen_ctf_can_write(field) ? STEP_INTEGER : STEP_NUMBER, index);
+    text_put(builder->text, field->mapping.count ? " )" : "");
+}
+
+static void add_field(struct builder *builder, uint32_t index)
+{
+    switch (builder->fields[index].kind) {
+    case CTF_NUMBER: add_number(builder, index); break;
+    case CTF_STRUCT: add_members(builder, index); break;
+    case CTF_VARIANT: add_runs(builder, index, STEP_VARIANT, "{ ", " }"); break;
+    case CTF_ARRAY: add_runs(builder, index, STEP_ARRAY, "[", " ]"); break;
+    default:
+        text_char(builder->text, '"');
+        add_step(builder, STEP_STRING, index);
+        text_char(builder->text, '"');
+    }
+}
+
+static void add_scope(struct builder *builder, uint32_t scope, bool *started)
+{
+    if (!scope || builder->fields[scope].hidden)
+        return;
+    text_put(builder->text, *started ? ", " : "");
+    add_field(builder, scope);
+    *started = true;
+}
+
+static uint32_t add_shared_scope(struct builder *builder, uint32_t scope, bool *started)
+{
+    if (!scope || builder->fields[scope].hidden)
+        return 0;
+    uint32_t first = next_step(builder);
+    add_scope(builder, scope, started);
+    add_step(builder, STEP_END, 0);
+    return first;
+}
+
+/* HOST:PROCESS:(PID), or those of them that the environment has, and a space. */
+static void write_origin(struct text *text, const struct ctf_model *model)
+{
+    const struct ctf_setting *words[] = { ctf_setting_find(model, "hostname"),
+                                          ctf_setting_find(model, "procname") };
+    const struct ctf_setting *pid = ctf_setting_find(model, "vpid");
+    const char *before = "";
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (words[i] && !words[i]->is_number) {
+            text_put(text, before);
+            text_message(text, ctf_string(model, words[i]->text));
+            before = ":";
+        }
+    }
+    if (pid && pid->is_number) {
+        text_format(text, "%s(%s", before, pid->negative ? "-" : "");
+        text_decimal(text, pid->magnitude);
+        text_char(text, ')');
+        before = ":";
+    }
+    text_put(text, *before ? " " : "");
+}
+
+static void add_stream(struct builder *builder, const struct ctf_stream_class *stream,
+                       const struct text *origin)
+{
+    struct form *form = builder->form;
+    struct line_steps steps;
+    bool shared_started = false;
+    steps.packet_context = add_shared_scope(builder, stream->packet_context, &shared_started);
+    steps.stream_context = add_shared_scope(builder, stream->event_context, &shared_started);
+    for (uint32_t i = 0; i < stream->event_count && !builder->failed; i++) {
+        const struct ctf_event_class *event = &form->model->events.items[stream->first_event + i];
+        bool started = shared_started;
+        text_put(builder->text, stream->clock.frequency ? "] " : "");
+        text_bytes(builder->text, origin->data, origin->length);
+        text_message(builder->text, ctf_string(form->model, event->name));
+        text_put(builder->text, ": ");
+        steps.name = add_step(builder, STEP_END, 0);
+        steps.own = next_step(builder);
+        add_scope(builder, event->context, &started);
+        add_scope(builder, event->payload, &started);
+        text_char(builder->text, '\n');
+        add_step(builder, STEP_END, 0);
+        form->classes.items[stream->first_event + i] = steps;
+    }
+}
+
+bool form_build(struct form *form, const struct ctf_model *model, struct error *error)
+{
+    struct builder builder = { .form = form,
+                               .fields = model->fields.items,
+                               .text = &form->literals };
+    struct text origin = { 0 };
+    form->model = model;
+    if (!array_add(&form->option_steps, model->fields.count) ||
+        !array_add(&form->classes, model->events.count))
+        return fail_memory(error);
+    add_step(&builder, STEP_END, 0);
+    write_origin(&origin, model);
+    for (size_t i = 0; i < model->streams.count; i++)
+        add_stream(&builder, &model->streams.items[i], &origin);
+    text_repeat(&form->literals, 0, PEN_SLACK); /* short literals are copied by a fixed length */
+    builder.failed |= origin.failed || form->literals.failed;
+    text_free(&origin);
+    if (builder.pending > MAX_LITERAL_BYTES)
+        return fail_limit(error, "the names in the metadata make over %d MiB of text",
+                          MAX_LITERAL_BYTES >> 20);
+    return !builder.failed || fail_memory(error);
+}
+
+void form_free(struct form *form)
+{
+    text_free(&form->literals);
+    array_free(&form->steps);
+    array_free(&form->option_steps);
+    array_free(&form->classes);
+}

@@ -1,0 +1,45 @@
+/*
+ * An event's line, as babeltrace2 prints it. All that a model fixes of it is put together once, as
+ * steps that each write some literal text and then a value. Constant once built.
+ */
+#pragma once
+
+#include "decoder/ctf/cursor.h"
+#include "views/core/text.h"
+
+enum step_kind {
+    STEP_END,
+    STEP_INTEGER, /* one that a pen can write */
+    STEP_NUMBER,
+    STEP_LABELS, /* leaves the value to the next step */
+    STEP_STRING,
+    STEP_VARIANT,
+    STEP_ARRAY, /* its element's steps follow it */
+};
+
+struct step {
+    enum step_kind kind;
+    uint32_t literal, literal_length;
+    uint32_t field;
+    uint32_t next; /* of a variant or an array: the step after those within it */
+};
+
+/* Where the runs of steps start that make one class's line. Step 0 writes nothing. */
+struct line_steps {
+    uint32_t name, packet_context, stream_context, own;
+};
+
+struct form {
+    const struct ctf_model *model;
+    struct text literals;
+    ARRAY(struct step) steps;
+    ARRAY(uint32_t) option_steps;     /* by field */
+    ARRAY(struct line_steps) classes; /* by event class */
+};
+
+/* Fills a zeroed form. Free it whatever the result. */
+bool form_build(struct form *form, const struct ctf_model *model, struct error *error);
+void form_free(struct form *form);
+
+/* Writes the line of the event that the cursor holds. */
+void form_write(const struct form *form, const struct ctf_cursor *event, struct text *out);

@@ -1,0 +1,109 @@
+#include "views/ctf/scalars.h"
+
+#include "decoder/ctf/fields.h"
+#include "views/core/escape.h"
+#include "views/ctf/real.h"
+
+void text_ctf_time(struct text *text, int64_t time)
+{
+    struct pen pen = pen_take(text, PEN_CTF_TIME_MAX);
+    pen_ctf_time(&pen, time);
+    pen_return(text, &pen);
+}
+
+/* Past its words, an integer goes on as its sign does. */
+static unsigned bit_at(const struct ctf_field *field, const uint64_t *words, size_t bit)
+{
+    size_t count = ctf_number_words(field);
+    if (bit / 64 < count)
+        return words[bit / 64] >> bit % 64 & 1;
+    return field->is_signed && field->bits > 64 && words[count - 1] >> 63;
+}
+
+static void write_digits(struct text *text, const struct ctf_field *field, const uint64_t *words)
+{
+    unsigned width = (unsigned)__builtin_ctz(field->base);
+    struct pen pen = pen_take(text, field->bits + 2);
+    pen_bytes(&pen, field->base == 2 ? "0b" : "0x", field->base == 8 ? 1 : 2);
+    bool started = field->base == 2;
+    for (size_t place = (field->bits + width - 1) / width; place--;) {
+        unsigned digit = 0;
+        for (unsigned bit = width; bit--;)
+            digit = digit << 1 | bit_at(field, words, place * width + bit);
+        started |= digit || !place;
+        if (started)
+            pen_char(&pen, "0123456789ABCDEF"[digit]);
+    }
+    pen_return(text, &pen);
+}
+
+static void write_wide_decimal(struct text *text, const struct ctf_field *field,
+                               const uint64_t *words)
+{
+    enum { GROUP = 1000000000, GROUP_DIGITS = 9 };
+    uint32_t limbs[CTF_MAX_NUMBER_BITS / 32];
+    char digits[CTF_MAX_NUMBER_BITS / 3 + GROUP_DIGITS], *end = digits + sizeof digits, *at = end;
+    size_t count = 2 * ctf_number_words(field);
+    bool negative = field->is_signed && words[count / 2 - 1] >> 63;
+    uint64_t carry = negative;
+    for (size_t i = 0; i < count; i++, carry >>= 32) {
+        uint32_t limb = (uint32_t)(words[i / 2] >> i % 2 * 32);
+        limbs[i] = (uint32_t)(carry += negative ? ~limb : limb);
+    }
+    do {
+        uint64_t rest = 0;
+        for (size_t i = count; i--; rest %= GROUP) {
+            rest = rest << 32 | limbs[i];
+            limbs[i] = (uint32_t)(rest / GROUP);
+        }
+        for (unsigned i = 0; i < GROUP_DIGITS; i++, rest /= 10)
+            *--at = (char)('0' + rest % 10);
+        while (count && !limbs[count - 1])
+            count--;
+    } while (count);
+    while (at + 1 < end && *at == '0')
+        at++;
+    text_put(text, negative ? "-" : "");
+    text_bytes(text, at, end - at);
+}
+
+void text_ctf_number(struct text *text, const struct ctf_field *field, const uint64_t *words)
+{
+    if (pen_ctf_can_write(field)) {
+        struct pen pen = pen_take(text, PEN_CTF_INTEGER_MAX);
+        pen_ctf_integer(&pen, field, *words);
+        pen_return(text, &pen);
+    } else if (field->exponent_bits) {
+        text_ctf_real(text, field, words);
+    } else if (field->base == 10) {
+        write_wide_decimal(text, field, words);
+    } else {
+        write_digits(text, field, words);
+    }
+}
+
+void text_ctf_string(struct text *text, const uint8_t *bytes, size_t size)
+{
+    static const char escapes[128] = {
+        ['\\'] = '\\',  ['\''] = '\'', ['"'] = '"',  ['?'] = '?',  ['\a'] = 'a', ['\b'] = 'b',
+        ['\033'] = 'e', ['\f'] = 'f',  ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't', ['\v'] = 'v',
+    };
+    struct pen pen = pen_take(text, 4 * size);
+    for (size_t at = 0, length; at < size; at += length) {
+        uint8_t byte = bytes[at];
+        length = 1;
+        if (byte < 0x80 && escapes[byte]) {
+            pen_char(&pen, '\\');
+            pen_char(&pen, escapes[byte]);
+        } else if (byte >= ' ' && byte <= '~') {
+            pen_char(&pen, (char)byte);
+        } else if ((length = printable_length(bytes + at, size - at))) {
+            pen_bytes(&pen, bytes + at, length);
+        } else {
+            pen_literal(&pen, "\\x");
+            pen_digits(&pen, byte, 2);
+            length = 1;
+        }
+    }
+    pen_return(text, &pen);
+}

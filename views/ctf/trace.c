@@ -1,0 +1,130 @@
+#include "views/ctf/trace.h"
+
+#include <string.h>
+
+#include "decoder/base/hash.h"
+#include "views/ctf/events.h"
+
+/* Where the progress bar stands after each step. */
+enum { HASHED = 50, MERGED = 550, MEASURED = 1000 };
+
+/* `known` takes a hash of each name seen so far to its kind, plus 1. */
+static bool add_dialect(struct ctf_trace *trace, const struct ctf_model *model, struct map *known,
+                        struct error *error)
+{
+    struct dialect *dialect = array_add(&trace->dialects, 1);
+    if (!dialect || !array_add(&dialect->kinds, model->events.count))
+        return fail_memory(error);
+    for (size_t i = 0; i < model->events.count; i++) {
+        const char *name = ctf_string(model, model->events.items[i].name);
+        uint64_t *kind = map_add(known, hash_bytes(0, name, strlen(name)));
+        if (!kind)
+            return fail_memory(error);
+        if (!*kind && !roster_add(&trace->kinds, name, error))
+            return false;
+        *kind = *kind ? *kind : trace->kinds.starts.count;
+        dialect->kinds.items[i] = (uint32_t)*kind - 1;
+    }
+    return form_build(&dialect->form, model, error);
+}
+
+void *ctf_trace_open(const struct tree_options *options, struct error *error)
+{
+    struct ctf_trace *trace = calloc(1, sizeof *trace);
+    if (!trace) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    trace->nocache = options->nocache;
+    struct map known = { 0 };
+    bool opened = (!options->image && !options->symbols) ||
+                  fail(error, "image= and symbols= are for QBDT traces, and this one is CTF");
+    opened = opened && ctf_sources_open(&trace->sources, options->trace, error);
+    for (size_t i = 0; opened && i < trace->sources.metadata.count; i++)
+        opened = add_dialect(trace, &trace->sources.metadata.items[i].model, &known, error);
+    map_free(&known);
+    if (opened)
+        return trace;
+    ctf_trace_close(trace);
+    return NULL;
+}
+
+static void name_saved(struct saved *saved, void *context)
+{
+    struct ctf_trace *trace = context;
+    ctf_index_saved(&trace->index, saved);
+    tables_saved(&trace->tables, saved);
+    saved_array(saved, &trace->kind_counts);
+    saved_array(saved, &trace->part_offsets);
+}
+
+static void free_saved(struct ctf_trace *trace)
+{
+    ctf_index_free(&trace->index);
+    tables_free(&trace->tables);
+    array_free(&trace->kind_counts);
+    array_free(&trace->part_offsets);
+}
+
+void ctf_trace_close(void *context)
+{
+    struct ctf_trace *trace = context;
+    for (size_t i = 0; i < trace->dialects.count; i++) {
+        form_free(&trace->dialects.items[i].form);
+        array_free(&trace->dialects.items[i].kinds);
+    }
+    array_free(&trace->dialects);
+    roster_free(&trace->kinds);
+    roster_free(&trace->streams);
+    free_saved(trace);
+    ctf_sources_close(&trace->sources);
+    free(trace);
+}
+
+static void advance_merging(void *tree, unsigned thousandths)
+{
+    tree_advance(tree, HASHED + (MERGED - HASHED) * thousandths / 1000);
+}
+
+static void advance_measuring(void *tree, unsigned thousandths)
+{
+    tree_advance(tree, MERGED + (MEASURED - MERGED) * thousandths / 1000);
+}
+
+static bool build(struct ctf_trace *trace, struct tree *tree, struct task *task)
+{
+    struct ctf_indexing indexing = { PART_ITEMS, advance_merging, tree };
+    free_saved(trace);
+    return ctf_index_build(&trace->index, &trace->sources, &indexing, task) &&
+           ctf_events_measure(trace, tree_threads(tree), advance_measuring, tree, task);
+}
+
+/* A stream is named after its first file. */
+static bool name_streams(struct ctf_trace *trace, struct error *error)
+{
+    const struct ctf_index *index = &trace->index;
+    for (size_t i = 0; i < index->streams.count; i++) {
+        uint32_t file = index->packets.items[index->streams.items[i].first_packet].file;
+        if (!roster_add(&trace->streams, strrchr(trace->sources.files.items[file].path, '/') + 1,
+                        error))
+            return false;
+    }
+    return true;
+}
+
+bool ctf_trace_index(void *context, struct tree *tree, struct task *task)
+{
+    struct ctf_trace *trace = context;
+    if (!ctf_sources_hash(&trace->sources, tree_threads(tree), task))
+        return false;
+    tree_advance(tree, HASHED);
+    trace->loaded = !trace->nocache && saved_load(trace->sources.hash, name_saved, trace, task);
+    return (trace->loaded || build(trace, tree, task)) && name_streams(trace, &task->error);
+}
+
+void ctf_trace_save(void *context, struct task *task)
+{
+    struct ctf_trace *trace = context;
+    if (!trace->nocache && !trace->loaded)
+        saved_store(trace->sources.hash, name_saved, trace, task);
+}
