@@ -1,10 +1,10 @@
 #include "views/formats.h"
 
+#include "views/ctf/format.h"
 #include "views/qbdt/format.h"
 
 /* QBDT comes last: its header check says what an unknown file looks like. */
 const struct format *format_for(const char *path)
 {
-    (void)path;
-    return &qbdt_format;
+    return ctf_recognises(path) ? &ctf_format : &qbdt_format;
 }
