@@ -167,6 +167,6 @@ bool aarch64_extension_text(uint32_t word, char text[INSN_TEXT_MAX])
 {
     for (size_t i = 0; i < COUNT_OF(encodings); i++)
         if ((word & encodings[i].mask) == encodings[i].value)
-            return form_write(encodings[i].form, word, text);
+            return form_expand(encodings[i].form, word, text);
     return false;
 }

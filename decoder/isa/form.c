@@ -122,7 +122,7 @@ static bool put_form(struct writer *writer)
     return true;
 }
 
-bool form_write(const char *form, uint32_t word, char text[INSN_TEXT_MAX])
+bool form_expand(const char *form, uint32_t word, char text[INSN_TEXT_MAX])
 {
     return put_form(&(struct writer){ word, form, text, text + INSN_TEXT_MAX });
 }

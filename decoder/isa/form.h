@@ -21,4 +21,4 @@
 #include "decoder/isa/insn.h"
 
 /* False if a choice says that `word` is not an instruction. Forms are ours, and trusted. */
-bool form_write(const char *form, uint32_t word, char text[INSN_TEXT_MAX]);
+bool form_expand(const char *form, uint32_t word, char text[INSN_TEXT_MAX]);
