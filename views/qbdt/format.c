@@ -1,5 +1,6 @@
 #include "views/qbdt/format.h"
 
+#include "views/qbdt/analysis/analyses.h"
 #include "views/qbdt/views.h"
 
 /* How the time of a first mount divides, in thousandths. */
@@ -8,6 +9,7 @@ enum { SURVEY_SHARE = 400 };
 static void close_trace(void *context)
 {
     struct qbdt *qbdt = context;
+    analyses_close(qbdt->analyses);
     tables_free(&qbdt->histories);
     array_free(&qbdt->code_rows);
     census_free(&qbdt->census);
@@ -39,7 +41,10 @@ static void *open_trace(const struct tree_options *options, struct error *error)
     qbdt->nocache = options->nocache;
     once_init(&qbdt->histories_once);
     once_init(&qbdt->code_rows_once);
-    return qbdt;
+    if ((qbdt->analyses = analyses_open(error)))
+        return qbdt;
+    close_trace(qbdt);
+    return NULL;
 }
 
 static void saved_contents_of(struct saved *saved, void *context)

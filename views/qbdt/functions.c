@@ -1,4 +1,5 @@
 /* functions/: the index, and a folder for each function. */
+#include "views/qbdt/analysis/analyses.h"
 #include "views/qbdt/logs.h"
 #include "views/qbdt/views.h"
 
@@ -40,6 +41,7 @@ static const struct entry function_entries[] = {
     { "reads.txt", &slice, NULL, WHOLE_LOG(LOG_READS) },
     { "calls.txt", &slice, NULL, WHOLE_LOG(LOG_TREE) },
     { "disassembly.txt", &disassembly_file, NULL, 0 },
+    { "cfg.dot", &cfg_file, NULL, 0 },
     { 0 },
 };
 
@@ -115,6 +117,7 @@ const struct view functions_folder = {
             "  trace.txt        its own instructions, without its callees'\n"
             "  writes.txt       their writes, and reads.txt their reads\n"
             "  calls.txt        its lines of calls/tree.txt: each call of it\n"
-            "  disassembly.txt  its code, with how often each instruction ran in it\n\n"
+            "  disassembly.txt  its code, with how often each instruction ran in it\n"
+            "  cfg.dot          its blocks and the edges taken, for dot -Tsvg\n\n"
             "Names come from -o image=FILE or -o symbols=FILE.\n",
 };

@@ -34,6 +34,8 @@ struct qbdt {
     struct once code_rows_once;
     ARRAY(struct code_row) code_rows; /* all by address, then each function's by address */
     size_t whole_row_count;
+
+    struct analyses *analyses;
 };
 
 static inline struct qbdt *qbdt_of(const struct node *node)

@@ -1,4 +1,5 @@
 /* The top of the tree, and the folders that are nothing but a table. */
+#include "views/qbdt/analysis/analyses.h"
 #include "views/qbdt/logs.h"
 #include "views/qbdt/search/search.h"
 #include "views/qbdt/views.h"
@@ -24,6 +25,9 @@ static const struct entry calls_entries[] = {
     { "api.txt", &whole_log, "those of known library functions", WHOLE_LOG(LOG_API) },
     { "objc.txt", &whole_log, "those that are Objective-C messages", WHOLE_LOG(LOG_OBJC) },
     { "syscalls.txt", &whole_log, "system calls by name", WHOLE_LOG(LOG_SYSCALLS) },
+    { "indirect.txt", &indirect_file, "where indirect jumps and calls went", 0 },
+    { "graph.dot", &call_graph_file, "the call graph, for Graphviz", 0 },
+    { "stacks.folded", &stacks_file, "instructions by call stack, for flame graphs", 0 },
     { 0 },
 };
 
@@ -34,6 +38,9 @@ const struct view calls_folder = {
             "  N DEPTH NAME(ARGUMENTS) = RESULT FILE\n\n"
             "external.txt, its subsets api.txt and objc.txt, and syscalls.txt:\n\n"
             "  N ADDRESS NAME(ARGUMENTS) = RESULT\n\n"
+            "indirect.txt, for each jump or call through a register or memory:\n\n"
+            "  SITE TARGET COUNT FIRST_N\n\n"
+            "graph.dot is for dot -Tsvg, and stacks.folded for flamegraph.pl or speedscope.\n\n"
             "The result is ? for a call that is not seen to return. tree/500-900.txt and the like\n"
             "are the calls that begin at instructions 500 to 900.\n",
 };
@@ -62,6 +69,7 @@ static const struct entry root_entries[] = {
     { "calls", &calls_folder, NULL, 0 },
     { "threads", &threads_folder, "TID/trace.txt: one thread's instructions", 0 },
     { "search", &search_folder, NULL, 0 },
+    { "analysis", &analysis_folder, NULL, 0 },
     { 0 },
 };
 
