@@ -15,7 +15,7 @@
 #include "fs/summary.h"
 #include "fs/workers.h"
 
-enum { TICK_MILLISECONDS = 25, PROGRESS_DONE = 1000 };
+enum { TICK_MILLISECONDS = 25, TIDY_MILLISECONDS = 1000, TIDY_INODES = 1000, PROGRESS_DONE = 1000 };
 
 struct daemon {
     const struct command *command;
@@ -108,20 +108,34 @@ static bool announce_index(struct daemon *daemon)
     return indexed;
 }
 
+/* Meanwhile it gives memory back each time that the kernel has finished forgetting many names. */
+static enum event await_end(const struct daemon *daemon)
+{
+    enum event event;
+    uint64_t seen = 0, tidied = 0;
+    memory_give_back(); /* what indexing freed */
+    while (!(event = await_event(daemon, TIDY_MILLISECONDS))) {
+        uint64_t forgotten = daemon->served.inodes.forgotten;
+        if (forgotten - seen < TIDY_INODES && forgotten - tidied >= TIDY_INODES) {
+            memory_give_back();
+            tidied = forgotten;
+        }
+        seen = forgotten;
+    }
+    return event;
+}
+
 /* Returns when the mount should end. */
 static bool attend(struct daemon *daemon)
 {
     struct tree *tree = daemon->served.tree;
     enum event event = await_index(daemon);
-    bool sound = event || announce_index(daemon);
+    bool sound = tree_progress(tree) < PROGRESS_DONE || announce_index(daemon);
     /* A command that is still there to report a failure leaves no mount behind. */
     if (!sound && daemon->watched)
         return false;
     release_launcher(daemon);
-    memory_give_back();
-    while (!event)
-        event = await_event(daemon, -1);
-    if (event == EVENT_SIGNAL)
+    if ((event ? event : await_end(daemon)) == EVENT_SIGNAL)
         tree_stop(tree);
     return sound;
 }

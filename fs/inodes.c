@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "decoder/base/hash.h"
-#include "fs/process.h"
 
-enum { ROOT_SERIAL = 1, MIN_BUCKETS = 256, TRIM_STEP = 2048 };
+enum { ROOT_SERIAL = 1, MIN_BUCKETS = 256 };
 
 static struct inode *inode_new(struct node *node, const char *name)
 {
@@ -92,9 +91,7 @@ static void adopt(struct inodes *inodes, struct inode *inode)
 {
     inode->id = ++inodes->last_id;
     insert(inodes, inode);
-    if (++inodes->count > inodes->peak)
-        inodes->peak = inodes->count;
-    if (inodes->count > inodes->bucket_count)
+    if (++inodes->count > inodes->bucket_count)
         resize(inodes, inodes->bucket_count * 2);
 }
 
@@ -141,8 +138,7 @@ struct inode *inodes_lookup(struct inodes *inodes, struct inode *folder, const c
     return inode;
 }
 
-/* True each time that half of the inodes have gone, which is when freed pages are worth a trim. */
-static bool evict(struct inodes *inodes, struct inode *inode)
+static void evict(struct inodes *inodes, struct inode *inode)
 {
     struct inode **link = bucket_of(inodes, inode->serial);
     while (*link != inode)
@@ -151,10 +147,7 @@ static bool evict(struct inodes *inodes, struct inode *inode)
     inodes->count--;
     if (inodes->bucket_count > MIN_BUCKETS && inodes->count < inodes->bucket_count / 8)
         resize(inodes, inodes->bucket_count / 2);
-    if (inodes->count > inodes->peak / 2 || inodes->peak - inodes->count < TRIM_STEP)
-        return false;
-    inodes->peak = inodes->count;
-    return true;
+    inodes->forgotten++;
 }
 
 void inodes_forget(struct inodes *inodes, struct inode *inode, uint64_t lookups)
@@ -163,10 +156,10 @@ void inodes_forget(struct inodes *inodes, struct inode *inode, uint64_t lookups)
         return;
     pthread_mutex_lock(&inodes->lock);
     inode->lookup_count -= lookups;
-    bool gone = !inode->lookup_count, trim = gone && evict(inodes, inode);
+    bool gone = !inode->lookup_count;
+    if (gone)
+        evict(inodes, inode);
     pthread_mutex_unlock(&inodes->lock);
     if (gone)
         inode_free(inode);
-    if (trim)
-        memory_give_back();
 }

@@ -20,10 +20,10 @@ struct inode {
 
 struct inodes {
     struct inode *root;
-    pthread_mutex_t lock; /* guards all below, and each inode's lookup_count and next */
+    _Atomic uint64_t forgotten; /* how many have been freed so far */
+    pthread_mutex_t lock;       /* guards all below, and each inode's lookup_count and next */
     struct inode **buckets;
     size_t bucket_count, count;
-    size_t peak; /* the highest count since memory was last given back */
     uint64_t last_id;
 };
 

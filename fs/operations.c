@@ -9,7 +9,7 @@
 #include "fs/say.h"
 #include "views/core/names.h"
 
-enum { BLOCK_BYTES = 1 << 20, SECTOR_BYTES = 512, READS_IN_FLIGHT = 64 };
+enum { BLOCK_BYTES = 1 << 20, SECTOR_BYTES = 512, READS_IN_FLIGHT = 64, REQUEST_BYTES = 128 << 10 };
 
 /* Nothing in the tree ever changes. */
 static const double FOREVER = 365.0 * 24 * 60 * 60;
@@ -101,6 +101,8 @@ static void on_init(void *served, struct fuse_conn_info *connection)
     (void)served;
     connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
     connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
+    /* It sizes every thread's buffer, and the kernel reads ahead no more than this anyway. */
+    connection->max_write = REQUEST_BYTES;
     connection->max_background = READS_IN_FLIGHT;
 }
 
