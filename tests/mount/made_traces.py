@@ -87,3 +87,10 @@ def spinning(path, blocks):
 def endless(path):
     """Billions of instructions, for a test that must act while indexing goes on."""
     return spinning(path, 20000)
+
+
+def bomb(path):
+    """Past the limit on expansion. It has no block index, so only indexing can find that out."""
+    block = anchor([]) + instruction(0) * 170000
+    path.write_bytes(header(BLOCKS) + compress(opening()) + compress(block) * 2000)
+    return path

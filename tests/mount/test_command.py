@@ -183,6 +183,13 @@ class OnTerminal(harness.Case):
         self.assertEqual(terminal.wait(), 0)
         self.assertIn("trace.txt", os.listdir(root))
 
+    def test_a_trace_that_cannot_be_indexed_leaves_no_mount(self):
+        root = self.mountpoint()
+        terminal = self.on_terminal(BINARY, made_traces.bomb(self.folder / "bomb.bin"), root)
+        self.assertEqual(terminal.wait(), 1)
+        terminal.expect(b"qbdtfs: .*limit")
+        self.assertFalse(harness.is_mounted(root))
+
     def test_quiet_returns_at_once(self):
         root = self.mountpoint()
         terminal = self.on_terminal(BINARY, "-q", made_traces.endless(self.folder / "l.bin"), root)
@@ -233,3 +240,9 @@ class OtherUsers(harness.Case):
         done = self.run_tool("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /dev && "$@"',
                              "sh", BINARY, SAMPLE, "new", status=1)
         self.assertRegex(done.stderr, rb"(?s)FUSE is missing.*modprobe.*--cat")
+
+    def test_says_what_to_do_where_mounting_is_not_permitted(self):
+        self.need_fuse()
+        done = self.run_tool("setpriv", "--bounding-set", "-sys_admin", BINARY, SAMPLE, "new",
+                             status=1)
+        self.assertRegex(done.stderr, rb"(?s)mounting is not permitted.*SYS_ADMIN.*--cat")

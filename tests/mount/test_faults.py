@@ -125,6 +125,19 @@ class MountPoints(Waiting):
         self.assertFalse(harness.is_mounted(daemon.path))
 
 
+class FailedIndex(harness.Case):
+    def test_a_limit_is_efbig_and_its_cause_is_told_once(self):
+        daemon = self.start_daemon(made_traces.bomb(self.folder / "bomb.bin"))
+        daemon.expected_status = 1
+        for name in "trace.txt", "calls/tree.txt":
+            with self.assertRaises(OSError) as caught:
+                (daemon.path / name).read_bytes()
+            self.assertEqual(caught.exception.errno, errno.EFBIG)
+        self.assertIn("limit", (daemon.path / "info.txt").read_text())
+        daemon.stop()
+        self.assertEqual(daemon.messages().count("past the limit"), 1)
+
+
 class ChangedTrace(harness.Case):
     BLOCKS = 12
 

@@ -53,7 +53,7 @@ class Load(harness.Case):
         self.need_root()
         daemon = self.start_daemon(harness.SAMPLE)
         (daemon.path / "trace.txt").stat()
-        allowed = resident_kib() + 3072
+        allowed = resident_kib() + 8192  # for idle threads and their buffers
         for n in range(NAMES):
             os.close(os.open(f"{daemon.path}/trace/0+{n + 1}.txt", os.O_PATH))
         self.assertGreater(resident_kib(), allowed)

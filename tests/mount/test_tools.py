@@ -33,6 +33,12 @@ class Tools(harness.Case):
         self.need_tools("rg")
         self.assert_prints(self.lines[2 * 0x1abcc], "rg", "--mmap", "=> x0=0x1abcd$", self.log)
 
+    def test_ripgrep_searches_one_copy_of_the_text(self):
+        self.need_tools("rg")
+        self.assert_prints(bytes(self.log) + b"\n", "rg", "-l", "=> x0=0x1abcd$", self.root)
+        self.assert_prints(bytes(self.root / "threads/1/trace.txt") + b"\n",
+                           "rg", "-l", "=> x0=0x1abcd$", self.root / "threads")
+
     def test_tail(self):
         self.assert_prints(b"".join(self.lines[-3:]), "tail", "-n", "3", self.log)
 
