@@ -10,6 +10,8 @@ static void close_trace(void *context)
 {
     struct qbdt *qbdt = context;
     analyses_close(qbdt->analyses);
+    shares_free(&qbdt->ctf_shares);
+    shares_free(&qbdt->tenet_shares);
     tables_free(&qbdt->histories);
     array_free(&qbdt->code_rows);
     census_free(&qbdt->census);
@@ -39,6 +41,8 @@ static void *open_trace(const struct tree_options *options, struct error *error)
         return NULL;
     }
     qbdt->nocache = options->nocache;
+    once_init(&qbdt->ctf_shares.once);
+    once_init(&qbdt->tenet_shares.once);
     once_init(&qbdt->histories_once);
     once_init(&qbdt->code_rows_once);
     if ((qbdt->analyses = analyses_open(error)))

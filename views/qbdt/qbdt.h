@@ -8,6 +8,7 @@
 #include "decoder/qbdt/replay.h"
 #include "views/core/format.h"
 #include "views/qbdt/census.h"
+#include "views/qbdt/export/shares.h"
 #include "views/qbdt/forms.h"
 #include "views/qbdt/function_names.h"
 
@@ -27,6 +28,8 @@ struct qbdt {
     struct forms forms;
     struct census census;
     size_t thread_count; /* of those that ran */
+
+    struct shares ctf_shares, tenet_shares;
 
     struct once histories_once;
     struct tables histories; /* by register slot */

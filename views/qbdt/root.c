@@ -1,5 +1,6 @@
 /* The top of the tree, and the folders that are nothing but a table. */
 #include "views/qbdt/analysis/analyses.h"
+#include "views/qbdt/export/export.h"
 #include "views/qbdt/logs.h"
 #include "views/qbdt/search/search.h"
 #include "views/qbdt/views.h"
@@ -70,6 +71,7 @@ static const struct entry root_entries[] = {
     { "threads", &threads_folder, "TID/trace.txt: one thread's instructions", 0 },
     { "search", &search_folder, NULL, 0 },
     { "analysis", &analysis_folder, NULL, 0 },
+    { "export", &export_folder, NULL, 0 },
     { 0 },
 };
 
