@@ -1,37 +1,43 @@
 #include "decoder/qbdt/code.h"
 
+#include "decoder/base/hash.h"
 #include "decoder/qbdt/call.h"
 
-enum { FIRST_BUCKETS = 1 << 16 };
+enum { FIRST_BUCKETS = 1 << 16, STRIDE_SLOTS = INT32_MAX };
 
 /* An instruction that cannot be seen may have used the usual arguments, and saved the link. */
-static uint64_t unseen_reads(const struct arch *arch)
+static uint32_t unseen_reads(const struct arch *arch)
 {
     uint64_t reads = arch->link == NO_SLOT ? 0 : (uint64_t)1 << arch->link;
     for (unsigned i = 0; i < USUAL_ARGUMENTS; i++)
         reads |= (uint64_t)1 << arch->arguments[i];
-    return reads;
+    return (uint32_t)reads;
 }
 
 bool code_open(struct code *code, const struct arch *arch, struct error *error)
 {
     bool fixed_size = arch->id == ARCH_AARCH64;
-    struct spot blank = { .reads = unseen_reads(arch),
-                          .flow = FLOW_UNKNOWN,
+    struct spot blank = { .flow = FLOW_UNKNOWN,
                           .size = fixed_size ? 4 : 0,
-                          .sp_kind = SP_UNWORKABLE,
                           .first_run = NEVER,
                           .start_since = NEVER,
                           .jump_since = NEVER };
+    struct stride stride = { .reads = unseen_reads(arch),
+                             .flow = FLOW_UNKNOWN,
+                             .size = blank.size,
+                             .sp_kind = SP_UNWORKABLE,
+                             .wary = true };
     *code = (struct code){ .shift = fixed_size ? 2 : 0 };
-    return (array_append(&code->spots, &blank, 1) && array_add(&code->insns, 1) &&
-            array_append(&code->texts, &"?"[0], 2) && array_add(&code->buckets, FIRST_BUCKETS)) ||
+    return (array_append(&code->spots, &blank, 1) && array_append(&code->strides, &stride, 1) &&
+            array_add(&code->insns, 1) && array_append(&code->texts, &"?"[0], 2) &&
+            array_add(&code->buckets, FIRST_BUCKETS)) ||
            fail_memory(error);
 }
 
 void code_close(struct code *code)
 {
     array_free(&code->spots);
+    array_free(&code->strides);
     array_free(&code->insns);
     array_free(&code->texts);
     array_free(&code->buckets);
@@ -40,10 +46,17 @@ void code_close(struct code *code)
 void code_saved(struct code *code, struct saved *saved)
 {
     saved_array(saved, &code->spots);
+    saved_array(saved, &code->strides);
     saved_array(saved, &code->insns);
     saved_array(saved, &code->texts);
     saved_array(saved, &code->buckets);
     saved_value(saved, &code->shift);
+}
+
+/* Neighbouring addresses get neighbouring buckets, as they run together. */
+static size_t code_bucket(const struct code *code, uint64_t pc)
+{
+    return ((pc >> code->shift) + hash_number(pc >> 18)) & (code->buckets.count - 1);
 }
 
 /* The link that names the newest spot at `pc`, or the one that ends its bucket. */
@@ -75,14 +88,15 @@ static void enter(struct code *code, uint32_t id)
 
 static bool make_room(struct code *code)
 {
-    if (code->spots.count * 2 > code->buckets.count) {
+    if (code->spots.count * 8 > code->buckets.count) {
         if (!array_add(&code->buckets, code->buckets.count))
             return false;
         memset(code->buckets.items, 0, code->buckets.count * sizeof *code->buckets.items);
         for (uint32_t id = 1; id < code->spots.count; id++)
             enter(code, id);
     }
-    return array_reserve(&code->spots, 1) && array_add(&code->insns, 1);
+    return array_reserve(&code->spots, 1) && array_reserve(&code->strides, 1) &&
+           array_add(&code->insns, 1);
 }
 
 /* Skew-binary skips, with which code_find() takes logarithmic time however often code changes. */
@@ -105,16 +119,22 @@ uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *
         return NO_SPOT;
     uint32_t id = (uint32_t)code->spots.count++, older = *link_to(code, pc);
     struct spot *spots = code->spots.items;
+    struct stride *strides = code->strides.items;
     spots[id] = (struct spot){ .pc = pc,
                                .since = older ? since : 0,
-                               .reads = spots->reads,
                                .flow = FLOW_UNKNOWN,
                                .size = spots->size,
-                               .sp_kind = SP_UNWORKABLE,
                                .first_run = NEVER,
                                .start_since = NEVER,
                                .jump_since = NEVER,
                                .age = 1 };
+    strides[code->strides.count++] = (struct stride){ .pc = pc,
+                                                      .reads = strides->reads,
+                                                      .flow = FLOW_UNKNOWN,
+                                                      .size = spots->size,
+                                                      .sp_kind = SP_UNWORKABLE,
+                                                      .wary = older };
+    strides[older].wary = true;
     if (older)
         succeed(spots, &spots[id], older);
     enter(code, id);
@@ -133,13 +153,30 @@ bool code_define(struct code *code, uint32_t id, const struct arch *arch, const 
                       (insn->general_writes >> arch->link & 1);
     code->insns.items[id] = *insn;
     spot->text = text_offset;
-    spot->size = insn->size;
-    spot->flow = decoded ? insn->flow : FLOW_UNKNOWN;
-    spot->sp_kind = decoded ? insn->sp.kind : SP_UNWORKABLE;
-    spot->reads = decoded ? insn->general_reads : unseen_reads(arch);
-    spot->writes = insn->general_writes | (loads_link ? LINK_LOADED : 0);
+    struct stride *stride = &code->strides.items[id];
+    stride->size = spot->size = insn->size;
+    stride->flow = spot->flow = decoded ? insn->flow : FLOW_UNKNOWN;
+    stride->sp_kind = decoded ? insn->sp.kind : SP_UNWORKABLE;
+    stride->reads = decoded ? insn->general_reads & STRIDE_SLOTS : unseen_reads(arch);
+    stride->writes = (insn->general_writes & STRIDE_SLOTS) | (loads_link ? LINK_LOADED : 0);
     /* Zeroing a register by exclusive-or with itself is no use of what it held. */
     if (insn->traits & INSN_CONSTANT)
-        spot->reads = 0;
+        stride->reads = 0;
     return true;
+}
+
+void code_count_runs(struct code *code)
+{
+    for (size_t id = 0; id < code->spots.count; id++) {
+        code->spots.items[id].runs += code->strides.items[id].runs;
+        code->strides.items[id].runs = 0;
+    }
+}
+
+void code_rewind(struct code *code)
+{
+    for (size_t id = 0; id < code->spots.count; id++) {
+        struct stride *stride = &code->strides.items[id];
+        code->spots.items[id].runs = stride->runs = stride->next[0] = stride->next[1] = 0;
+    }
 }

@@ -19,17 +19,15 @@ enum {
     FLOW_UNKNOWN = FLOW_SYSCALL + 1, /* no bytes, or none that decode */
 };
 
-/* In `writes`: it loads the link register from memory. */
-#define LINK_LOADED ((uint64_t)1 << 63)
+/* In a stride's `writes`, in place of sp: it loads the link register from memory. */
+#define LINK_LOADED ((uint32_t)1 << 31)
 
 struct spot {
-    /* What every executed instruction needs comes first, in one cache line. */
     uint64_t pc;    /* runtime */
     uint64_t since; /* the first instruction number for which these bytes hold */
-    uint64_t reads, writes;
     uint64_t runs;
     uint32_t chain;
-    uint8_t flow, size, sp_kind;
+    uint8_t flow, size;
     bool is_start; /* `start_since` is not NEVER */
 
     uint64_t first_run;
@@ -44,9 +42,23 @@ struct spot {
     bool has_symbol, in_symbol, doubted;
 };
 
+/*
+ * All that running an instruction needs of its spot. Each block flushes the CPU's caches, so the
+ * speed of a replay hangs on how small this is.
+ */
+struct stride {
+    uint64_t pc;
+    uint32_t next[2];       /* spots that have followed it: the one after it, and one elsewhere */
+    uint32_t reads, writes; /* of the first 31 slots, which have the arguments and the link */
+    uint32_t runs;          /* that are not yet in the spot's */
+    uint8_t flow, size, sp_kind;
+    bool wary; /* it may start a function or have other bytes, so `next` will not do to get here */
+};
+
 struct code {
     ARRAY(struct spot) spots;
-    ARRAY(struct insn) insns; /* by spot; of size 0 where there are no bytes */
+    ARRAY(struct stride) strides; /* by spot */
+    ARRAY(struct insn) insns;     /* by spot; of size 0 where there are no bytes */
     ARRAY(char) texts;
     ARRAY(uint32_t) buckets; /* the newest spot of each address, chained */
     unsigned shift;
@@ -55,13 +67,6 @@ struct code {
 bool code_open(struct code *code, const struct arch *arch, struct error *error);
 void code_close(struct code *code);
 void code_saved(struct code *code, struct saved *saved);
-
-/* Neighbouring addresses get neighbouring buckets, as they run together. */
-static inline size_t code_bucket(const struct code *code, uint64_t pc)
-{
-    return ((pc >> code->shift) + ((pc >> 18) * 0x9e3779b97f4a7c15 >> 32)) &
-           (code->buckets.count - 1);
-}
 
 /* The spot in force at `pc` for instruction `number`, or NO_SPOT. */
 uint32_t code_find(const struct code *code, uint64_t pc, uint64_t number);
@@ -72,6 +77,29 @@ uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *
 /* Gives a spot its decoded bytes. */
 bool code_define(struct code *code, uint32_t id, const struct arch *arch, const struct insn *insn,
                  const char *text, struct error *error);
+
+/* From instruction `since` on, a function is known to start at the spot. */
+static inline void code_mark_start(struct code *code, uint32_t id, uint64_t since)
+{
+    code->spots.items[id].start_since = min_u64(code->spots.items[id].start_since, since);
+    code->spots.items[id].is_start = code->strides.items[id].wary = true;
+}
+
+/* Notes that `to` has run right after `from`, so that it is found at once the next time. */
+static inline void code_link(struct code *code, uint32_t from, uint32_t to)
+{
+    struct stride *stride = &code->strides.items[from];
+    uint64_t pc = code->strides.items[to].pc;
+    /* A record of zeros reads as the same address again, or as address 0: those need a look. */
+    if (stride->flow <= FLOW_BRANCH && pc && pc != stride->pc)
+        stride->next[pc != stride->pc + stride->size] = to;
+}
+
+/* Moves the strides' runs to their spots. */
+void code_count_runs(struct code *code);
+
+/* Forgets what has run. */
+void code_rewind(struct code *code);
 
 /* The disassembly, or "?". */
 static inline const char *code_text(const struct code *code, uint32_t id)

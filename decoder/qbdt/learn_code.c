@@ -21,8 +21,8 @@ static uint32_t add_spot(struct survey *survey, uint64_t pc)
         const struct symbol *symbol = symbols_around(trace->symbols, address);
         spot->in_symbol = symbol && symbol->size;
         spot->has_symbol = symbol && symbol->address == address;
-        spot->is_start |= spot->has_symbol;
-        spot->start_since = spot->has_symbol ? 0 : spot->start_since;
+        if (spot->has_symbol)
+            code_mark_start(&trace->code, id, 0);
     }
     return id;
 }

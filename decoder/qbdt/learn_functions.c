@@ -68,8 +68,7 @@ void learn_start(struct survey *survey, uint32_t id)
     if (spot->function || !id)
         return;
     spot->function = function_at(survey, spot->pc);
-    spot->start_since = min_u64(spot->start_since, survey->replay.number);
-    spot->is_start = true;
+    code_mark_start(&survey->trace->code, id, survey->replay.number);
     list_start(survey, spot->pc);
 }
 
@@ -205,6 +204,7 @@ void learn_api(struct survey *survey, const struct call *call, unsigned id, unsi
 
 void learn_functions_again(struct survey *survey)
 {
+    code_rewind(&survey->trace->code);
     map_free(&survey->function_ids);
     map_free(&survey->active);
     map_free(&survey->start_bits);
@@ -215,7 +215,7 @@ void learn_functions_again(struct survey *survey)
         spot->start_since = spot->is_start ? 0 : NEVER;
         spot->jump_since = spot->jump_since == NEVER ? NEVER : 0;
         spot->first_run = NEVER;
-        spot->runs = spot->function = spot->owner = spot->judged_for = 0;
+        spot->function = spot->owner = spot->judged_for = 0;
         if (spot->is_start)
             list_start(survey, spot->pc);
     }

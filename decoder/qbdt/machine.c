@@ -18,6 +18,10 @@ void machine_reset(struct replay *replay, uint64_t number)
     replay->number = replay->counted = number;
     replay->ready = replay->stepped = replay->failed = false;
     replay->refresh = replay->stale = true;
+    replay->inst_size = trace->layout.inst_size;
+    replay->access_size = trace->layout.access_size;
+    replay->has_delta = trace_has(trace, HAS_PC_DELTA);
+    replay->always_irregular = is_irregular(trace);
     replay->has_nzcv = aarch64 && trace_has(trace, HAS_NZCV);
     replay->special = BIT(arch->sp) | BIT(arch->pc) | (aarch64 ? BIT(arch->flags) : 0) |
                       (UINT64_MAX << arch->register_count);
@@ -43,9 +47,10 @@ void machine_refresh(struct replay *replay)
     if (replay->stale && !replay->survey)
         copy_registers(replay->trace, &replay->before, &thread->now);
     replay->before.general[sp] = thread->now.general[sp];
+    replay->strides = replay->trace->code.strides.items;
     replay->stale = false;
     replay->stepped = true;
-    replay->irregular = thread->is_foretold || is_irregular(replay->trace);
+    replay->irregular = thread->is_foretold || replay->always_irregular;
     replay->halt = thread->outgoing ? UINT8_MAX : 0;
     replay->refresh = thread->entered || thread->is_foretold;
     step->after = &thread->now;
@@ -91,7 +96,8 @@ void machine_move_sp(struct replay *replay)
     }
     uint64_t base, index;
     bool was_exact = registers_know(&thread->now, sp);
-    thread->sp_known = spot->sp_kind != SP_UNWORKABLE && sp_operand(replay, rule->base, &base) &&
+    thread->sp_known = trace->code.strides.items[replay->spot].sp_kind != SP_UNWORKABLE &&
+                       sp_operand(replay, rule->base, &base) &&
                        sp_operand(replay, rule->index, &index);
     if (thread->sp_known)
         thread->now.general[sp] = thread->sp = sp_rule_apply(rule, base, index);
@@ -152,7 +158,8 @@ void machine_mend(struct replay *replay)
         now->known = diffed | (replay->has_nzcv ? flags : 0);
     if (arch->id == ARCH_AARCH64 && (diffed & flags))
         now->general[arch->flags] = nzcv_normal(now->general[arch->flags]);
-    else if ((trace->facts.habits.silent & flags) && (unseen || (spot->writes & flags)))
+    else if ((trace->facts.habits.silent & flags) &&
+             (unseen || (trace->code.insns.items[replay->spot].general_writes & flags)))
         now->known &= ~flags;
     if (trace_has(trace, HAS_VECTORS))
         apply_vector_diffs(replay, &trace->code.insns.items[replay->spot], unseen);
@@ -170,8 +177,9 @@ void machine_mend(struct replay *replay)
 void machine_load_anchor(const struct trace *trace, const uint8_t *record, struct registers *into)
 {
     const struct arch *arch = trace->arch;
-    for (unsigned slot = 0; slot < arch->register_count; slot++)
-        into->general[slot] = anchor_register(record, slot);
+    memcpy(into->general, record + RECORD_BODY, arch->register_count * sizeof *into->general);
+    for (unsigned slot = 0; BYTE_ORDER != LITTLE_ENDIAN && slot < arch->register_count; slot++)
+        into->general[slot] = le64toh(into->general[slot]);
     into->known = BIT(arch->register_count) - 1;
     if (arch->id == ARCH_AARCH64)
         into->general[arch->flags] = nzcv_normal(into->general[arch->flags]);

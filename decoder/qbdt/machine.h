@@ -54,7 +54,11 @@ struct replay {
     bool irregular; /* the next instruction needs machine_mend() */
     uint8_t halt;   /* not 0 if the next instruction needs gap_cross() */
     uint8_t changed[2];
-    bool has_nzcv;
+    /* Copies of what each instruction needs of the trace. */
+    const struct stride *strides; /* a survey moves them only in gap_cross() */
+    unsigned inst_size, access_size;
+    bool has_nzcv, has_delta, always_irregular;
+
     uint64_t special; /* registers whose diffs need machine_mend() */
     uint64_t counted; /* the instructions before this one are in their thread's count */
     const uint8_t *record;
@@ -135,8 +139,8 @@ ALWAYS_INLINE void machine_commit(struct replay *replay, const struct registers 
 ALWAYS_INLINE uint64_t machine_apply_diffs(struct replay *replay, struct registers *now,
                                            const uint8_t *diff, unsigned count)
 {
-    unsigned first = (diff[0] | ((count > 0) - 1U)) & SPARE_SLOT;
-    unsigned second = (diff[DIFF_SIZE] | ((count > 1) - 1U)) & SPARE_SLOT;
+    unsigned first = (diff[0] | (count - 1) >> 8) & SPARE_SLOT;
+    unsigned second = (diff[DIFF_SIZE] | (count - 2) >> 8) & SPARE_SLOT;
     now->general[first] = load_le64(diff + 8);
     now->general[second] = load_le64(diff + DIFF_SIZE + 8);
     replay->changed[0] = (uint8_t)first;
@@ -154,26 +158,25 @@ ALWAYS_INLINE uint64_t machine_apply_diffs(struct replay *replay, struct registe
 /* Runs the instruction that is `ready`, and moves past its record. */
 ALWAYS_INLINE void machine_execute(struct replay *replay, bool surveying)
 {
-    const struct record_layout *layout = &replay->trace->layout;
     const uint8_t *record = replay->record = replay->at;
     struct thread *thread = replay->thread;
     struct registers *now = &thread->now;
-    const struct spot *spot = machine_spot(replay, replay->spot);
     struct step *step = &replay->step;
 
     if (!surveying)
         machine_commit(replay, now);
     if (replay->refresh)
         machine_refresh(replay);
+    const struct stride *spot = &replay->strides[replay->spot];
     if (spot->sp_kind)
         machine_move_sp(replay);
     thread->used |= spot->reads & ~thread->written;
     thread->written |= spot->writes;
 
     unsigned diff_count = record[INST_DIFF_COUNT], access_count = record[INST_ACCESS_COUNT];
-    const uint8_t *diffs = record + layout->inst_size;
+    const uint8_t *diffs = record + replay->inst_size;
     uint64_t listed = machine_apply_diffs(replay, now, diffs, diff_count);
-    bool odd = (listed & replay->special) || replay->irregular;
+    bool odd = (listed & replay->special) | replay->irregular;
     now->known |= listed;
     if (replay->has_nzcv) {
         uint64_t flags = (uint64_t)(record[INST_FLAGS] & 15) << 28;
@@ -185,7 +188,7 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool surveying)
     step->accesses = diffs + diff_count * DIFF_SIZE;
     if (unlikely(odd))
         machine_mend(replay);
-    replay->at = step->accesses + access_count * layout->access_size;
+    replay->at = step->accesses + access_count * replay->access_size;
     step->access_count = access_count;
     step->spot = replay->spot;
     step->number = replay->number++;
@@ -197,18 +200,15 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool surveying)
  */
 ALWAYS_INLINE uint32_t machine_plain_successor(struct replay *replay)
 {
-    const struct code *code = &replay->trace->code;
-    const struct spot *spot = machine_spot(replay, replay->spot);
+    const struct stride *spot = &replay->strides[replay->spot];
     const uint8_t *record = replay->at;
-    if ((spot->flow | replay->halt) > FLOW_BRANCH || record[0] != RECORD_INST)
-        return NO_SPOT;
-    uint64_t pc = trace_has(replay->trace, HAS_PC_DELTA) ? spot->pc + inst_delta(record)
-                                                         : record_address(record);
-    uint32_t id = code->buckets.items[code_bucket(code, pc)];
-    if (unlikely(code->spots.items[id].pc != pc || code->spots.items[id].since > replay->number))
-        id = code_find(code, pc, replay->number);
-    replay->step.outcome = spot->flow & (pc != spot->pc + spot->size);
-    return code->spots.items[id].is_start ? NO_SPOT : id;
+    uint64_t pc = replay->has_delta ? spot->pc + inst_delta(record) : record_address(record);
+    bool jumped = pc != spot->pc + spot->size;
+    uint32_t id = spot->next[jumped];
+    replay->step.outcome = spot->flow & jumped;
+    bool odd = (replay->strides[id].pc ^ pc) | replay->strides[id].wary | replay->halt | record[0] |
+               spot->flow >> 1;
+    return unlikely(odd) ? NO_SPOT : id;
 }
 
 /* replay_next(), for those who cannot afford a call for each instruction. */
@@ -225,4 +225,5 @@ ALWAYS_INLINE const struct step *machine_step(struct replay *replay)
     return &replay->step;
 }
 
-_Static_assert(FLOW_NEXT == 0 && FLOW_BRANCH == 1 && BRANCH_TAKEN == 1, "see `outcome` above");
+_Static_assert(FLOW_NEXT == 0 && FLOW_BRANCH == 1 && BRANCH_TAKEN == 1 && RECORD_INST == 0,
+               "machine_plain_successor() computes with these");

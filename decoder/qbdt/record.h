@@ -128,12 +128,15 @@ struct access {
     uint64_t value[2], old[2];
 };
 
+/* `size` is at most ACCESS_MAX_VALUE. */
 static inline void access_value(const uint8_t *field, unsigned size, uint64_t value[2])
 {
-    unsigned spare = (0 - 8 * size) & 63;
-    uint64_t mask = UINT64_MAX >> spare;
-    value[0] = load_le64(field) & (size < 8 ? mask : UINT64_MAX);
-    value[1] = size > 8 ? load_le64(field + 8) & mask : 0;
+    /* Sixteen bytes read from `size` before the zeros are a mask of that many. */
+    static const uint8_t ones[2 * ACCESS_MAX_VALUE] = { 255, 255, 255, 255, 255, 255, 255, 255,
+                                                        255, 255, 255, 255, 255, 255, 255, 255 };
+    const uint8_t *mask = ones + ACCESS_MAX_VALUE - size;
+    value[0] = load_le64(field) & load_le64(mask);
+    value[1] = load_le64(field + 8) & load_le64(mask + 8);
 }
 
 /*
@@ -146,6 +149,13 @@ ALWAYS_INLINE bool access_read(const uint8_t *record, bool has_old, enum directi
     if (!(record[0] & direction))
         return false;
     unsigned flags = record[1], size = load_le16(record + 2);
+    if (likely(!((record[0] ^ direction) | flags | (size - 1) / ACCESS_MAX_VALUE | has_old))) {
+        *access = (struct access){
+            .address = load_le64(record + 8), .size = size, .size_known = true, .value_known = true
+        };
+        access_value(record + 16, size, access->value);
+        return true;
+    }
     bool fits = size - 1 < ACCESS_MAX_VALUE && !(flags & ACCESS_SIZE_UNKNOWN);
     bool old_known = has_old && fits && !(flags & ACCESS_OLD_UNKNOWN);
     *access = (struct access){ .address = load_le64(record + 8),
@@ -158,7 +168,7 @@ ALWAYS_INLINE bool access_read(const uint8_t *record, bool has_old, enum directi
         return true;
     }
     access->value_known = fits && !(flags & ACCESS_VALUE_UNKNOWN);
-    access_value(record + 16, size, access->value);
+    access_value(record + 16, fits ? size : 0, access->value);
     access->old_known = old_known && direction == DIRECTION_WRITE;
     if (access->old_known)
         access_value(record + 32, size, access->old);

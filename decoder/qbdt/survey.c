@@ -27,31 +27,41 @@ struct pass {
 };
 
 /* Whether the INST at `at` is sound and unremarkable, so that admit_record() need not look. */
-ALWAYS_INLINE bool is_plain_record(const struct survey *survey, const struct spot *next)
+ALWAYS_INLINE bool is_plain_record(const struct survey *survey, const struct record_layout *layout)
 {
     const struct replay *replay = &survey->replay;
-    const struct record_layout *layout = &survey->trace->layout;
     const uint8_t *record = replay->at, *diff = record + layout->inst_size;
-    unsigned count = record[INST_DIFF_COUNT], registers = layout->register_count;
-    const uint8_t *after = record + inst_size(layout, record);
-    bool odd = (count > 2) | ((count > 0) & (diff[0] >= registers)) |
-               ((count > 1) & (diff[DIFF_SIZE] >= registers)) |
-               (inst_vector_count(layout, record) > 0) | !next->runs | !next->pc |
-               (next == machine_spot(replay, replay->spot)) | (replay->number >= survey->limit);
-    return !odd && after < replay->end && *after != RECORD_THREAD;
+    unsigned count = record[INST_DIFF_COUNT], last_slot = layout->register_count - 1;
+    const uint8_t *after =
+        diff + count * DIFF_SIZE + record[INST_ACCESS_COUNT] * layout->access_size;
+    /* Each term is negative if something is wrong; a diff that is not there is masked out. */
+    uint32_t odd = (2 - count) | ((last_slot - diff[0]) & (0 - count)) |
+                   ((last_slot - diff[DIFF_SIZE]) & (1 - count)) |
+                   (0 - inst_vector_count(layout, record));
+    return !(odd >> 31) && replay->number < survey->limit && after < replay->end &&
+           *after != RECORD_THREAD;
 }
 
 static void run(struct survey *survey)
 {
     struct replay *replay = &survey->replay;
+    struct code *code = &survey->trace->code;
+    const struct record_layout layout = survey->trace->layout;
     for (gap_cross(replay); replay->ready;) {
-        survey->trace->code.spots.items[replay->spot].runs++;
-        machine_execute(replay, true);
-        uint32_t next = machine_plain_successor(replay);
-        if (next && is_plain_record(survey, machine_spot(replay, next)))
+        code->spots.items[replay->spot].runs++;
+        for (;;) {
+            machine_execute(replay, true);
+            uint32_t next = machine_plain_successor(replay);
+            if (!next || !is_plain_record(survey, &layout))
+                break;
             replay->spot = next;
-        else
-            gap_cross(replay);
+            if (unlikely(!++code->strides.items[next].runs))
+                code->spots.items[next].runs += (uint64_t)UINT32_MAX + 1;
+        }
+        uint32_t last = replay->spot;
+        gap_cross(replay);
+        if (replay->ready)
+            code_link(code, last, replay->spot);
     }
 }
 
@@ -228,6 +238,7 @@ static bool complete(struct pass *pass, struct error *error)
 {
     struct trace *trace = pass->survey.trace;
     survey_end_threads(&pass->survey);
+    code_count_runs(&trace->code);
     array_sort(&trace->sequels, compare_sequels);
     for (size_t id = 0; id < trace->code.spots.count; id++) {
         const struct spot *spot = &trace->code.spots.items[id];

@@ -14,6 +14,7 @@ static void make_labels(struct forms *forms, const struct arch *arch)
             label->length = (uint8_t)strlen(label->text);
             label->slot = (uint8_t)slot;
             label->mask = part_mask(part);
+            label->kept = UINT8_MAX;
         }
     }
 }
@@ -65,15 +66,15 @@ static void make_form(struct forms *forms, const struct trace *trace, uint32_t s
     form->owner = trace->code.spots.items[spot].owner;
     form->reads = insn->general_reads;
     form->writes = insn->general_writes;
+    memset(form->read_labels, NO_LABEL, sizeof form->read_labels);
+    memset(form->write_labels, NO_LABEL, sizeof form->write_labels);
     form->is_plain = form->head_length <= FORM_HEAD_MAX &&
-                     (insn->read_count || insn->write_count) &&
                      fill_side(trace, insn->reads, insn->read_count,
                                (struct side){ form->read_labels, &form->read_count, FORM_READS,
                                               &form->reads_nzcv }) &&
                      fill_side(trace, insn->writes, insn->write_count,
                                (struct side){ form->write_labels, &form->write_count, FORM_WRITES,
-                                              &form->writes_nzcv }) &&
-                     (form->reads | form->writes);
+                                              &form->writes_nzcv });
 }
 
 bool forms_make(struct forms *forms, const struct trace *trace, struct error *error)

@@ -14,7 +14,10 @@ struct label {
     char text[16];
     uint64_t mask;
     uint8_t length, slot;
+    uint8_t kept; /* all ones, or 0 in NO_LABEL, which writes nothing */
 };
+
+enum { NO_LABEL = MAX_REGISTERS * PART_HIGH_8 };
 
 struct form {
     uint64_t reads, writes; /* slots that are shown */
@@ -30,7 +33,7 @@ struct form {
 struct forms {
     ARRAY(struct form) list; /* by spot */
     struct text heads;
-    struct label labels[MAX_REGISTERS * PART_HIGH_8];
+    struct label labels[NO_LABEL + 1];
 };
 
 bool forms_make(struct forms *forms, const struct trace *trace, struct error *error);

@@ -52,18 +52,29 @@ ALWAYS_INLINE void pen_line_accesses(struct pen *pen, const struct trace *trace,
             pen_line_access(pen, &access, direction);
 }
 
-ALWAYS_INLINE void pen_registers(struct pen *pen, const struct forms *forms, const uint8_t *labels,
-                                 unsigned count, bool nzcv, const struct registers *registers)
+ALWAYS_INLINE void pen_register(struct pen *pen, const struct label *label,
+                                const struct registers *registers)
 {
-    for (unsigned i = 0; i < count; i++) {
-        const struct label *label = &forms->labels[labels[i]];
-        pen_padded(pen, label->text, label->length, sizeof label->text);
-        pen_bare_hex(pen, registers->general[label->slot] & label->mask);
-    }
+    size_t start = pen->at;
+    pen_padded(pen, label->text, label->length, sizeof label->text);
+    pen_bare_hex(pen, registers->general[label->slot] & label->mask);
+    pen->at = start + ((pen->at - start) & label->kept);
+}
+
+/* How many there are follows no pattern, so the `usual` number are written whether there or not. */
+ALWAYS_INLINE void pen_registers(struct pen *pen, const struct forms *forms, const uint8_t *labels,
+                                 unsigned usual, unsigned count, bool nzcv,
+                                 const struct registers *registers)
+{
+#pragma GCC unroll 2
+    for (unsigned i = 0; i < usual; i++)
+        pen_register(pen, &forms->labels[labels[i]], registers);
+    for (unsigned i = usual; unlikely(i < count); i++)
+        pen_register(pen, &forms->labels[labels[i]], registers);
     size_t start = pen->at;
     pen_literal(pen, " nzcv=");
     pen_nzcv(pen, registers->general[MAX_REGISTERS - 2]);
-    pen->at = nzcv ? pen->at : start;
+    pen->at = start + nzcv * (pen->at - start);
 }
 
 ALWAYS_INLINE void pen_plain_line(struct pen *pen, const struct qbdt *qbdt, const struct form *form,
@@ -71,16 +82,20 @@ ALWAYS_INLINE void pen_plain_line(struct pen *pen, const struct qbdt *qbdt, cons
 {
     const struct forms *forms = &qbdt->forms;
     pen_number(pen, numbering, step->number);
+    size_t head_start = pen->at;
     pen_padded(pen, forms->heads.data + form->head, form->head_length, FORM_HEAD_MAX);
-    pen_registers(pen, forms, form->read_labels, form->read_count, form->reads_nzcv, step->before);
+    pen_registers(pen, forms, form->read_labels, 2, form->read_count, form->reads_nzcv,
+                  step->before);
     pen_line_accesses(pen, qbdt->trace, step, DIRECTION_READ);
     size_t inputs_end = pen->at;
     pen_literal(pen, " =>");
-    pen_registers(pen, forms, form->write_labels, form->write_count, form->writes_nzcv,
+    pen_registers(pen, forms, form->write_labels, 1, form->write_count, form->writes_nzcv,
                   step->after);
     pen_line_accesses(pen, qbdt->trace, step, DIRECTION_WRITE);
     pen->at = pen->at == inputs_end + strlen(" =>") ? inputs_end : pen->at;
     pen_padded(pen, " # taken", step->outcome * strlen(" # taken"), strlen(" # taken"));
+    pen->at -=
+        (pen->at == head_start + form->head_length) * (form->head_length - form->bare_length);
     pen_char(pen, '\n');
 }
 

@@ -41,12 +41,10 @@ ALWAYS_INLINE void pen_nzcv(struct pen *pen, uint64_t flags)
 /* Up to 128 bits, low half first. */
 ALWAYS_INLINE void pen_wide_hex(struct pen *pen, const uint64_t value[2])
 {
-    if (value[1]) {
-        pen_hex(pen, value[1]);
-        pen_digits(pen, value[0], 16);
-    } else {
-        pen_hex(pen, value[0]);
-    }
+    uint64_t is_wide = 0 - (uint64_t)(value[1] != 0);
+    pen_hex(pen, value[1] | (value[0] & ~is_wide));
+    pen_digits(pen, value[0], 16);
+    pen->at -= 16 & ~is_wide;
 }
 
 ALWAYS_INLINE void pen_access_size(struct pen *pen, const struct access *access)
