@@ -3,7 +3,7 @@
 #include "decoder/base/hash.h"
 #include "decoder/qbdt/call.h"
 
-enum { FIRST_BUCKETS = 1 << 16, STRIDE_SLOTS = INT32_MAX };
+enum { FIRST_BUCKETS = 1 << 16, STRIDE_SLOTS = (1U << STRIDE_SLOT_COUNT) - 1 };
 
 /* An instruction that cannot be seen may have used the usual arguments, and saved the link. */
 static uint32_t unseen_reads(const struct arch *arch)
@@ -14,7 +14,7 @@ static uint32_t unseen_reads(const struct arch *arch)
     return (uint32_t)reads;
 }
 
-bool code_open(struct code *code, const struct arch *arch, struct error *error)
+bool code_open(struct code *code, const struct arch *arch, bool has_vectors, struct error *error)
 {
     bool fixed_size = arch->id == ARCH_AARCH64;
     struct spot blank = { .flow = FLOW_UNKNOWN,
@@ -26,8 +26,8 @@ bool code_open(struct code *code, const struct arch *arch, struct error *error)
                              .flow = FLOW_UNKNOWN,
                              .size = blank.size,
                              .sp_kind = SP_UNWORKABLE,
-                             .wary = true };
-    *code = (struct code){ .shift = fixed_size ? 2 : 0 };
+                             .bars = BAR_DASH | BAR_CHANGED };
+    *code = (struct code){ .shift = fixed_size ? 2 : 0, .has_vectors = has_vectors };
     return (array_append(&code->spots, &blank, 1) && array_append(&code->strides, &stride, 1) &&
             array_add(&code->insns, 1) && array_append(&code->texts, &"?"[0], 2) &&
             array_add(&code->buckets, FIRST_BUCKETS)) ||
@@ -128,17 +128,28 @@ uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *
                                .start_since = NEVER,
                                .jump_since = NEVER,
                                .age = 1 };
-    strides[code->strides.count++] = (struct stride){ .pc = pc,
-                                                      .reads = strides->reads,
-                                                      .flow = FLOW_UNKNOWN,
-                                                      .size = spots->size,
-                                                      .sp_kind = SP_UNWORKABLE,
-                                                      .wary = older };
-    strides[older].wary = true;
+    strides[code->strides.count++] =
+        (struct stride){ .pc = pc,
+                         .reads = strides->reads,
+                         .flow = FLOW_UNKNOWN,
+                         .size = spots->size,
+                         .sp_kind = SP_UNWORKABLE,
+                         .bars = BAR_DASH | (older ? BAR_CHANGED : 0) };
+    strides[older].bars |= BAR_CHANGED;
     if (older)
         succeed(spots, &spots[id], older);
     enter(code, id);
     return id;
+}
+
+/* False unless the instruction leaves the stack pointer alone, or adds a small constant to it. */
+static bool find_sp_step(const struct arch *arch, const struct sp_rule *rule, int16_t *step)
+{
+    bool steps = (rule->kind == SP_ADD || rule->kind == SP_SUBTRACT) && rule->base == arch->sp &&
+                 rule->index == NO_SLOT && rule->constant > INT16_MIN &&
+                 rule->constant <= INT16_MAX;
+    *step = (int16_t)(!steps ? 0 : rule->kind == SP_ADD ? rule->constant : -rule->constant);
+    return steps || rule->kind == SP_UNTOUCHED;
 }
 
 bool code_define(struct code *code, uint32_t id, const struct arch *arch, const struct insn *insn,
@@ -159,6 +170,11 @@ bool code_define(struct code *code, uint32_t id, const struct arch *arch, const 
     stride->sp_kind = decoded ? insn->sp.kind : SP_UNWORKABLE;
     stride->reads = decoded ? insn->general_reads & STRIDE_SLOTS : unseen_reads(arch);
     stride->writes = (insn->general_writes & STRIDE_SLOTS) | (loads_link ? LINK_LOADED : 0);
+    bool dashes = find_sp_step(arch, &insn->sp, &stride->sp_step) && stride->flow <= FLOW_BRANCH &&
+                  !(code->has_vectors && (insn->vector_reads | insn->vector_writes));
+    stride->bars =
+        (stride->bars & (BAR_START | BAR_CHANGED)) | (dashes ? 0 : BAR_DASH) |
+        (arch->id != ARCH_AARCH64 || (insn->general_writes >> arch->flags & 1) ? 0 : BAR_NZCV);
     /* Zeroing a register by exclusive-or with itself is no use of what it held. */
     if (insn->traits & INSN_CONSTANT)
         stride->reads = 0;

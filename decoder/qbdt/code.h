@@ -50,9 +50,19 @@ struct stride {
     uint64_t pc;
     uint32_t next[2];       /* spots that have followed it: the one after it, and one elsewhere */
     uint32_t reads, writes; /* of the first 31 slots, which have the arguments and the link */
-    uint32_t runs;          /* that are not yet in the spot's */
-    uint8_t flow, size, sp_kind;
-    bool wary; /* it may start a function or have other bytes, so `next` will not do to get here */
+    uint16_t runs;          /* that are not yet in the spot's */
+    int16_t sp_step;        /* what it adds to the stack pointer, unless BAR_DASH */
+    uint8_t flow, size, sp_kind, bars;
+};
+
+enum { STRIDE_SLOT_COUNT = 31 };
+
+/* What keeps an instruction off the fast ways. */
+enum bar {
+    BAR_NZCV = 15,        /* it does not write the flags, so a change of them is news */
+    BAR_DASH = 1 << 4,    /* it takes more than a dash does: see dash.h */
+    BAR_START = 1 << 5,   /* it may start a function */
+    BAR_CHANGED = 1 << 6, /* its address has other bytes at other times */
 };
 
 struct code {
@@ -62,9 +72,10 @@ struct code {
     ARRAY(char) texts;
     ARRAY(uint32_t) buckets; /* the newest spot of each address, chained */
     unsigned shift;
+    bool has_vectors;
 };
 
-bool code_open(struct code *code, const struct arch *arch, struct error *error);
+bool code_open(struct code *code, const struct arch *arch, bool has_vectors, struct error *error);
 void code_close(struct code *code);
 void code_saved(struct code *code, struct saved *saved);
 
@@ -82,7 +93,8 @@ bool code_define(struct code *code, uint32_t id, const struct arch *arch, const 
 static inline void code_mark_start(struct code *code, uint32_t id, uint64_t since)
 {
     code->spots.items[id].start_since = min_u64(code->spots.items[id].start_since, since);
-    code->spots.items[id].is_start = code->strides.items[id].wary = true;
+    code->spots.items[id].is_start = true;
+    code->strides.items[id].bars |= BAR_START;
 }
 
 /* Notes that `to` has run right after `from`, so that it is found at once the next time. */
@@ -91,7 +103,7 @@ static inline void code_link(struct code *code, uint32_t from, uint32_t to)
     struct stride *stride = &code->strides.items[from];
     uint64_t pc = code->strides.items[to].pc;
     /* A record of zeros reads as the same address again, or as address 0: those need a look. */
-    if (stride->flow <= FLOW_BRANCH && pc && pc != stride->pc)
+    if (pc && pc != stride->pc)
         stride->next[pc != stride->pc + stride->size] = to;
 }
 

@@ -45,7 +45,7 @@ static void guess_flow(struct replay *replay)
 static void catch_up(struct replay *replay)
 {
     struct thread *thread = replay->thread;
-    const struct spot *spot = machine_spot(replay, replay->step.spot);
+    const struct stride *spot = &replay->strides[replay->step.spot];
     thread->has_run = true;
     thread->count += replay->number - replay->counted;
     thread->last_number = replay->step.number;
@@ -183,19 +183,34 @@ static void conclude(struct replay *replay, uint64_t pc)
     thread->anchored = thread->left = thread->interrupted = thread->undecided = false;
 }
 
+/* The spot at `pc` if it is one that has followed the last instruction before, or else NO_SPOT. */
+static uint32_t guess_spot(const struct replay *replay, uint64_t pc)
+{
+    const struct thread *thread = replay->thread;
+    const struct stride *strides = replay->trace->code.strides.items;
+    uint32_t id = thread->flow == FLOW_RETURN
+                      ? strides[machine_call(replay, thread->top)->site].next[0]
+                      : strides[thread->last_spot].next[pc != thread->last_pc + thread->size];
+    return strides[id].pc == pc && !(strides[id].bars & BAR_CHANGED) ? id : NO_SPOT;
+}
+
 static bool arrive(struct replay *replay)
 {
     struct thread *thread = replay->thread;
     uint64_t pc = 0;
-    uint32_t spot = NO_SPOT;
+    uint32_t spot = NO_SPOT, guess = NO_SPOT;
     if (locate(replay, &pc)) {
-        spot = code_find(&replay->trace->code, pc, replay->number);
+        guess = guess_spot(replay, pc);
+        spot = guess ? guess : code_find(&replay->trace->code, pc, replay->number);
         if (!spot && replay->survey && !(spot = learn_spot(replay->survey, pc)))
             return false;
         outside_infer(replay, pc, false);
+        if (replay->survey && !guess && thread->flow == FLOW_RETURN)
+            learn_return(replay->survey, spot);
     }
-    outside_end_syscall(replay);
-    bool first_run = replay->survey && !machine_spot(replay, spot)->runs;
+    if (thread->outgoing)
+        outside_end_syscall(replay);
+    bool first_run = replay->survey && !guess && machine_spot(replay, spot)->first_run == NEVER;
     if (first_run)
         learn_before_first_run(replay->survey, spot);
     stack_arrive(replay, spot);
@@ -205,7 +220,7 @@ static bool arrive(struct replay *replay)
         conclude(replay, pc);
     thread->anchored = false;
     thread->fresh = 0;
-    if (thread->announced || machine_spot(replay, spot)->flow == FLOW_SYSCALL)
+    if (thread->announced || replay->trace->code.strides.items[spot].flow == FLOW_SYSCALL)
         outside_begin_syscall(replay, spot);
     replay->spot = spot;
     return !replay->failed;
@@ -217,7 +232,7 @@ void gap_cross(struct replay *replay)
         catch_up(replay);
     replay->refresh = true;
     while (!replay->failed && replay->at < replay->end &&
-           (!replay->survey || admit_record(replay->survey))) {
+           (!replay->survey || admit_is_plain(replay->survey) || admit_record(replay->survey))) {
         const uint8_t *record = replay->at;
         if (record[0] == RECORD_INST) {
             if ((replay->ready = arrive(replay)))

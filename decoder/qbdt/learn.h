@@ -14,6 +14,9 @@ void learn_record(struct survey *survey, const uint8_t *record);
 /* Adds a spot for an address that runs ahead of its CODE. NO_SPOT to wait for the next block. */
 uint32_t learn_spot(struct survey *survey, uint64_t pc);
 
+/* Notes where the innermost call has returned to, so that it is found at once the next time. */
+void learn_return(struct survey *survey, uint32_t spot);
+
 /* learn_functions.c */
 
 /* A function starts at the spot; sets its `function`. */

@@ -48,7 +48,7 @@ static void take_bytes(struct survey *survey, uint64_t pc, const uint8_t *bytes,
     bool same = insn->size && insn->size <= size && memcmp(insn->bytes, bytes, insn->size) == 0;
     /* Bytes that only come late hold from the start, as long as nothing was built on their lack. */
     bool in_place = id && (spot->recorded ? spot->older && spot->since == survey->replay.number
-                                          : survey->rehearsing || !spot->runs);
+                                          : survey->rehearsing || spot->first_run == NEVER);
     if (!same && !in_place && !(id = add_spot(survey, pc)))
         return;
     if (!same)
@@ -123,4 +123,13 @@ uint32_t learn_spot(struct survey *survey, uint64_t pc)
              (size = symbols_code(trace->symbols, address, bytes, sizeof bytes)))
         define(survey, id, bytes, size);
     return id;
+}
+
+void learn_return(struct survey *survey, uint32_t spot)
+{
+    struct code *code = &survey->trace->code;
+    uint32_t site = machine_call(&survey->replay, survey->replay.thread->top)->site;
+    const struct stride *call = &code->strides.items[site];
+    if (call->flow == FLOW_CALL && code->strides.items[spot].pc == call->pc + call->size)
+        code_link(code, site, spot);
 }

@@ -23,6 +23,11 @@ void machine_reset(struct replay *replay, uint64_t number)
     replay->has_delta = trace_has(trace, HAS_PC_DELTA);
     replay->always_irregular = is_irregular(trace);
     replay->has_nzcv = aarch64 && trace_has(trace, HAS_NZCV);
+    replay->vector_count_offset = trace->layout.vector_count_offset;
+    replay->sp_slot = arch->sp;
+    replay->all_registers = (BIT(arch->register_count) - 1) & ~BIT(arch->pc);
+    replay->can_dash = trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
+                       replay->has_nzcv == aarch64;
     replay->special = BIT(arch->sp) | BIT(arch->pc) | (aarch64 ? BIT(arch->flags) : 0) |
                       (UINT64_MAX << arch->register_count);
     replay->calls.count = replay->call_records.count = 0;
@@ -43,11 +48,12 @@ void machine_refresh(struct replay *replay)
 {
     struct thread *thread = replay->thread;
     struct step *step = &replay->step;
-    unsigned sp = replay->trace->arch->sp;
+    unsigned sp = replay->sp_slot;
     if (replay->stale && !replay->survey)
         copy_registers(replay->trace, &replay->before, &thread->now);
     replay->before.general[sp] = thread->now.general[sp];
     replay->strides = replay->trace->code.strides.items;
+    replay->dash_end = replay->end - replay->inst_size;
     replay->stale = false;
     replay->stepped = true;
     replay->irregular = thread->is_foretold || replay->always_irregular;
@@ -199,9 +205,13 @@ struct call *machine_begin_call(struct replay *replay, uint32_t *id)
     bool stored = replay->next_stored < replay->end_stored &&
                   replay->trace->calls.items[replay->next_stored].serial == serial;
     *id = stored ? replay->next_stored++ : serial | LOCAL_CALL;
-    replay->calls.items[serial] =
-        (struct call){ .serial = serial, .thread = replay->thread->index, .flags = CALL_OPEN };
-    return &replay->calls.items[serial];
+    /* Copied, as compilers would clear it with a string instruction that is slow to start. */
+    struct call *call = &replay->calls.items[serial];
+    *call = replay->trace->calls.items[NO_CALL];
+    call->serial = serial;
+    call->thread = replay->thread->index;
+    call->flags = CALL_OPEN;
+    return call;
 }
 
 struct call *machine_edit_call(struct replay *replay, uint32_t id)

@@ -1,5 +1,6 @@
 /*
- * The inside of a replay, shared by the files that make it up. Others may use machine_step() alone.
+ * The inside of a replay, shared by the files that make it up. Others may use machine_step() and
+ * dash.h.
  *
  * The same code runs twice over. Under a survey it goes through the whole trace and learns: it adds
  * code, finds functions and completes calls. Without one it only reads what was learnt. For the two
@@ -56,8 +57,10 @@ struct replay {
     uint8_t changed[2];
     /* Copies of what each instruction needs of the trace. */
     const struct stride *strides; /* a survey moves them only in gap_cross() */
-    unsigned inst_size, access_size;
-    bool has_nzcv, has_delta, always_irregular;
+    unsigned inst_size, access_size, vector_count_offset, sp_slot;
+    uint64_t all_registers;
+    const uint8_t *dash_end; /* the last place where the head of an INST fits */
+    bool has_nzcv, has_delta, always_irregular, can_dash;
 
     uint64_t special; /* registers whose diffs need machine_mend() */
     uint64_t counted; /* the instructions before this one are in their thread's count */
@@ -206,7 +209,8 @@ ALWAYS_INLINE uint32_t machine_plain_successor(struct replay *replay)
     bool jumped = pc != spot->pc + spot->size;
     uint32_t id = spot->next[jumped];
     replay->step.outcome = spot->flow & jumped;
-    bool odd = (replay->strides[id].pc ^ pc) | replay->strides[id].wary | replay->halt | record[0] |
+    bool odd = (replay->strides[id].pc ^ pc) |
+               (replay->strides[id].bars & (BAR_START | BAR_CHANGED)) | replay->halt | record[0] |
                spot->flow >> 1;
     return unlikely(odd) ? NO_SPOT : id;
 }

@@ -77,7 +77,10 @@ void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
     const struct call *top = machine_call(replay, thread->top);
     uint64_t target,
         back = thread->flow == FLOW_CALL ? thread->last_pc + thread->size : top->return_address;
-    bool known = known_target(replay, &target), is_back = back && same_code_address(back, next_pc);
+    bool is_back = back && same_code_address(back, next_pc);
+    if (!anchored && (!is_back || thread->flow == FLOW_RETURN))
+        return;
+    bool known = known_target(replay, &target);
     if (thread->flow == FLOW_RETURN && top->kind == CALL_BACK &&
         !(top->flags & CALL_SHARES_RETURN) && !is_back && anchored)
         leave_for(replay, top->return_address);

@@ -1,6 +1,7 @@
 #include "decoder/qbdt/replay.h"
 
 #include "decoder/qbdt/checkpoint.h"
+#include "decoder/qbdt/dash.h"
 
 enum { MOST_IDLE = 8 };
 
@@ -124,10 +125,12 @@ const struct step *replay_next(struct replay *replay)
 
 const struct step *replay_skip_to(struct replay *replay, uint64_t number)
 {
-    const struct step *step;
-    while ((step = machine_step(replay)) && step->number < number)
-        continue;
-    return step;
+    /* dash_prepare() would take the news that a call is entered from the step that is wanted. */
+    while (replay->number < number && dash_prepare(replay)) {
+        if (dash_over(replay, number - 1))
+            replay_next(replay);
+    }
+    return replay_next(replay);
 }
 
 void replay_complete(struct replay *replay, uint32_t call)
@@ -135,8 +138,11 @@ void replay_complete(struct replay *replay, uint32_t call)
     uint32_t outermost = NO_CALL; /* of those that the index does not have complete already */
     for (; call & LOCAL_CALL; call = machine_call(replay, call)->parent)
         outermost = call;
-    while (outermost && (machine_call(replay, outermost)->flags & CALL_OPEN) && replay_next(replay))
-        continue;
+    while (outermost && (machine_call(replay, outermost)->flags & CALL_OPEN) &&
+           dash_prepare(replay)) {
+        if (dash_over(replay, UINT64_MAX))
+            replay_next(replay);
+    }
 }
 
 const struct call *replay_call(const struct replay *replay, uint32_t id)

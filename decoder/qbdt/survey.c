@@ -5,6 +5,7 @@
 
 #include "decoder/base/parallel.h"
 #include "decoder/qbdt/admit.h"
+#include "decoder/qbdt/dash.h"
 #include "decoder/qbdt/learn.h"
 
 enum {
@@ -26,39 +27,45 @@ struct pass {
     uint8_t carry[BLOCK_HEADROOM]; /* the end of the block before */
 };
 
-/* Whether the INST at `at` is sound and unremarkable, so that admit_record() need not look. */
-ALWAYS_INLINE bool is_plain_record(const struct survey *survey, const struct record_layout *layout)
+ALWAYS_INLINE void count_run(struct code *code, const struct stride *stride)
 {
-    const struct replay *replay = &survey->replay;
-    const uint8_t *record = replay->at, *diff = record + layout->inst_size;
-    unsigned count = record[INST_DIFF_COUNT], last_slot = layout->register_count - 1;
-    const uint8_t *after =
-        diff + count * DIFF_SIZE + record[INST_ACCESS_COUNT] * layout->access_size;
-    /* Each term is negative if something is wrong; a diff that is not there is masked out. */
-    uint32_t odd = (2 - count) | ((last_slot - diff[0]) & (0 - count)) |
-                   ((last_slot - diff[DIFF_SIZE]) & (1 - count)) |
-                   (0 - inst_vector_count(layout, record));
-    return !(odd >> 31) && replay->number < survey->limit && after < replay->end &&
-           *after != RECORD_THREAD;
+    if (unlikely(!++((struct stride *)stride)->runs))
+        code->spots.items[stride - code->strides.items].runs += UINT16_MAX + 1;
+}
+
+/*
+ * A dash runs only records that it finds sound. True if the one that it stops at is sound too, and
+ * needs no gap_cross().
+ */
+static bool dash_on(struct survey *survey)
+{
+    struct replay *replay = &survey->replay;
+    struct code *code = &survey->trace->code;
+    uint64_t first = replay->number;
+    struct dash dash = dash_begin(replay, survey->limit, false);
+    while (dash_run(&dash)) {
+        count_run(code, dash.stride);
+        if (!dash_advance(&dash))
+            break;
+    }
+    return dash_end(&dash) && (replay->number == first || admit_is_plain(survey));
 }
 
 static void run(struct survey *survey)
 {
     struct replay *replay = &survey->replay;
     struct code *code = &survey->trace->code;
-    const struct record_layout layout = survey->trace->layout;
-    for (gap_cross(replay); replay->ready;) {
-        code->spots.items[replay->spot].runs++;
-        for (;;) {
+    for (gap_cross(replay); dash_prepare(replay);) {
+        if (dash_on(survey)) {
+            count_run(code, &replay->strides[replay->spot]);
             machine_execute(replay, true);
             uint32_t next = machine_plain_successor(replay);
-            if (!next || !is_plain_record(survey, &layout))
-                break;
-            replay->spot = next;
-            if (unlikely(!++code->strides.items[next].runs))
-                code->spots.items[next].runs += (uint64_t)UINT32_MAX + 1;
+            if (next && admit_is_plain(survey)) {
+                replay->spot = next;
+                continue;
+            }
         }
-        uint32_t last = replay->spot;
+        uint32_t last = replay->step.spot;
         gap_cross(replay);
         if (replay->ready)
             code_link(code, last, replay->spot);
@@ -299,7 +306,7 @@ static bool survey_blocks(struct trace *trace, unsigned threads, const struct pr
     pass->survey.replay.trace = trace;
     pass->survey.replay.survey = &pass->survey;
     trace_forget(trace);
-    bool done = code_open(&trace->code, trace->arch, &task->error) &&
+    bool done = code_open(&trace->code, trace->arch, trace_has(trace, HAS_VECTORS), &task->error) &&
                 (pass->survey.disassembler = disassembler_open(trace->arch, &task->error)) &&
                 attempt_until_settled(pass, threads, task);
     *has_bad_block = pass->has_bad_block;

@@ -22,6 +22,11 @@ struct span {
 
 #define WHOLE_SPAN ((struct span){ 0, UINT64_MAX })
 
+static inline bool span_holds(struct span span, uint64_t item)
+{
+    return item >= span.first && item <= span.last;
+}
+
 /* Just before item `number`, or just after it. `end` is after item UINT64_MAX. */
 struct moment {
     uint64_t number;

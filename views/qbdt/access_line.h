@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "decoder/qbdt/dash.h"
 #include "views/qbdt/qbdt.h"
 #include "views/qbdt/values.h"
 
@@ -66,6 +67,19 @@ ALWAYS_INLINE void pen_access_rest(struct pen *pen, const struct trace *trace,
         pen_wide_hex(pen, access->old);
     }
     pen_char(pen, '\n');
+}
+
+/* The lines of a plain step, all in its one direction. */
+ALWAYS_INLINE void pen_plain_accesses(struct pen *pen, const struct qbdt *qbdt,
+                                      const struct form *form, const struct plain_step *step,
+                                      struct numbering *numbering)
+{
+    for (unsigned i = 0; i < step->access_count; i++) {
+        struct access access = plain_access(step, i);
+        pen_number(pen, numbering, step->number);
+        pen_padded(pen, qbdt->forms.heads.data + form->head, form->address_length, 32);
+        pen_access_rest(pen, qbdt->trace, &access, step->direction);
+    }
 }
 
 /* The step's lines in one direction. Gives their number. */

@@ -1,6 +1,5 @@
 #include "views/qbdt/census.h"
 
-#include "decoder/qbdt/machine.h"
 #include "views/qbdt/access_line.h"
 #include "views/qbdt/call_line.h"
 #include "views/qbdt/line.h"
@@ -19,8 +18,10 @@ struct count {
     struct tally *tally;
     uint32_t function, thread;
     struct text lines; /* of the whole chunk */
-    size_t lines_credited, reads_bytes, writes_bytes;
-    uint64_t reads, writes;
+    size_t function_credited, thread_credited;
+    size_t access_bytes[3], all_access_bytes[3]; /* by direction: the stretch's, and the chunk's */
+    uint64_t accesses[3];
+    struct numbering numbering;
     ARRAY(uint32_t) calls;
     struct map guests;
     bool failed;
@@ -50,65 +51,115 @@ bool census_log_has_call(enum census_log log, const struct call *call)
     }
 }
 
-static void add_both(struct count *count, enum census_log log, uint32_t function, size_t bytes)
+static void credit_function(struct count *count)
 {
-    tally_add(count->tally, log, bytes);
-    tally_add(count->tally, census_function_key(function, log), bytes);
-}
-
-static void end_stretch(struct count *count, const struct trace *trace)
-{
-    size_t bytes = count->lines.length - count->lines_credited;
-    add_both(count, LOG_TRACE, count->function, bytes);
-    add_both(count, LOG_READS, count->function, count->reads_bytes);
-    add_both(count, LOG_WRITES, count->function, count->writes_bytes);
-    tally_add(count->tally, census_thread_key(trace, count->thread), bytes);
-    count->lines_credited = count->lines.length;
-    count->reads_bytes = count->writes_bytes = 0;
-}
-
-static void note_oddities(struct count *count, const struct qbdt *qbdt, const struct step *step)
-{
-    if (step->function != count->function || step->thread != count->thread) {
-        end_stretch(count, qbdt->trace);
-        count->function = step->function;
-        count->thread = step->thread;
+    size_t key = census_function_key(count->function, 0);
+    tally_add(count->tally, key + LOG_TRACE, count->lines.length - count->function_credited);
+    count->function_credited = count->lines.length;
+    for (enum direction direction = DIRECTION_READ; direction <= DIRECTION_WRITE; direction++) {
+        tally_add(count->tally, key + (direction == DIRECTION_READ ? LOG_READS : LOG_WRITES),
+                  count->access_bytes[direction]);
+        count->all_access_bytes[direction] += count->access_bytes[direction];
+        count->access_bytes[direction] = 0;
     }
-    if (step->entered)
-        count->failed |= !array_append(&count->calls, &step->call, 1);
+}
+
+static void credit_thread(struct count *count, const struct trace *trace)
+{
+    tally_add(count->tally, census_thread_key(trace, count->thread),
+              count->lines.length - count->thread_credited);
+    count->thread_credited = count->lines.length;
+}
+
+static void begin_stretch(struct count *count, const struct trace *trace, const struct step *next)
+{
+    if (next->function != count->function)
+        credit_function(count);
+    if (next->thread != count->thread)
+        credit_thread(count, trace);
+    count->function = next->function;
+    count->thread = next->thread;
+    if (next->entered)
+        count->failed |= !array_append(&count->calls, &next->call, 1);
+}
+
+ALWAYS_INLINE void count_plain_step(struct count *count, const struct qbdt *qbdt,
+                                    const struct form *form, const struct plain_step *step,
+                                    size_t *line_bytes)
+{
+    struct pen line = COUNTING_PEN;
+    pen_plain_line(&line, &qbdt->forms, form, step, &count->numbering);
+    *line_bytes += line.at;
+    if (step->access_count) {
+        struct pen lines = COUNTING_PEN;
+        pen_plain_accesses(&lines, qbdt, form, step, &count->numbering);
+        count->access_bytes[step->direction] += lines.at;
+        count->accesses[step->direction] += step->access_count;
+    }
+}
+
+__attribute__((noinline)) static bool count_dash(struct count *count, const struct qbdt *qbdt,
+                                                 struct replay *replay, uint64_t limit)
+{
+    const struct form *forms = qbdt->forms.list.items;
+    size_t line_bytes = 0;
+    struct dash dash = dash_begin(replay, limit, true);
+    while (likely(forms[dash.step.spot].plain_in == count->function) && dash_run(&dash)) {
+        count_plain_step(count, qbdt, &forms[dash.step.spot], &dash.step, &line_bytes);
+        if (!dash_advance(&dash))
+            break;
+    }
+    count->lines.length += line_bytes;
+    return dash_end(&dash);
+}
+
+static void count_step(struct count *count, const struct qbdt *qbdt, const struct replay *replay,
+                       const struct step *step)
+{
+    const struct form *form = &qbdt->forms.list.items[step->spot];
     if (step->outgoing)
         count->failed |= !array_append(&count->calls, &step->outgoing, 1);
-    if (qbdt->forms.list.items[step->spot].owner != step->function) {
+    if (form->plain_in != step->function &&
+        qbdt->trace->code.spots.items[step->spot].owner != step->function) {
         uint64_t *runs = map_add(&count->guests, (uint64_t)step->spot << 32 | step->function);
         count->failed |= !runs;
         if (runs)
             ++*runs;
+    }
+    struct plain_step plain;
+    if (form->is_plain && step_is_plain(replay, step, &plain)) {
+        count_plain_step(count, qbdt, form, &plain, &count->lines.length);
+        return;
+    }
+    line_write_fully(qbdt, replay, step, &count->lines);
+    for (enum direction direction = DIRECTION_READ; direction <= DIRECTION_WRITE; direction++) {
+        struct pen lines = COUNTING_PEN;
+        count->accesses[direction] +=
+            pen_access_lines(&lines, qbdt, step, direction, &count->numbering);
+        count->access_bytes[direction] += lines.at;
     }
 }
 
 static void count_steps(struct count *count, struct qbdt *qbdt, struct replay *replay,
                         uint64_t first)
 {
-    struct numbering numbering = { 0 };
     uint64_t next_part = (first + PART_ITEMS - 1) / PART_ITEMS * PART_ITEMS;
-    for (const struct step *step; (step = machine_step(replay));) {
-        if (unlikely(step->number == next_part)) {
+    for (const struct step *next; (next = dash_prepare(replay));) {
+        begin_stretch(count, qbdt->trace, next);
+        if (!count_dash(count, qbdt, replay, next_part))
+            continue;
+        const struct step *step = machine_step(replay);
+        if (step->number == next_part) {
             qbdt->census.part_offsets.items[next_part / PART_ITEMS] = count->lines.length;
             next_part += PART_ITEMS;
         }
-        if ((step->function ^ count->function) | (step->thread ^ count->thread) | step->entered |
-            step->outgoing | (qbdt->forms.list.items[step->spot].owner ^ step->function))
-            note_oddities(count, qbdt, step);
-        line_write_inline(qbdt, replay, step, &numbering, &count->lines, true);
-        if (step->access_count) {
-            struct pen reads = COUNTING_PEN, writes = COUNTING_PEN;
-            count->reads += pen_access_lines(&reads, qbdt, step, DIRECTION_READ, &numbering);
-            count->writes += pen_access_lines(&writes, qbdt, step, DIRECTION_WRITE, &numbering);
-            count->reads_bytes += reads.at;
-            count->writes_bytes += writes.at;
-        }
+        count_step(count, qbdt, replay, step);
     }
-    end_stretch(count, qbdt->trace);
+    credit_function(count);
+    credit_thread(count, qbdt->trace);
+    tally_add(count->tally, LOG_TRACE, count->lines.length);
+    tally_add(count->tally, LOG_READS, count->all_access_bytes[DIRECTION_READ]);
+    tally_add(count->tally, LOG_WRITES, count->all_access_bytes[DIRECTION_WRITE]);
 }
 
 static void count_call(struct count *count, const struct qbdt *qbdt, const struct replay *replay,
@@ -116,11 +167,11 @@ static void count_call(struct count *count, const struct qbdt *qbdt, const struc
 {
     struct text line = { .counting = true };
     call_write_tree_line(qbdt, replay, call, &line);
+    tally_add(count->tally, LOG_TREE, line.length);
     if (call_is_traced(call)) {
-        add_both(count, LOG_TREE, call->function, line.length);
+        tally_add(count->tally, census_function_key(call->function, LOG_TREE), line.length);
         return;
     }
-    tally_add(count->tally, LOG_TREE, line.length);
     line.length = 0;
     call_write_log_line(qbdt, replay, call, &line);
     for (enum census_log log = LOG_EXTERNAL; log < WHOLE_LOGS; log++)
@@ -156,8 +207,8 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
     bool counted = !count.failed && merge_guests(scan, &count.guests);
     array_free(&count.calls);
     map_free(&count.guests);
-    scan->reads += count.reads;
-    scan->writes += count.writes;
+    scan->reads += count.accesses[DIRECTION_READ];
+    scan->writes += count.accesses[DIRECTION_WRITE];
     scan->progress->tell(scan->progress->context,
                          (unsigned)(1000 * ++scan->chunks_done / trace->chunks.count));
     return replay_close(replay, error) && (counted || fail_memory(error));

@@ -8,19 +8,17 @@ static void make_labels(struct forms *forms, const struct arch *arch)
 {
     for (unsigned slot = 0; slot < arch->register_count; slot++) {
         for (enum part part = PART_64; part < PART_HIGH_8; part++) {
-            struct label *label = &forms->labels[slot * PART_HIGH_8 + part];
+            struct label *label = &forms->labels[slot][part];
             snprintf(label->text, sizeof label->text, " %s=0x",
                      arch_register_name(arch, slot, part));
             label->length = (uint8_t)strlen(label->text);
-            label->slot = (uint8_t)slot;
-            label->mask = part_mask(part);
-            label->kept = UINT8_MAX;
         }
     }
 }
 
 struct side {
-    uint8_t *labels, *count;
+    struct shown *shown;
+    uint8_t *count;
     unsigned most;
     bool *nzcv;
 };
@@ -40,9 +38,21 @@ static bool fill_side(const struct trace *trace, const struct operand *operands,
         else if (*side.count == side.most)
             return false;
         else
-            side.labels[(*side.count)++] = (uint8_t)(slot * PART_HIGH_8 + operands[i].part);
+            side.shown[(*side.count)++] = (struct shown){ (uint8_t)slot, operands[i].part };
     }
     return true;
+}
+
+/* Marks the usual registers that are not there, and gives what the side adds to `fixed_bytes`. */
+static int finish_side(const struct forms *forms, struct shown *shown, unsigned count,
+                       unsigned usual, bool nzcv)
+{
+    int bytes = nzcv ? (int)strlen(" nzcv=nzcv") : 0;
+    for (unsigned i = 0; i < count; i++)
+        bytes += forms->labels[shown[i].slot][shown[i].part].length;
+    for (unsigned i = count; i < usual; i++, bytes--)
+        shown[i].part = PART_NONE;
+    return bytes;
 }
 
 static void make_form(struct forms *forms, const struct trace *trace, uint32_t spot)
@@ -56,25 +66,28 @@ static void make_form(struct forms *forms, const struct trace *trace, uint32_t s
     text_char(heads, ' ');
     text_spot_address(heads, trace, spot);
     text_char(heads, ' ');
-    form->address_length = (uint16_t)(heads->length - start);
+    form->address_length = (uint8_t)(heads->length - start);
     text_bytes(heads, disassembly, length);
-    form->bare_length = (uint16_t)(heads->length - start);
+    form->bare_length = (uint8_t)(heads->length - start);
     text_repeat(heads, ' ', DISASSEMBLY_COLUMNS - min_u64(length, DISASSEMBLY_COLUMNS));
     text_put(heads, " ;");
-    form->head_length = (uint16_t)(heads->length - start);
+    form->head_length = (uint8_t)(heads->length - start);
 
-    form->owner = trace->code.spots.items[spot].owner;
-    form->reads = insn->general_reads;
-    form->writes = insn->general_writes;
-    memset(form->read_labels, NO_LABEL, sizeof form->read_labels);
-    memset(form->write_labels, NO_LABEL, sizeof form->write_labels);
-    form->is_plain = form->head_length <= FORM_HEAD_MAX &&
-                     fill_side(trace, insn->reads, insn->read_count,
-                               (struct side){ form->read_labels, &form->read_count, FORM_READS,
-                                              &form->reads_nzcv }) &&
-                     fill_side(trace, insn->writes, insn->write_count,
-                               (struct side){ form->write_labels, &form->write_count, FORM_WRITES,
-                                              &form->writes_nzcv });
+    form->is_plain =
+        form->head_length <= FORM_HEAD_MAX &&
+        fill_side(trace, insn->reads, insn->read_count,
+                  (struct side){ form->reads, &form->read_count, FORM_READS, &form->reads_nzcv }) &&
+        fill_side(
+            trace, insn->writes, insn->write_count,
+            (struct side){ form->writes, &form->write_count, FORM_WRITES, &form->writes_nzcv });
+    form->has_outputs = form->write_count || form->writes_nzcv;
+    form->has_registers = form->has_outputs || form->read_count || form->reads_nzcv;
+    form->plain_in = form->is_plain ? trace->code.spots.items[spot].owner : UINT32_MAX;
+    form->fixed_bytes =
+        (uint8_t)(form->head_length +
+                  finish_side(forms, form->reads, form->read_count, USUAL_READS, form->reads_nzcv) +
+                  finish_side(forms, form->writes, form->write_count, USUAL_WRITES,
+                              form->writes_nzcv));
 }
 
 bool forms_make(struct forms *forms, const struct trace *trace, struct error *error)

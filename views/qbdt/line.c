@@ -17,7 +17,10 @@ static void put_accesses(struct text *out, const struct trace *trace, const stru
                          enum direction direction)
 {
     struct pen pen = pen_take(out, (size_t)step->access_count * LINE_ACCESS_MAX);
-    pen_line_accesses(&pen, trace, step, direction);
+    struct access access;
+    for (unsigned i = 0; i < step->access_count; i++)
+        if (step_access(trace, step, i, direction, &access))
+            pen_line_access(&pen, &access, direction);
     pen_return(out, &pen);
 }
 

@@ -1,26 +1,46 @@
 #include "views/qbdt/logs.h"
 
-#include "decoder/qbdt/machine.h"
 #include "views/qbdt/access_line.h"
 #include "views/qbdt/call_line.h"
 #include "views/qbdt/line.h"
 
-ALWAYS_INLINE bool is_selected(struct selection selection, struct span span,
-                               const struct step *step)
+static bool is_selected(struct selection selection, const struct step *step)
 {
-    return step->number >= span.first &&
-           (!selection.by_function || step->function == selection.id) &&
+    return (!selection.by_function || step->function == selection.id) &&
            (!selection.by_thread || step->thread == selection.id);
 }
 
+/* Runs on to the next instruction in the span that is selected. False if there is none. */
+static bool find_selected(struct replay *replay, struct selection selection, struct span span)
+{
+    for (const struct step *next; replay->number <= span.last && (next = dash_prepare(replay));) {
+        bool selected = is_selected(selection, next);
+        if (selected && replay->number >= span.first)
+            return true;
+        if (dash_over(replay, selected ? span.first - 1 : UINT64_MAX))
+            replay_next(replay);
+    }
+    return false;
+}
+
+/* Each dash stops one short of the span's last instruction, since a step always follows it. */
 ALWAYS_INLINE void write_instructions(const struct qbdt *qbdt, struct replay *replay,
                                       struct selection selection, struct span span,
                                       struct text *out, bool counting)
 {
     struct numbering numbering = { 0 };
-    for (const struct step *step; (step = machine_step(replay)) && step->number <= span.last;)
-        if (is_selected(selection, span, step))
-            line_write_inline(qbdt, replay, step, &numbering, out, counting);
+    const struct form *forms = qbdt->forms.list.items;
+    while (find_selected(replay, selection, span)) {
+        struct dash dash = dash_begin(replay, span.last, true);
+        while (likely(forms[dash.step.spot].is_plain) && dash_run(&dash)) {
+            line_write_plain(&qbdt->forms, &forms[dash.step.spot], &dash.step, &numbering, out,
+                             counting);
+            if (!dash_advance(&dash))
+                break;
+        }
+        if (dash_end(&dash))
+            line_write_inline(qbdt, replay, machine_step(replay), &numbering, out, counting);
+    }
 }
 
 static void write_accesses(const struct qbdt *qbdt, struct replay *replay,
@@ -28,9 +48,21 @@ static void write_accesses(const struct qbdt *qbdt, struct replay *replay,
 {
     struct numbering numbering = { 0 };
     enum direction direction = selection.log == LOG_READS ? DIRECTION_READ : DIRECTION_WRITE;
-    for (const struct step *step; (step = machine_step(replay)) && step->number <= span.last;) {
-        if (!step->access_count || !is_selected(selection, span, step))
+    while (find_selected(replay, selection, span)) {
+        struct dash dash = dash_begin(replay, span.last, true);
+        while (dash_run(&dash)) {
+            if (dash.step.direction == direction) {
+                struct pen pen = pen_take(out, (size_t)2 * ACCESS_LINE_MAX);
+                pen_plain_accesses(&pen, qbdt, &qbdt->forms.list.items[dash.step.spot], &dash.step,
+                                   &numbering);
+                pen_return(out, &pen);
+            }
+            if (!dash_advance(&dash))
+                break;
+        }
+        if (!dash_end(&dash))
             continue;
+        const struct step *step = replay_next(replay);
         struct pen pen = pen_take(out, (size_t)step->access_count * ACCESS_LINE_MAX);
         pen_access_lines(&pen, qbdt, step, direction, &numbering);
         pen_return(out, &pen);
@@ -42,13 +74,15 @@ static void write_calls(const struct qbdt *qbdt, struct replay *replay, struct s
                         struct span span, struct text *out)
 {
     ARRAY(uint32_t) ids = { 0 };
-    for (const struct step *step; (step = replay_next(replay));) {
-        if (!(step->entered | step->outgoing) || step->number > span.last ||
-            !is_selected(selection, span, step))
+    for (const struct step *next; (next = dash_prepare(replay));) {
+        bool selected = is_selected(selection, next);
+        if (selected && next->entered && selection.log == LOG_TREE &&
+            span_holds(span, replay->number))
+            out->failed |= !array_append(&ids, &next->call, 1);
+        if (!dash_over(replay, UINT64_MAX))
             continue;
-        if (step->entered && selection.log == LOG_TREE)
-            out->failed |= !array_append(&ids, &step->call, 1);
-        if (step->outgoing && !selection.by_function)
+        const struct step *step = replay_next(replay);
+        if (selected && step->outgoing && !selection.by_function && span_holds(span, step->number))
             out->failed |= !array_append(&ids, &step->outgoing, 1);
     }
     for (size_t i = 0; i < ids.count; i++) {
