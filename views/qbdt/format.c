@@ -1,6 +1,7 @@
 #include "views/qbdt/format.h"
 
 #include "views/qbdt/analysis/analyses.h"
+#include "views/qbdt/taint/slices.h"
 #include "views/qbdt/views.h"
 
 /* How the time of a first mount divides, in thousandths. */
@@ -9,6 +10,7 @@ enum { SURVEY_SHARE = 400 };
 static void close_trace(void *context)
 {
     struct qbdt *qbdt = context;
+    slices_close(qbdt->slices);
     analyses_close(qbdt->analyses);
     shares_free(&qbdt->ctf_shares);
     shares_free(&qbdt->tenet_shares);
@@ -45,7 +47,7 @@ static void *open_trace(const struct tree_options *options, struct error *error)
     once_init(&qbdt->tenet_shares.once);
     once_init(&qbdt->histories_once);
     once_init(&qbdt->code_rows_once);
-    if ((qbdt->analyses = analyses_open(error)))
+    if ((qbdt->analyses = analyses_open(error)) && (qbdt->slices = slices_open(error)))
         return qbdt;
     close_trace(qbdt);
     return NULL;

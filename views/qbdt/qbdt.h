@@ -39,6 +39,7 @@ struct qbdt {
     size_t whole_row_count;
 
     struct analyses *analyses;
+    struct slices *slices;
 };
 
 static inline struct qbdt *qbdt_of(const struct node *node)

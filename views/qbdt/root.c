@@ -3,6 +3,7 @@
 #include "views/qbdt/export/export.h"
 #include "views/qbdt/logs.h"
 #include "views/qbdt/search/search.h"
+#include "views/qbdt/taint/taint.h"
 #include "views/qbdt/views.h"
 
 static const struct entry memory_entries[] = {
@@ -70,6 +71,7 @@ static const struct entry root_entries[] = {
     { "calls", &calls_folder, NULL, 0 },
     { "threads", &threads_folder, "TID/trace.txt: one thread's instructions", 0 },
     { "search", &search_folder, NULL, 0 },
+    { "taint", &taint_folder, NULL, 0 },
     { "analysis", &analysis_folder, NULL, 0 },
     { "export", &export_folder, NULL, 0 },
     { 0 },
