@@ -3,10 +3,11 @@
 #include "views/qbdt/call_line.h"
 
 struct analyses {
-    struct once flow_once, outline_once;
+    struct once flow_once, outline_once, crypto_once;
     struct control_flow flow;
     struct error refusal; /* ERROR_LIMIT if the flow is past its limit: not worth a second scan */
     struct outline outline;
+    struct findings crypto;
 };
 
 struct analyses *analyses_open(struct error *error)
@@ -18,6 +19,7 @@ struct analyses *analyses_open(struct error *error)
     }
     once_init(&analyses->flow_once);
     once_init(&analyses->outline_once);
+    once_init(&analyses->crypto_once);
     return analyses;
 }
 
@@ -25,6 +27,7 @@ void analyses_close(struct analyses *analyses)
 {
     if (!analyses)
         return;
+    array_free(&analyses->crypto.list);
     outline_free(&analyses->outline);
     flow_free(&analyses->flow);
     free(analyses);
@@ -81,6 +84,18 @@ const struct outline *analyses_outline(struct qbdt *qbdt, struct task *task)
     return once_run(&analyses->outline_once, make_outline, qbdt, task) ? &analyses->outline : NULL;
 }
 
+static bool make_findings(void *context, struct task *task)
+{
+    struct qbdt *qbdt = context;
+    return findings_scan(&qbdt->analyses->crypto, qbdt->trace, qbdt->threads, task);
+}
+
+const struct findings *analyses_crypto(struct qbdt *qbdt, struct task *task)
+{
+    struct analyses *analyses = qbdt->analyses;
+    return once_run(&analyses->crypto_once, make_findings, qbdt, task) ? &analyses->crypto : NULL;
+}
+
 const char *routine_label(const struct qbdt *qbdt, const struct control_flow *flow,
                           uint32_t routine)
 {
@@ -93,18 +108,24 @@ const char *routine_label(const struct qbdt *qbdt, const struct control_flow *fl
 static const struct entry analysis_entries[] = {
     { "loops.txt", &loops_file, "every loop, most instructions first", 0 },
     { "folded.txt", &folded_file, "the run as an outline, with long loops folded", 0 },
+    { "crypto.txt", &crypto_file, "the ciphers, hashes and encodings that ran, and where", 0 },
     { 0 },
 };
 
 const struct view analysis_folder = {
     NODE_FOLDER,
     .entries = analysis_entries,
-    .help = "loops.txt has a line for each loop, most instructions first:\n\n"
-            "  HEAD_ADDRESS FUNCTION ENTRIES ITERATIONS INSTRUCTIONS FIRST_N\n\n"
-            "ITERATIONS is how often the head ran. INSTRUCTIONS includes those of callees.\n\n"
-            "folded.txt has a line for each stretch of the run in one function:\n\n"
-            "  A-B FUNCTION FIRST_ADDRESS [loop xITERATIONS]\n\n"
-            "A loop that goes round 8 times or more is one line, with all that it calls.\n"
-            "../trace/A-B.txt has a line's instructions, and folded/500-900.txt the lines that\n"
-            "begin at instructions 500 to 900.\n",
+    .help =
+        "loops.txt has a line for each loop, most instructions first:\n\n"
+        "  HEAD_ADDRESS FUNCTION ENTRIES ITERATIONS INSTRUCTIONS FIRST_N\n\n"
+        "ITERATIONS is how often the head ran. INSTRUCTIONS includes those of callees.\n\n"
+        "folded.txt has a line for each stretch of the run in one function:\n\n"
+        "  A-B FUNCTION FIRST_ADDRESS [loop xITERATIONS]\n\n"
+        "A loop that goes round 8 times or more is one line, with all that it calls.\n"
+        "../trace/A-B.txt has a line's instructions, and folded/500-900.txt the lines that\n"
+        "begin at instructions 500 to 900.\n\n"
+        "crypto.txt has a line for each algorithm that a function ran or called:\n\n"
+        "  FIRST_N ADDRESS FUNCTION ALGORITHM EVIDENCE\n\n"
+        "ALGORITHM is ? for a library call that does not tell. What is hidden well, or changed\n"
+        "in its constants, has no line: look among the heaviest loops.\n",
 };

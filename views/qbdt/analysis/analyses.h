@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "decoder/crypto/findings.h"
 #include "decoder/flow/flow.h"
 #include "decoder/flow/outline.h"
 #include "views/qbdt/qbdt.h"
@@ -13,10 +14,11 @@ void analyses_close(struct analyses *analyses);
 
 const struct control_flow *analyses_flow(struct qbdt *qbdt, struct task *task);
 const struct outline *analyses_outline(struct qbdt *qbdt, struct task *task);
+const struct findings *analyses_crypto(struct qbdt *qbdt, struct task *task);
 
 /* What a function or an outsider is called in lines. */
 const char *routine_label(const struct qbdt *qbdt, const struct control_flow *flow,
                           uint32_t routine);
 
 extern const struct view indirect_file, call_graph_file, stacks_file, cfg_file;
-extern const struct view analysis_folder, loops_file, folded_file;
+extern const struct view analysis_folder, loops_file, folded_file, crypto_file;
