@@ -3,6 +3,7 @@
  * $FAIL_WHILE exists. Only in qbdtfs itself, not in the programs that it starts.
  */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -17,7 +18,14 @@ void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *old, size_t size);
 
-static bool fails(void)
+/* Capstone 4 and 5 use two small allocations of their own unchecked, and crash if those fail. */
+static bool is_capstone(const void *caller)
+{
+    Dl_info object;
+    return dladdr(caller, &object) && strstr(object.dli_fname, "libcapstone");
+}
+
+static bool fails(const void *caller)
 {
     static _Atomic uint64_t count;
     const char *only = getenv("FAIL_ONLY"), *file = getenv("FAIL_WHILE");
@@ -25,22 +33,23 @@ static bool fails(void)
     int before = errno;
     bool failing = !strcmp(program_invocation_short_name, "qbdtfs") &&
                    ((only && number == strtoull(only, NULL, 10)) ||
-                    (file && scattered % ONE_IN == 0 && !access(file, F_OK)));
+                    (file && scattered % ONE_IN == 0 && !access(file, F_OK))) &&
+                   !is_capstone(caller);
     errno = failing ? ENOMEM : before;
     return failing;
 }
 
 void *malloc(size_t size)
 {
-    return fails() ? NULL : __libc_malloc(size);
+    return fails(__builtin_return_address(0)) ? NULL : __libc_malloc(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-    return fails() ? NULL : __libc_calloc(count, size);
+    return fails(__builtin_return_address(0)) ? NULL : __libc_calloc(count, size);
 }
 
 void *realloc(void *old, size_t size)
 {
-    return fails() ? NULL : __libc_realloc(old, size);
+    return fails(__builtin_return_address(0)) ? NULL : __libc_realloc(old, size);
 }

@@ -178,7 +178,7 @@ class OutOfMemory(harness.Case):
         super().setUp()
         self.trace = made_traces.counting(self.folder / "count.bin", 2)
         self.run_tool("cc", "-shared", "-fPIC", "-o", "failing.so",
-                      Path(__file__).with_name("failing_malloc.c"))
+                      Path(__file__).with_name("failing_malloc.c"), "-ldl")
 
     def failing(self, **settings):
         return dict(self.environment, LD_PRELOAD=str(self.folder / "failing.so"), **settings)
@@ -194,6 +194,17 @@ class OutOfMemory(harness.Case):
             self.assertNotIn(b"the daemon died", done.stderr, number)
             harness.force_unmount(root)
         self.assertEqual(statuses, {0, 1})
+
+    def test_any_allocation_of_indexing_and_reading_may_fail(self):
+        text, statuses = made_traces.counting_text(2), []
+        while statuses[-40:] != [0] * 40:
+            done = self.qbdtfs("-o", "nocache,threads=1", "--cat", self.trace, "trace.txt",
+                               status=None, env=self.failing(FAIL_ONLY=str(len(statuses) + 1)))
+            statuses.append(done.returncode)
+            self.assertIn(done.returncode, (0, 1), len(statuses))
+            self.assertTrue(text.startswith(done.stdout) if done.returncode
+                            else done.stdout == text, len(statuses))
+        self.assertIn(1, statuses)
 
     def test_a_request_fails_alone_and_can_be_tried_again(self):
         def answers(n):
