@@ -22,7 +22,8 @@ static bool decode_head(struct ctf_cursor *cursor, enum ctf_fault *fault, struct
     return !(*fault = ctf_read_scope(reading, cursor->stream_class->packet_context));
 }
 
-static bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault, struct error *error)
+ALWAYS_INLINE bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault,
+                                struct error *error)
 {
     struct ctf_reading *reading = &cursor->reading;
     const struct ctf_stream_class *stream = cursor->stream_class;
@@ -40,7 +41,8 @@ static bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault, struc
     cursor->time = ctf_clock_time(&stream->clock, reading->cycles);
     if ((*fault = ctf_read_scope(reading, stream->event_context)) ||
         (*fault = ctf_read_scope(reading, class->context)) ||
-        (*fault = ctf_read_scope(reading, class->payload)))
+        (*fault = cursor->skims ? ctf_skip_scope(reading, class->payload)
+                                : ctf_read_scope(reading, class->payload)))
         return false;
     return reading->at > cursor->event_at || fail(error, "an event takes no bits");
 }
@@ -80,7 +82,7 @@ ALWAYS_INLINE enum ctf_outcome read_record(struct ctf_cursor *cursor, record_dec
             enum ctf_fault fault;
             reading->data = ctf_window_at(&cursor->window, start);
             reading->limit = min_u64(cursor->end, 8 * (reading->base + held));
-            reading->values.words.count = reading->idle = 0;
+            reading->values.words.count = reading->idle = reading->skipped = 0;
             if (likely(decode(cursor, &fault, error)))
                 return CTF_READ;
             reading->at = cursor->event_at;

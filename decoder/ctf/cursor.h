@@ -1,6 +1,6 @@
 /*
  * A place in a stream, and the event just read there. It reads through a window, so a packet may be
- * of any size. Zero it but for `sources` and `window_bytes`; it belongs to one thread.
+ * of any size. Zero all but its first three fields; it belongs to one thread.
  */
 #pragma once
 
@@ -18,6 +18,7 @@ enum ctf_outcome {
 struct ctf_cursor {
     const struct ctf_sources *sources;
     size_t window_bytes; /* how much to read at a time */
+    bool skims;          /* it may leave out a payload's values */
     struct ctf_window window;
     ARRAY(uint64_t) slots;
     struct ctf_reading reading; /* has the event's values and data, the marks and the clock */

@@ -152,23 +152,48 @@ static enum ctf_fault read_other(struct ctf_reading *reading, uint32_t index)
     }
 }
 
+/* Most of a trace is these, so a run of them is read with everything in registers. */
+ALWAYS_INLINE const struct ctf_field *read_simple_run(struct ctf_reading *reading,
+                                                      const struct ctf_field *field,
+                                                      const struct ctf_field *end)
+{
+    const uint8_t *data = reading->data;
+    uint64_t at = reading->at, limit = reading->limit, base = reading->base,
+             *slots = reading->slots;
+    uint64_t *words = reading->values.words.items;
+    size_t count = reading->values.words.count, capacity = reading->values.words.capacity;
+    for (; field < end && field->is_simple; field++) {
+        uint64_t start = ctf_aligned(at, field);
+        unsigned spare = 64 - field->bits;
+        if (unlikely(start + field->bits > limit || count == capacity))
+            break;
+        uint64_t word = load_le64(data + (start / 8 - base)) << spare;
+        words[count++] = slots[field->slot] =
+            field->is_signed ? (uint64_t)((int64_t)word >> spare) : word >> spare;
+        at = start + field->bits;
+    }
+    reading->at = at;
+    reading->values.words.count = count;
+    return field;
+}
+
 static enum ctf_fault read_fields(struct ctf_reading *reading, uint32_t first, uint32_t end)
 {
     const struct ctf_field *fields = reading->model->fields.items;
-    for (uint32_t index = first; index < end;) {
-        const struct ctf_field *field = &fields[index];
+    for (const struct ctf_field *field = fields + first, *stop = fields + end; field < stop;) {
         enum ctf_fault fault = CTF_SOUND;
-        reading->at = (reading->at + field->align_mask) & ~(uint64_t)field->align_mask;
+        if (field->is_simple && (field = read_simple_run(reading, field, stop)) == stop)
+            break;
+        reading->at = ctf_aligned(reading->at, field);
         if (unlikely(reading->at > reading->limit))
             return CTF_OVERRUN;
-        if (field->kind == CTF_NUMBER && likely(field->bits <= 64 && !field->unit_bits)) {
-            fault = read_number(reading, field);
-            index++;
-        } else if (field->kind == CTF_STRUCT) {
-            index++;
+        if (field->kind == CTF_STRUCT) {
+            field++;
+        } else if (field->kind == CTF_NUMBER && likely(field->bits <= 64 && !field->unit_bits)) {
+            fault = read_number(reading, field++);
         } else {
-            fault = read_other(reading, index);
-            index = field->end;
+            fault = read_other(reading, (uint32_t)(field - fields));
+            field = fields + field->end;
         }
         if (unlikely(fault))
             return fault;
@@ -176,7 +201,18 @@ static enum ctf_fault read_fields(struct ctf_reading *reading, uint32_t first, u
     return CTF_SOUND;
 }
 
-enum ctf_fault ctf_read_scope(struct ctf_reading *reading, uint32_t scope)
+enum ctf_fault ctf_read_fields(struct ctf_reading *reading, uint32_t scope)
 {
-    return scope ? read_fields(reading, scope, reading->model->fields.items[scope].end) : CTF_SOUND;
+    return read_fields(reading, scope, reading->model->fields.items[scope].end);
+}
+
+enum ctf_fault ctf_skip_scope(struct ctf_reading *reading, uint32_t scope)
+{
+    const struct ctf_field *field = &reading->model->fields.items[scope];
+    /* So close to the limit on values, only reading tells whether they fit. */
+    if (!field->fixed_bits || reading->values.words.count > CTF_MAX_VALUES / 2)
+        return ctf_read_scope(reading, scope);
+    reading->at = ctf_aligned(reading->at, field) + field->fixed_bits;
+    reading->skipped = field->fixed_values;
+    return reading->at > reading->limit ? CTF_OVERRUN : CTF_SOUND;
 }

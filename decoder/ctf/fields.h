@@ -40,12 +40,21 @@ struct ctf_reading {
     uint64_t *slots;
     uint64_t cycles;
     struct ctf_values values;
-    uint32_t idle; /* fields passed in elements that took no bits */
+    uint32_t idle;    /* fields passed in elements that took no bits */
+    uint32_t skipped; /* about how many values ctf_skip_scope() last left out */
     struct ctf_mark marks[CTF_ROLE_COUNT];
 };
 
+enum ctf_fault ctf_read_fields(struct ctf_reading *reading, uint32_t outermost);
+
 /* `scope` is the outermost field, or 0 for nothing. */
-enum ctf_fault ctf_read_scope(struct ctf_reading *reading, uint32_t scope);
+static inline enum ctf_fault ctf_read_scope(struct ctf_reading *reading, uint32_t scope)
+{
+    return scope ? ctf_read_fields(reading, scope) : CTF_SOUND;
+}
+
+/* The same for a scope on which no other depends, where its values are not wanted. */
+enum ctf_fault ctf_skip_scope(struct ctf_reading *reading, uint32_t scope);
 
 static inline size_t ctf_number_words(const struct ctf_field *field)
 {

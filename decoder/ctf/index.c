@@ -87,7 +87,8 @@ static bool place(struct merge *merge, struct lane *lane)
     slice->bytes += bytes;
     merge->bytes_done += bytes;
     merge->weight += EVENT_WEIGHT + (bytes + cursor->head.count) / 8 + cursor->reading.idle +
-                     cursor->reading.values.words.count + cursor->context.words.count;
+                     cursor->reading.skipped + cursor->reading.values.words.count +
+                     cursor->context.words.count;
     if (cursor->time != CTF_NO_TIME && cursor->time != CTF_TIME_OVERFLOW)
         widen(&merge->chunk->earliest, &merge->chunk->latest, cursor->time);
     index->totals.events++;
@@ -103,7 +104,7 @@ static bool start_lanes(struct merge *merge)
     for (uint32_t i = 0; i < index->streams.count; i++) {
         struct ctf_survey *survey = &merge->lanes[i].survey;
         *survey = (struct ctf_survey){
-            .cursor = { .sources = merge->sources, .window_bytes = window_bytes },
+            .cursor = { .sources = merge->sources, .window_bytes = window_bytes, .skims = true },
             .index = index,
             .oddities = &merge->oddities,
             .stream = &index->streams.items[i],

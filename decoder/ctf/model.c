@@ -93,7 +93,7 @@ static bool holds_only_hidden(const struct ctf_field *fields, uint32_t parent)
     return fields[parent].end > parent + 1;
 }
 
-void ctf_model_settle_hidden(struct ctf_model *model)
+static void settle_hidden(struct ctf_model *model)
 {
     struct ctf_field *fields = model->fields.items;
     /* Backward, since a field comes after its source and before what is within it. */
@@ -109,4 +109,48 @@ void ctf_model_settle_hidden(struct ctf_model *model)
     set_hidden(fields, model->packet_header, true);
     for (size_t i = 0; i < model->streams.count; i++)
         set_hidden(fields, model->streams.items[i].event_header, true);
+}
+
+/* A field is aligned at least as strictly as those within it, so its place does not matter. */
+static uint64_t find_fixed_bits(const struct ctf_field *fields, uint32_t index)
+{
+    const struct ctf_field *field = &fields[index];
+    if (field->role || field->source || field->unit_bits || field->length > UINT16_MAX)
+        return 0;
+    if (field->kind == CTF_TEXT)
+        return 8 * field->length;
+    if (field->kind == CTF_ARRAY && field->length)
+        return (field->length - 1) * ctf_aligned(field[1].fixed_bits, &field[1]) +
+               field[1].fixed_bits;
+    uint64_t bits = field->bits;
+    for (uint32_t i = index + 1; field->kind == CTF_STRUCT && i < field->end; i = fields[i].end) {
+        if (!fields[i].fixed_bits)
+            return 0;
+        bits = ctf_aligned(bits, &fields[i]) + fields[i].fixed_bits;
+    }
+    return bits;
+}
+
+/* About how many values a field of fixed size has. */
+static uint16_t count_values(const struct ctf_field *fields, uint32_t index)
+{
+    uint64_t count = 0;
+    for (uint32_t i = index + 1; fields[index].kind != CTF_TEXT && i < fields[index].end;
+         i = fields[i].end)
+        count += fields[i].fixed_values * (fields[index].length + !fields[index].length);
+    return (uint16_t)(count + !count);
+}
+
+void ctf_model_finish(struct ctf_model *model)
+{
+    struct ctf_field *fields = model->fields.items;
+    settle_hidden(model);
+    for (uint32_t i = (uint32_t)model->fields.count - 1; i > 0; i--) {
+        struct ctf_field *field = &fields[i];
+        uint64_t bits = find_fixed_bits(fields, i);
+        field->fixed_bits = bits <= UINT16_MAX ? (uint16_t)bits : 0;
+        field->fixed_values = field->fixed_bits ? count_values(fields, i) : 0;
+        field->is_simple = field->kind == CTF_NUMBER && field->fixed_bits && field->bits <= 64 &&
+                           field->align_mask >= 7 && !field->big_endian && !field->hidden;
+    }
 }

@@ -62,7 +62,9 @@ struct ctf_field {
     uint8_t base;          /* in which an integer is meant to be shown */
     uint8_t exponent_bits; /* not 0 for a float */
     bool is_signed, big_endian;
-    bool hidden; /* is only framing, like all within it, and gives no value */
+    bool hidden;    /* is only framing, like all within it, and gives no value */
+    bool is_simple; /* a shown little-endian number with no role, which starts a byte and fits a
+                       word */
     uint32_t name;
     uint32_t end;        /* the first field that is not within this one */
     uint32_t align_mask; /* the alignment in bits, less one */
@@ -70,6 +72,9 @@ struct ctf_field {
     uint32_t unit_bits; /* of a bit field, which never straddles two such units; else 0 */
     uint32_t slot;      /* where a number's latest value is kept for those that depend on it */
     uint32_t source;    /* the field that holds a variant's tag or an array's length, or 0 */
+    /* Its size and about its number of values, if they are small, never vary and hide no role; or
+     * 0. */
+    uint16_t fixed_bits, fixed_values;
     struct ctf_mapping mapping;
     uint64_t length; /* of an array with no `source` */
 };
@@ -131,6 +136,11 @@ static inline const char *ctf_string(const struct ctf_model *model, uint32_t nam
     return model->strings.items + name;
 }
 
+static inline uint64_t ctf_aligned(uint64_t bits, const struct ctf_field *field)
+{
+    return (bits + field->align_mask) & ~(uint64_t)field->align_mask;
+}
+
 /* Makes values of either signedness compare as unsigned ones. */
 static inline uint64_t ctf_rank(uint64_t value, bool is_signed)
 {
@@ -157,5 +167,8 @@ static inline uint64_t ctf_clock_advance(uint64_t cycles, uint64_t low, unsigned
     return cycles + ((low - cycles) & UINT64_MAX >> (64 - bits));
 }
 
-/* Decides which fields are only framing. A front end calls it last, with `hidden` as a wish. */
-void ctf_model_settle_hidden(struct ctf_model *model);
+/*
+ * A front end calls this last, with `hidden` as a wish. It decides which fields are only framing,
+ * and fills in `is_simple` and `fixed_bits`.
+ */
+void ctf_model_finish(struct ctf_model *model);

@@ -53,7 +53,7 @@ static bool merge(const struct ctf_replay *replay, size_t chunk_index, struct la
         struct lane *lane = &lanes[i];
         lane->cursor.sources = replay->sources;
         lane->packet = &index->packets.items[slice->packet];
-        if (replay->stream != CTF_ALL_STREAMS && replay->stream != lane->packet->stream)
+        if (replay->stream < CTF_STREAMS_UNMERGED && replay->stream != lane->packet->stream)
             continue;
         if (!resume(lane, slice, error))
             return false;
@@ -65,7 +65,8 @@ static bool merge(const struct ctf_replay *replay, size_t chunk_index, struct la
         bool ended = !lane->events_left;
         if (!ended && !read_next(lane, error))
             return false;
-        ctf_queue_step(&queue, ended, lane->cursor.time);
+        if (ended || replay->stream == CTF_ALL_STREAMS)
+            ctf_queue_step(&queue, ended, lane->cursor.time);
     }
     return true;
 }

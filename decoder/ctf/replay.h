@@ -4,12 +4,14 @@
 #include "decoder/ctf/index.h"
 
 #define CTF_ALL_STREAMS UINT32_MAX
+/* All of them too, but one after another, which is faster. */
+#define CTF_STREAMS_UNMERGED (UINT32_MAX - 1)
 
 struct ctf_replay {
     const struct ctf_sources *sources;
     const struct ctf_index *index;
-    uint32_t stream; /* the only one to read, or CTF_ALL_STREAMS */
-    /* The cursor holds the event. `number` counts in the whole trace only if all streams are read.
+    uint32_t stream; /* the only one to read, or one of the two above */
+    /* The cursor holds the event. `number` counts in the whole trace only with CTF_ALL_STREAMS.
      */
     void (*visit)(void *context, const struct ctf_cursor *event, uint32_t stream, uint64_t number);
     void *context;

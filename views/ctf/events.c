@@ -129,8 +129,8 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
     const struct scan *scan = context;
     const struct ctf_trace *trace = scan->trace;
     struct chunk_scan own = { trace, tally, first_count_key(trace) };
-    struct ctf_replay replay = { &trace->sources, &trace->index, CTF_ALL_STREAMS, measure_event,
-                                 &own };
+    struct ctf_replay replay = { &trace->sources, &trace->index, CTF_STREAMS_UNMERGED,
+                                 measure_event, &own };
     scan->advance(scan->context, (unsigned)(1000 * (uint64_t)chunk / trace->index.chunks.count));
     return ctf_replay_chunk(&replay, chunk, error);
 }

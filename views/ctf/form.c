@@ -19,7 +19,7 @@ static uint32_t add_step(struct builder *builder, enum step_kind kind, uint32_t 
     struct step step = { .kind = kind,
                          .literal = (uint32_t)builder->pending,
                          .literal_length = (uint32_t)(builder->text->length - builder->pending),
-                         .field = field };
+                         .field = &builder->fields[field] };
     builder->pending = builder->text->length;
     builder->failed = builder->failed || builder->pending > MAX_LITERAL_BYTES ||
                       !array_append(&builder->form->steps, &step, 1);
@@ -160,6 +160,16 @@ static void add_stream(struct builder *builder, const struct ctf_stream_class *s
     }
 }
 
+static void bound_stretches(struct form *form)
+{
+    for (size_t i = form->steps.count; i--;) {
+        struct step *step = &form->steps.items[i];
+        step->stretch_bytes = step->literal_length;
+        if (step->kind == STEP_INTEGER)
+            step->stretch_bytes += PEN_CTF_INTEGER_MAX + step[1].stretch_bytes;
+    }
+}
+
 bool form_build(struct form *form, const struct ctf_model *model, struct error *error)
 {
     struct builder builder = { .form = form,
@@ -180,7 +190,10 @@ bool form_build(struct form *form, const struct ctf_model *model, struct error *
     if (builder.pending > MAX_LITERAL_BYTES)
         return fail_limit(error, "the names in the metadata make over %d MiB of text",
                           MAX_LITERAL_BYTES >> 20);
-    return !builder.failed || fail_memory(error);
+    if (builder.failed)
+        return fail_memory(error);
+    bound_stretches(form);
+    return true;
 }
 
 void form_free(struct form *form)

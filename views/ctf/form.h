@@ -20,8 +20,9 @@ enum step_kind {
 struct step {
     enum step_kind kind;
     uint32_t literal, literal_length;
-    uint32_t field;
-    uint32_t next; /* of a variant or an array: the step after those within it */
+    const struct ctf_field *field;
+    uint32_t stretch_bytes; /* the most text from here to the next value that is no STEP_INTEGER */
+    uint32_t next;          /* of a variant or an array: the step after those within it */
 };
 
 /* Where the runs of steps start that make one class's line. Step 0 writes nothing. */

@@ -2,7 +2,7 @@
 #include "views/ctf/form.h"
 #include "views/ctf/scalars.h"
 
-enum { SHORT_LITERAL = 32 };
+enum { SHORT_LITERAL = 48 };
 
 struct writer {
     const struct form *form;
@@ -12,11 +12,6 @@ struct writer {
 };
 
 static void run_steps(struct writer *writer, uint32_t first);
-
-ALWAYS_INLINE struct pen take(struct text *out, size_t most, bool counting)
-{
-    return counting ? (struct pen){ .at = out->length } : pen_take(out, most);
-}
 
 static void write_labels(struct writer *writer, const struct ctf_field *field)
 {
@@ -55,7 +50,7 @@ static uint32_t write_value(struct writer *writer, uint32_t at)
 {
     const struct form *form = writer->form;
     const struct step *step = &form->steps.items[at];
-    const struct ctf_field *field = &form->model->fields.items[step->field];
+    const struct ctf_field *field = step->field;
     switch (step->kind) {
     case STEP_STRING:
         text_ctf_string(writer->out, writer->data + (*writer->values >> 32),
@@ -74,32 +69,44 @@ static uint32_t write_value(struct writer *writer, uint32_t at)
     }
 }
 
-ALWAYS_INLINE void run_as(struct writer *writer, uint32_t at, bool counting)
+/* Writes steps up to the literal of the first whose value is not a plain integer, and gives that.
+ */
+ALWAYS_INLINE const struct step *write_stretch(struct writer *writer, const struct step *step,
+                                               struct pen *pen)
 {
-    const struct form *form = writer->form;
-    for (;;) {
-        const struct step *step = &form->steps.items[at];
-        const char *literal = form->literals.data + step->literal;
-        struct pen pen = take(writer->out, step->literal_length + PEN_CTF_INTEGER_MAX, counting);
+    const char *literals = writer->form->literals.data;
+    const uint64_t *values = writer->values;
+    for (;; step++) {
         if (likely(step->literal_length <= SHORT_LITERAL))
-            pen_padded(&pen, literal, step->literal_length, SHORT_LITERAL);
+            pen_padded(pen, literals + step->literal, step->literal_length, SHORT_LITERAL);
         else
-            pen_bytes(&pen, literal, step->literal_length);
-        if (step->kind == STEP_INTEGER)
-            pen_ctf_integer(&pen, &form->model->fields.items[step->field], *writer->values++);
-        pen_return(writer->out, &pen);
-        if (step->kind == STEP_END)
-            return;
-        at = step->kind == STEP_INTEGER ? at + 1 : write_value(writer, at);
+            pen_bytes(pen, literals + step->literal, step->literal_length);
+        if (step->kind != STEP_INTEGER)
+            break;
+        pen_ctf_integer(pen, step->field, *values++);
     }
+    writer->values = values;
+    return step;
 }
 
 static void run_steps(struct writer *writer, uint32_t first)
 {
-    if (writer->out->counting)
-        run_as(writer, first, true);
-    else
-        run_as(writer, first, false);
+    const struct step *steps = writer->form->steps.items;
+    for (const struct step *step = &steps[first];;) {
+        struct pen pen = pen_take(writer->out, step->stretch_bytes);
+        /* Two copies, so that each is compiled knowing whether it only counts. */
+        if (pen.data) {
+            step = write_stretch(writer, step, &pen);
+        } else {
+            struct pen counter = { .at = pen.at };
+            step = write_stretch(writer, step, &counter);
+            pen.at = counter.at;
+        }
+        pen_return(writer->out, &pen);
+        if (step->kind == STEP_END)
+            return;
+        step = &steps[write_value(writer, (uint32_t)(step - steps))];
+    }
 }
 
 void form_write(const struct form *form, const struct ctf_cursor *event, struct text *out)

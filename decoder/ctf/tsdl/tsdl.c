@@ -108,7 +108,7 @@ static bool compile(struct parser *parser)
     for (size_t i = 0; i < model->streams.count; i++)
         if (!compile_stream(parser, layout, &model->streams.items[i]))
             return false;
-    ctf_model_settle_hidden(model);
+    ctf_model_finish(model);
     return true;
 }
 
