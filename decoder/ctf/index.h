@@ -14,7 +14,6 @@ struct ctf_packet {
     uint64_t event_count, lost_events, lost_packets;
     uint32_t file, stream;
     bool is_endless;                 /* it declares no size, and so fills its file */
-    bool is_cut;                     /* the file ends within its content */
     bool counts_events, is_numbered; /* whether it can tell of lost events, and of lost packets */
 };
 

@@ -20,6 +20,8 @@ struct scan {
     const struct ctf_model *model;
     uint64_t size, order;
     uint64_t next; /* where the last packet says that the next one is; UINT64_MAX if past the end */
+    uint64_t head_end; /* of the last packet */
+    uint64_t used;     /* where the zeros at the end start; 0 until that is needed */
     uint8_t magic[MAGIC_BYTES];
     size_t first_sighting;
     bool is_stray, is_foreign;
@@ -97,14 +99,15 @@ static void check_uuid(struct scan *scan, uint64_t at)
              scan->name, at);
 }
 
-static void note_losses(struct scan *scan, struct ctf_packet *packet, uint64_t whole_bytes)
+static void note_losses(struct scan *scan, struct ctf_packet *packet, uint64_t whole_bytes,
+                        bool lacks_content)
 {
     const struct ctf_mark *marks = scan->cursor.reading.marks;
     if (packet->size < whole_bytes)
         ctf_note(&scan->findings->damage,
                  "%s: byte %" PRIu64 ": a packet of %" PRIu64 " bytes is cut to %" PRIu64 "%s",
                  scan->name, packet->file_offset, whole_bytes, packet->size,
-                 packet->is_cut ? "" : ", but has all its events");
+                 lacks_content ? "" : ", but has all its events");
     if (marks[CTF_COMPRESSION].value || marks[CTF_ENCRYPTION].value) {
         ctf_note(&scan->findings->damage,
                  "%s: byte %" PRIu64 ": the packet declares %s, which is not supported", scan->name,
@@ -136,43 +139,42 @@ static enum ctf_outcome try_packet(struct scan *scan, uint64_t at)
         .size = min_u64(packet_bits / 8, left),
         .events_end = min_u64(content_bits, 8 * left),
         .is_endless = !marks[CTF_PACKET_SIZE].bits && !marks[CTF_CONTENT_SIZE].bits,
-        .is_cut = content_bits > 8 * left,
     };
     identify(scan, sighting);
     check_uuid(scan, at);
-    note_losses(scan, &sighting->packet, packet_bits / 8);
+    note_losses(scan, &sighting->packet, packet_bits / 8, content_bits > 8 * left);
+    scan->head_end = at + (scan->cursor.reading.at + 7) / 8;
     scan->next = packet_bits / 8 <= left ? at + packet_bits / 8 : UINT64_MAX;
     return CTF_READ;
 }
 
-static struct ctf_packet *last_packet(const struct scan *scan)
+/* The packet before the one just added was not as long as it said. */
+static void shorten_previous(struct scan *scan)
 {
-    size_t count = scan->sightings->list.count;
-    return count > scan->first_sighting ? &scan->sightings->list.items[count - 1].packet : NULL;
+    struct ctf_sighting *added = &scan->sightings->list.items[scan->sightings->list.count - 1];
+    if (scan->sightings->list.count - 1 == scan->first_sighting)
+        return;
+    struct ctf_packet *previous = &added[-1].packet;
+    previous->size = min_u64(previous->size, added->packet.file_offset - previous->file_offset);
+    previous->events_end = min_u64(previous->events_end, 8 * previous->size);
 }
 
 /*
- * Looks for a sound packet by its magic number. The size of the last one may be what is wrong, so
- * the search starts where its content ends.
+ * Looks for a sound packet by its magic number. The last one may have lost bytes or have a wrong
+ * size, so the search starts right after its head.
  */
 static enum ctf_outcome search(struct scan *scan, uint64_t *found)
 {
-    const struct ctf_packet *last = last_packet(scan);
-    size_t before = scan->sightings->list.count;
-    uint64_t at = last ? last->file_offset + (last->events_end + 7) / 8 : 0;
-    while (scan->model->magic && scan->size - at >= MAGIC_BYTES) {
+    for (uint64_t at = scan->head_end; scan->model->magic && scan->size - at >= MAGIC_BYTES; at++) {
         if (!task_continue(scan->task) || !hold(scan, at, MAGIC_BYTES, SEARCH_BYTES))
             return CTF_FAILED;
         size_t held = ctf_window_held(&scan->cursor.window, scan->file, at);
         const uint8_t *start = ctf_window_at(&scan->cursor.window, at);
         const uint8_t *hit = memmem(start, held, scan->magic, MAGIC_BYTES);
-        at += hit ? (size_t)(hit - start) : held - MAGIC_BYTES;
+        *found = at += hit ? (size_t)(hit - start) : held - MAGIC_BYTES;
         enum ctf_outcome outcome = hit ? try_packet(scan, at) : CTF_BAD;
-        if (outcome == CTF_READ && last) {
-            struct ctf_packet *earlier = &scan->sightings->list.items[before - 1].packet;
-            earlier->size = min_u64(earlier->size, at - earlier->file_offset);
-        }
-        *found = at++;
+        if (outcome == CTF_READ)
+            shorten_previous(scan);
         if (outcome != CTF_BAD)
             return outcome;
     }
@@ -182,27 +184,26 @@ static enum ctf_outcome search(struct scan *scan, uint64_t *found)
 /* There is no packet at `at`, for the reason in the task's error. */
 static enum ctf_outcome recover(struct scan *scan, uint64_t at)
 {
+    struct ctf_findings *findings = scan->findings;
     struct error cause = scan->task->error;
-    uint64_t found, used;
+    if (!scan->used &&
+        !ctf_file_used_bytes(scan->cursor.sources, scan->file, &scan->used, scan->task))
+        return CTF_FAILED;
+    if (scan->used <= at) {
+        ctf_note(&findings->warnings, "%s: only zeros follow byte %" PRIu64, scan->name, at);
+        return CTF_BAD;
+    }
+    uint64_t found = 0;
     enum ctf_outcome magic = check_magic(scan, at);
     enum ctf_outcome outcome = magic == CTF_FAILED ? magic : search(scan, &found);
+    scan->is_stray = outcome == CTF_BAD && !at && magic == CTF_BAD;
     if (outcome == CTF_READ)
-        ctf_note(&scan->findings->damage,
-                 "%s: byte %" PRIu64 ": %s; reading goes on at byte %" PRIu64, scan->name, at,
-                 cause.message, found);
-    if (outcome != CTF_BAD)
-        return outcome;
-    if (!ctf_file_used_bytes(scan->cursor.sources, scan->file, &used, scan->task))
-        return CTF_FAILED;
-    if (used <= at)
-        ctf_note(&scan->findings->warnings, "%s: only zeros follow byte %" PRIu64, scan->name, at);
-    else if (!at && magic == CTF_BAD)
-        scan->is_stray = true;
-    else
-        ctf_note(&scan->findings->damage,
-                 "%s: byte %" PRIu64 ": %s; the last %" PRIu64 " bytes are lost", scan->name, at,
-                 cause.message, scan->size - at);
-    return CTF_BAD;
+        ctf_note(&findings->damage, "%s: byte %" PRIu64 ": %s; reading goes on at byte %" PRIu64,
+                 scan->name, at, cause.message, found);
+    else if (!scan->is_stray)
+        ctf_note(&findings->damage, "%s: byte %" PRIu64 ": %s; the last %" PRIu64 " bytes are lost",
+                 scan->name, at, cause.message, scan->size - at);
+    return outcome;
 }
 
 static bool scan_file(struct scan *scan, uint32_t file)
@@ -213,7 +214,7 @@ static bool scan_file(struct scan *scan, uint32_t file)
     scan->model = ctf_file_model(sources, file);
     scan->size = sources->files.items[file].size;
     scan->first_sighting = scan->sightings->list.count;
-    scan->order = scan->next = 0;
+    scan->order = scan->next = scan->head_end = scan->used = 0;
     scan->is_stray = scan->is_foreign = false;
     uint32_t magic = scan->model->fields.items[scan->model->magic].big_endian
                          ? htobe32(PACKET_MAGIC)

@@ -42,7 +42,7 @@ static void find_times(struct ctf_survey *survey, int64_t end_before)
     const struct ctf_reading *reading = &survey->cursor.reading;
     const struct ctf_clock *clock = &survey->cursor.stream_class->clock;
     struct ctf_mark end = reading->marks[CTF_PACKET_END];
-    bool unended = end.bits && !end.value && (end.bits == 64 && reading->cycles);
+    bool unended = end.bits == 64 && !end.value && reading->cycles;
     packet->begin = reading->marks[CTF_PACKET_BEGIN].bits ? ctf_clock_time(clock, reading->cycles)
                                                           : CTF_NO_TIME;
     packet->end =
@@ -136,7 +136,7 @@ bool ctf_survey_next(struct ctf_survey *survey, bool *ended, struct task *task)
         }
         /* Zeros can read as events, but not once a clock has started: they would wind it back. */
         bool is_padding = cursor->reading.at >= survey->zeros_at && cursor->reading.cycles &&
-                          cursor->stream_class->event_header;
+                          cursor->reading.marks[CTF_CLOCK].bits;
         enum ctf_outcome outcome = is_padding ? CTF_BAD : ctf_cursor_read(cursor, &task->error);
         if (likely(outcome == CTF_READ)) {
             check_time(survey);

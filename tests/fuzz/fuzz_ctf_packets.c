@@ -85,7 +85,7 @@ static void read_trace(struct ctf_trace *trace)
     if (!ctf_sources_hash(&trace->sources, 1, &task) ||
         !ctf_index_build(&trace->index, &trace->sources, &indexing, &task) ||
         !ctf_events_measure(trace, 1, ignore_progress, NULL, &task)) {
-        assert(task.error.kind == ERROR_INTERRUPTED);
+        assert(task.error.kind == ERROR_INTERRUPTED || task.error.kind == ERROR_LIMIT);
         return;
     }
     for (size_t key = 0; key < kind_key(trace, 0); key++)

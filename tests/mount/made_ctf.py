@@ -138,8 +138,8 @@ class RandomTypes:
         exponent, mantissa, code = self.chance.choice([(8, 24, "f"), (11, 53, "d")])
 
         def put(out):
-            usual = self.chance.choice([0.0, 0.5, 100000.5, 999999.5, 1e-4, 1e6, float("inf"),
-                                        self.chance.uniform(-9, 9) * 10**self.chance.randint(-7, 8)])
+            any_size = self.chance.uniform(-9, 9) * 10**self.chance.randint(-7, 8)
+            usual = self.chance.choice([0, 0.5, 100000.5, 999999.5, 1e-4, float("inf"), any_size])
             out.put(self.chance.choice([int.from_bytes(struct.pack("<" + code, usual), "little"),
                                         self.chance.getrandbits(64)]), exponent + mantissa, 8)
         return f"floating_point {{ exp_dig = {exponent}; mant_dig = {mantissa}; }} %s;", 8, put
@@ -189,7 +189,8 @@ class RandomTypes:
             out.put(tag, 2)
             options[tag > 0][2](out)
         return (f"struct {{ enum : integer {{ size = 2; }} {{ a, b = 1 ... 3 }} tag; "
-                f"variant <tag> {{ {options[0][0] % 'a'} {options[1][0] % 'b'} }} v; }} %s;", 1, put)
+                f"variant <tag> {{ {options[0][0] % 'a'} {options[1][0] % 'b'} }} v; }} %s;",
+                1, put)
 
     def any(self, depth):
         kinds = [self.integer, self.integer, self.enumeration, self.real, self.string, self.text]

@@ -139,6 +139,18 @@ class Producers(CtfCase):
             self.assert_reads(self.write(LTTNG, c=PACKETS[0] + data + PACKETS[2]),
                               lines(A + kept + C), 1, message)
 
+    def test_a_packet_cut_in_mid_file_does_not_swallow_the_next(self):
+        for tail, kept in ((b"", []), (packet([(70, 7)], number=3), [(70, 7)])):
+            cut = packet(B + [(41, "x" * 150)], number=1)[:made_ctf.HEAD.size + 10]
+            self.assert_reads(self.write(LTTNG, c=PACKETS[0] + cut + PACKETS[2] + tail),
+                              lines(A + B[:1] + C + kept), 1, "an event is cut short")
+
+    def test_the_text_of_an_event_is_bounded(self):
+        trace = self.write(BARE + f"""event {{ name = e; fields := struct {{
+            struct {{ integer {{ size = 1; }} {"n" * 1000}; }} v[400000]; }}; }};""",
+                           s=bytes(50000))
+        self.assertIn("over 256 MiB of text", self.check(trace, 1))
+
     def test_compression_and_encryption_are_named(self):
         for scheme in ("compression", "encryption"):
             trace = self.write(LTTNG.replace("cpu_id", scheme + "_scheme"), c=packet(A, cpu=1))
@@ -184,7 +196,7 @@ class Tree(CtfCase):
         same("events/99990+20", expected[99_990:100_010])
         for folder, mark in (("streams/cpu_1", b"cpu_id = 1"), ("classes/app:say", b"app:say")):
             same(folder + "/events.txt", [row for row in expected if mark in row])
-            same(folder + "/events/77-30000.txt", [row for row in expected[77:30001] if mark in row])
+            same(folder + "/events/77-30000", [row for row in expected[77:30001] if mark in row])
         times = [int(row[1:row.index(b"]")].replace(b".", b"")) for row in expected]
 
         def between(first, last):

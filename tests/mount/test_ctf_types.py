@@ -49,7 +49,7 @@ class Values(CtfCase):
             for _ in kinds:
                 out.put(value, size)
             self.assert_shows(
-                "".join(f"integer {{ size = {size}; {kind} }} f{i};" for i, kind in enumerate(kinds)),
+                "".join(f"integer {{ size = {size}; {k} }} f{i};" for i, k in enumerate(kinds)),
                 out.bytes(), ", ".join(f"f{i} = {text}" for i, text in enumerate(kinds.values())),
                 BARE.replace("= le", f"= {order[0]}e"))
 

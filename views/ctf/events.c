@@ -1,7 +1,11 @@
 #include "views/ctf/events.h"
 
+#include <inttypes.h>
+
 #include "decoder/base/bytes.h"
 #include "decoder/ctf/replay.h"
+
+enum { MAX_CHUNK_BYTES = 256 << 20 };
 
 struct period {
     int64_t first, last;
@@ -101,6 +105,7 @@ struct scan {
 struct chunk_scan {
     const struct ctf_trace *trace;
     struct tally *tally;
+    uint64_t bytes;
     size_t counts_key; /* after the logs' keys come as many that count each kind's events */
 };
 
@@ -108,11 +113,14 @@ static void measure_event(void *context, const struct ctf_cursor *event, uint32_
                           uint64_t number)
 {
     (void)number;
-    const struct chunk_scan *scan = context;
+    struct chunk_scan *scan = context;
+    if (scan->bytes > MAX_CHUNK_BYTES)
+        return;
     const struct dialect *dialect = dialect_of(scan->trace, event);
     uint32_t kind = kind_of(dialect, event);
     struct text counter = { .counting = true };
     form_write(&dialect->form, event, &counter);
+    scan->bytes += counter.length;
     tally_add(scan->tally, ALL_EVENTS_KEY, counter.length);
     tally_add(scan->tally, stream_key(stream), counter.length);
     tally_add(scan->tally, kind_key(scan->trace, kind), counter.length);
@@ -128,11 +136,14 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
 {
     const struct scan *scan = context;
     const struct ctf_trace *trace = scan->trace;
-    struct chunk_scan own = { trace, tally, first_count_key(trace) };
+    struct chunk_scan own = { trace, tally, 0, first_count_key(trace) };
     struct ctf_replay replay = { &trace->sources, &trace->index, CTF_STREAMS_UNMERGED,
                                  measure_event, &own };
     scan->advance(scan->context, (unsigned)(1000 * (uint64_t)chunk / trace->index.chunks.count));
-    return ctf_replay_chunk(&replay, chunk, error);
+    return ctf_replay_chunk(&replay, chunk, error) &&
+           (own.bytes <= MAX_CHUNK_BYTES ||
+            fail_limit(error, "a few events from number %" PRIu64 " on make over %d MiB of text",
+                       trace->index.firsts.items[chunk], MAX_CHUNK_BYTES >> 20));
 }
 
 /* Every part starts a chunk, and every chunk has lines. */
