@@ -117,7 +117,9 @@ ALWAYS_INLINE void see_results(struct watch *watch, const struct step *step)
 {
     const struct trace *trace = watch->inspector->trace;
     const struct spot *spot = &trace->code.spots.items[step->spot];
-    uint64_t written = spot->flow == FLOW_UNKNOWN ? UINT64_MAX : spot->writes;
+    uint64_t written = spot->flow == FLOW_UNKNOWN
+                           ? UINT64_MAX
+                           : trace->code.insns.items[step->spot].general_writes;
     for (uint64_t left = step->listed & written & ~BIT(trace->arch->flags); left; left &= left - 1)
         see_value(watch, step, step->after->general[__builtin_ctzll(left)], IN_REGISTER);
     if (likely(!step->vectors_listed))
