@@ -17,6 +17,8 @@ struct log {
                   struct error *error);
     /* Optional. False if the chunk surely has no lines, which saves looking at it. */
     bool (*may_have)(const struct log *log, size_t chunk);
+    /* Finding its few lines costs more than writing them, so measuring keeps the text if it can. */
+    bool is_sparse;
     /* Optional. Frees `context` when the file is forgotten. */
     void (*close)(struct log *log);
 

@@ -4,14 +4,15 @@
 #include "views/core/ahead.h"
 #include "views/core/internal.h"
 
-/* The shelf's other indexes are those of pieces. */
+/* The shelf's other indexes are those of chunks. */
 #define LAYOUT_INDEX SIZE_MAX
 
 struct reader {
     struct node *node;
     struct log log;
     struct tables measured;
-    uint64_t start, end; /* the part of `log.table` that this file is */
+    uint64_t start, end;         /* the part of `log.table` that this file is */
+    _Atomic uint64_t kept_bytes; /* that measuring has put in the cache */
     /* Hints only, so races between readers are harmless. */
     atomic_size_t next_piece, ahead_until;
 };
@@ -30,14 +31,44 @@ static size_t chunk_of(const struct log *log, uint64_t item)
     return count_at_most(log->firsts, log->chunk_count, item) - 1;
 }
 
+static bool hand_over(void *context, size_t index, struct cached *made, struct task *task)
+{
+    (void)index;
+    struct text *text = context;
+    char *fitted = realloc(text->data, text->length);
+    if (!fitted)
+        return fail_memory(&task->error);
+    *made = (struct cached){ fitted, text->length };
+    *text = (struct text){ 0 };
+    return true;
+}
+
+static bool keep(struct reader *reader, size_t chunk, struct text *text, struct error *error)
+{
+    struct node *node = reader->node;
+    struct task task = { .stopping = &node->tree->stopping };
+    reader->kept_bytes += text->length;
+    struct cached *item = cache_get(node->tree->cache, &node->shelf, chunk, hand_over, text, &task);
+    if (item)
+        cache_put(node->tree->cache, item);
+    else
+        *error = task.error;
+    return item;
+}
+
 static bool measure_chunk(void *context, size_t chunk, struct tally *tally, struct error *error)
 {
-    const struct log *log = context;
-    struct text counter = { .counting = true };
+    struct reader *reader = context;
+    const struct log *log = &reader->log;
     if (log->may_have && !log->may_have(log, chunk))
         return true;
-    bool written = log->write(log, chunk, log->span, &counter, error);
-    tally_add(tally, 0, counter.length);
+    bool keeps = log->is_sparse && reader->kept_bytes < cache_budget(reader->node->tree->cache) / 2;
+    struct text text = { .counting = !keeps };
+    bool written =
+        log->write(log, chunk, log->span, &text, error) && (!text.failed || fail_memory(error));
+    tally_add(tally, 0, text.length);
+    written = written && (!keeps || !text.length || keep(reader, chunk, &text, error));
+    text_free(&text);
     return written;
 }
 
@@ -46,7 +77,7 @@ static bool measure(struct reader *reader, bool is_cut, struct task *task)
     struct log *log = &reader->log;
     struct measurement measurement = {
         .measure = measure_chunk,
-        .context = log,
+        .context = reader,
         .first_chunk = is_cut ? chunk_of(log, log->span.first) : 0,
         .end_chunk = is_cut ? chunk_of(log, log->span.last) + 1 : log->chunk_count,
         .key_count = 1,
@@ -199,21 +230,21 @@ static void end_turn(struct tree *tree)
 
 struct order {
     struct reader *reader;
-    const struct layout *layout;
+    uint64_t size;
 };
 
-static bool render(void *context, size_t piece, struct cached *made, struct task *task)
+static bool render(void *context, size_t chunk, struct cached *made, struct task *task)
 {
     enum { LINE_ROOM = 2048 }; /* so that the last line's generous bound moves nothing */
     const struct order *order = context;
     const struct log *log = &order->reader->log;
     struct tree *tree = order->reader->node->tree;
-    uint64_t size = order->layout->ends[piece] - piece_start(order->layout, piece);
+    uint64_t size = order->size;
     if (!take_turn(tree, task))
         return false;
     struct text text = { 0 };
     text_reserve(&text, size + LINE_ROOM);
-    bool written = log->write(log, order->layout->chunks[piece], log->span, &text, &task->error);
+    bool written = log->write(log, chunk, log->span, &text, &task->error);
     end_turn(tree);
     if (written && text.failed)
         written = fail_memory(&task->error);
@@ -230,9 +261,9 @@ static bool render(void *context, size_t piece, struct cached *made, struct task
 static struct cached *get_piece(struct reader *reader, const struct layout *layout, size_t piece,
                                 struct task *task)
 {
-    struct order order = { reader, layout };
+    struct order order = { reader, layout->ends[piece] - piece_start(layout, piece) };
     struct node *node = reader->node;
-    return cache_get(node->tree->cache, &node->shelf, piece, render, &order, task);
+    return cache_get(node->tree->cache, &node->shelf, layout->chunks[piece], render, &order, task);
 }
 
 static void render_ahead(struct node *node, size_t piece)
@@ -263,7 +294,7 @@ static void follow(struct reader *reader, const struct layout *layout, size_t pi
     }
     /* The page cache has what was read, and the next chunk can reuse its memory while warm. */
     if (piece >= 2)
-        cache_drop(tree->cache, &reader->node->shelf, piece - 2);
+        cache_drop(tree->cache, &reader->node->shelf, layout->chunks[piece - 2]);
     size_t next = max_u64(reader->ahead_until, piece + 1);
     size_t end = min_u64(layout->count, piece + 2 * (size_t)tree->threads + 1);
     while (next < end &&
