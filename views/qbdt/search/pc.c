@@ -1,16 +1,22 @@
 /* search/pc/ADDRESS.txt: the lines of trace.txt at one address. */
-#include "decoder/qbdt/machine.h"
 #include "views/qbdt/line.h"
 #include "views/qbdt/search/search.h"
 
-ALWAYS_INLINE void write_runs(const struct log *log, struct replay *replay, struct span span,
-                              struct text *out, bool counting)
+/* Each dash stops one short of the span's last instruction, since a step always follows it. */
+static void write_runs(const struct log *log, struct replay *replay, struct span span,
+                       struct text *out)
 {
-    struct numbering numbering = { 0 };
-    for (const struct step *step; (step = machine_step(replay)) && step->number <= span.last;)
-        if (machine_spot(replay, step->spot)->pc == log->key && step->spot &&
-            step->number >= span.first)
-            line_write_inline(log->trace, replay, step, &numbering, out, counting);
+    const uint64_t pc = log->key;
+    while (replay->number <= span.last && dash_prepare(replay)) {
+        struct dash dash = dash_begin(replay, span.last, false);
+        while (likely(dash.stride->pc != pc) && dash_run(&dash) && dash_advance(&dash))
+            continue;
+        if (!dash_end(&dash))
+            continue;
+        const struct step *step = machine_step(replay);
+        if (replay->strides[step->spot].pc == pc && step->spot && step->number >= span.first)
+            line_write(log->trace, replay, step, out);
+    }
 }
 
 static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
@@ -19,10 +25,7 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
     struct replay *replay = replay_open(((const struct qbdt *)log->trace)->trace, chunk, error);
     if (!replay)
         return false;
-    if (out->counting)
-        write_runs(log, replay, span, out, true);
-    else
-        write_runs(log, replay, span, out, false);
+    write_runs(log, replay, span, out);
     return replay_close(replay, error);
 }
 
@@ -94,6 +97,7 @@ static bool open_search(const struct node *node, struct log *log, struct task *t
     const struct qbdt *qbdt = qbdt_of(node);
     uint32_t spot = spot_meant(qbdt->trace, node_question(node)->key);
     qbdt_log(node, log, write_chunk, qbdt->trace->code.spots.items[spot].pc);
+    log->is_sparse = true;
     log->may_have = may_have;
     log->close = close_search;
     log->context = find_chunks(qbdt, spot);

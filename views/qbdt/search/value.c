@@ -1,5 +1,4 @@
 /* search/value/VALUE.txt: the lines of trace.txt that show one number. */
-#include "decoder/qbdt/machine.h"
 #include "views/qbdt/line.h"
 #include "views/qbdt/search/search.h"
 
@@ -72,17 +71,20 @@ static bool registers_show(const struct trace *trace, const struct step *step, s
     return false;
 }
 
+ALWAYS_INLINE bool access_has(const struct access *access, struct number number)
+{
+    return (access->address == number.low && !number.high) ||
+           (access->value_known && is_number(access->value, number));
+}
+
 ALWAYS_INLINE bool access_shows(const struct trace *trace, const struct step *step, unsigned index,
                                 enum direction direction, struct number number)
 {
     struct access access;
-    return step_access(trace, step, index, direction, &access) &&
-           ((access.address == number.low && !number.high) ||
-            (access.value_known && is_number(access.value, number)));
+    return step_access(trace, step, index, direction, &access) && access_has(&access, number);
 }
 
-ALWAYS_INLINE bool step_shows(const struct trace *trace, const struct step *step,
-                              struct number number)
+static bool step_shows(const struct trace *trace, const struct step *step, struct number number)
 {
     for (unsigned i = 0; i < step->access_count; i++)
         if (access_shows(trace, step, i, DIRECTION_READ, number) ||
@@ -91,17 +93,62 @@ ALWAYS_INLINE bool step_shows(const struct trace *trace, const struct step *step
     return registers_show(trace, step, number);
 }
 
+ALWAYS_INLINE bool shown_is(struct shown shown, const uint64_t *values, uint64_t number)
+{
+    static const uint64_t masks[PART_NONE + 1] = {
+        [PART_64] = UINT64_MAX, [PART_32] = UINT32_MAX, [PART_16] = UINT16_MAX, [PART_8] = UINT8_MAX
+    };
+    return (values[shown.slot] & masks[shown.part]) == number && shown.part != PART_NONE;
+}
+
+/* The usual number of registers is compared whether they are there or not: that needs no branch. */
+ALWAYS_INLINE bool plain_step_shows(const struct form *form, const struct plain_step *step,
+                                    struct number number)
+{
+    for (unsigned i = 0; i < step->access_count; i++) {
+        struct access access = plain_access(step, i);
+        if (unlikely(access_has(&access, number)))
+            return true;
+    }
+    bool found = false;
+    for (unsigned i = 0; i < USUAL_READS || unlikely(i < form->read_count); i++)
+        found = shown_is(form->reads[i], step->before, number.low) || found;
+    for (unsigned i = 0; i < USUAL_WRITES || unlikely(i < form->write_count); i++)
+        found = shown_is(form->writes[i], step->after, number.low) || found;
+    return unlikely(found) && !number.high;
+}
+
+/* Each dash stops one short of the span's last instruction, since a step always follows it. */
+static void write_matches(const struct qbdt *qbdt, struct replay *replay, struct number number,
+                          struct span span, struct text *out)
+{
+    struct numbering numbering = { 0 };
+    const struct form *forms = qbdt->forms.list.items;
+    while (replay->number <= span.last && dash_prepare(replay)) {
+        struct dash dash = dash_begin(replay, span.last, true);
+        for (const struct form *form = &forms[dash.step.spot];
+             likely(form->is_plain) && dash_run(&dash); form = &forms[dash.step.spot]) {
+            if (plain_step_shows(form, &dash.step, number) && dash.step.number >= span.first)
+                line_write_plain(&qbdt->forms, form, &dash.step, &numbering, out, out->counting);
+            if (!dash_advance(&dash))
+                break;
+        }
+        if (!dash_end(&dash))
+            continue;
+        const struct step *step = machine_step(replay);
+        if (step->number >= span.first && step_shows(qbdt->trace, step, number))
+            line_write(qbdt, replay, step, out);
+    }
+}
+
 static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
                         struct error *error)
 {
     const struct qbdt *qbdt = log->trace;
-    struct number number = *(const struct number *)log->context;
     struct replay *replay = replay_open(qbdt->trace, chunk, error);
     if (!replay)
         return false;
-    for (const struct step *step; (step = machine_step(replay)) && step->number <= span.last;)
-        if (step->number >= span.first && step_shows(qbdt->trace, step, number))
-            line_write(qbdt, replay, step, out);
+    write_matches(qbdt, replay, *(const struct number *)log->context, span, out);
     return replay_close(replay, error);
 }
 
@@ -113,6 +160,7 @@ static void close_search(struct log *log)
 static bool open_search(const struct node *node, struct log *log, struct task *task)
 {
     qbdt_log(node, log, write_chunk, 0);
+    log->is_sparse = true;
     log->close = close_search;
     if (!(log->context = malloc(sizeof(struct number))))
         return fail_memory(&task->error);
