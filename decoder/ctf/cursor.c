@@ -22,6 +22,15 @@ static bool decode_head(struct ctf_cursor *cursor, enum ctf_fault *fault, struct
     return !(*fault = ctf_read_scope(reading, cursor->stream_class->packet_context));
 }
 
+/* Ids mostly count from 0 with no gap. */
+static inline const struct ctf_event_class *
+find_class(const struct ctf_model *model, const struct ctf_stream_class *stream, uint64_t id)
+{
+    if (id < stream->event_count && model->events.items[stream->first_event + id].id == id)
+        return &model->events.items[stream->first_event + id];
+    return ctf_event_class_find(model, stream, id);
+}
+
 ALWAYS_INLINE bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault,
                                 struct error *error)
 {
@@ -34,7 +43,7 @@ ALWAYS_INLINE bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault
     if (!id->bits && stream->event_count != 1)
         return fail(error, "an event has no id, and its stream has %u kinds", stream->event_count);
     const struct ctf_event_class *class = cursor->event_class =
-        id->bits ? ctf_event_class_find(reading->model, stream, id->value)
+        id->bits ? find_class(reading->model, stream, id->value)
                  : &reading->model->events.items[stream->first_event];
     if (!class)
         return fail(error, "event id %" PRIu64 " is not declared", id->value);

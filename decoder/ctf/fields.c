@@ -2,8 +2,6 @@
 
 #include "decoder/base/bytes.h"
 
-static enum ctf_fault read_fields(struct ctf_reading *reading, uint32_t first, uint32_t end);
-
 static enum ctf_fault grow(struct ctf_values *values)
 {
     if (values->words.count >= CTF_MAX_VALUES)
@@ -110,15 +108,17 @@ static enum ctf_fault read_characters(struct ctf_reading *reading, const struct 
     return push(reading, field, (uint64_t)offset << 32 | length);
 }
 
-static enum ctf_fault read_variant(struct ctf_reading *reading, const struct ctf_field *field)
+ALWAYS_INLINE enum ctf_fault choose_option(struct ctf_reading *reading,
+                                           const struct ctf_field *field,
+                                           const struct ctf_field **option)
 {
     const struct ctf_field *fields = reading->model->fields.items, *tag = &fields[field->source];
-    const struct ctf_range *option = ctf_mapping_find(
+    const struct ctf_range *range = ctf_mapping_find(
         reading->model, &field->mapping, ctf_rank(reading->slots[tag->slot], tag->is_signed), NULL);
-    if (!option)
+    if (!range)
         return CTF_NO_OPTION;
-    enum ctf_fault fault = push(reading, field, option->target);
-    return fault ? fault : read_fields(reading, option->target, fields[option->target].end);
+    *option = &fields[range->target];
+    return push(reading, field, range->target);
 }
 
 static enum ctf_fault read_array(struct ctf_reading *reading, uint32_t index)
@@ -130,7 +130,7 @@ static enum ctf_fault read_array(struct ctf_reading *reading, uint32_t index)
     enum ctf_fault fault = push(reading, field, length);
     for (uint64_t i = 0; !fault && i < length; i++) {
         uint64_t before = reading->at;
-        fault = read_fields(reading, index + 1, field->end);
+        fault = ctf_read_field(reading, index + 1);
         if (!fault && reading->at == before &&
             (reading->idle += field->end - index - 1) > CTF_MAX_EMPTY_ELEMENTS)
             return CTF_TOO_MANY;
@@ -141,12 +141,16 @@ static enum ctf_fault read_array(struct ctf_reading *reading, uint32_t index)
 static enum ctf_fault read_other(struct ctf_reading *reading, uint32_t index)
 {
     const struct ctf_field *field = &reading->model->fields.items[index];
+    enum ctf_fault fault;
     if (field->role == CTF_UUID)
         reading->marks[CTF_UUID] = (struct ctf_mark){ offset_of(reading, reading->at), 8 };
     switch (field->kind) {
     case CTF_NUMBER:
         return field->unit_bits ? read_bit_field(reading, field) : read_wide(reading, field);
-    case CTF_VARIANT: return read_variant(reading, field);
+    case CTF_VARIANT:
+        fault = choose_option(reading, field, &field);
+        return fault ? fault
+                     : ctf_read_field(reading, (uint32_t)(field - reading->model->fields.items));
     case CTF_ARRAY: return read_array(reading, index);
     default: return read_characters(reading, field);
     }
@@ -177,10 +181,11 @@ ALWAYS_INLINE const struct ctf_field *read_simple_run(struct ctf_reading *readin
     return field;
 }
 
-static enum ctf_fault read_fields(struct ctf_reading *reading, uint32_t first, uint32_t end)
+enum ctf_fault ctf_read_field(struct ctf_reading *reading, uint32_t index)
 {
     const struct ctf_field *fields = reading->model->fields.items;
-    for (const struct ctf_field *field = fields + first, *stop = fields + end; field < stop;) {
+    for (const struct ctf_field *field = fields + index, *stop = fields + field->end;
+         field < stop;) {
         enum ctf_fault fault = CTF_SOUND;
         if (field->is_simple && (field = read_simple_run(reading, field, stop)) == stop)
             break;
@@ -191,6 +196,10 @@ static enum ctf_fault read_fields(struct ctf_reading *reading, uint32_t first, u
             field++;
         } else if (field->kind == CTF_NUMBER && likely(field->bits <= 64 && !field->unit_bits)) {
             fault = read_number(reading, field++);
+        } else if (field->kind == CTF_VARIANT && fields + field->end == stop) {
+            /* Nothing follows it, as in most event headers, so its option is all that is left. */
+            fault = choose_option(reading, field, &field);
+            stop = fields + field->end;
         } else {
             fault = read_other(reading, (uint32_t)(field - fields));
             field = fields + field->end;
@@ -199,11 +208,6 @@ static enum ctf_fault read_fields(struct ctf_reading *reading, uint32_t first, u
             return fault;
     }
     return CTF_SOUND;
-}
-
-enum ctf_fault ctf_read_fields(struct ctf_reading *reading, uint32_t scope)
-{
-    return read_fields(reading, scope, reading->model->fields.items[scope].end);
 }
 
 enum ctf_fault ctf_skip_scope(struct ctf_reading *reading, uint32_t scope)

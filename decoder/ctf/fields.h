@@ -45,12 +45,13 @@ struct ctf_reading {
     struct ctf_mark marks[CTF_ROLE_COUNT];
 };
 
-enum ctf_fault ctf_read_fields(struct ctf_reading *reading, uint32_t outermost);
+/* Reads a field and all within it. */
+enum ctf_fault ctf_read_field(struct ctf_reading *reading, uint32_t index);
 
 /* `scope` is the outermost field, or 0 for nothing. */
 static inline enum ctf_fault ctf_read_scope(struct ctf_reading *reading, uint32_t scope)
 {
-    return scope ? ctf_read_fields(reading, scope) : CTF_SOUND;
+    return scope ? ctf_read_field(reading, scope) : CTF_SOUND;
 }
 
 /* The same for a scope on which no other depends, where its values are not wanted. */

@@ -14,22 +14,6 @@ void ctf_model_free(struct ctf_model *model)
     array_free(&model->callsites);
 }
 
-const struct ctf_range *ctf_mapping_find(const struct ctf_model *model,
-                                         const struct ctf_mapping *mapping, uint64_t rank,
-                                         const struct ctf_range *after)
-{
-    const struct ctf_range *at = model->ranges.items + mapping->first, *end = at + mapping->count;
-    if (mapping->sorted) {
-        for (size_t count = mapping->count; count > 1; count -= count / 2)
-            at += at[count / 2].low <= rank ? count / 2 : 0;
-        return !after && at->low <= rank && rank <= at->high ? at : NULL;
-    }
-    for (at = after ? after + 1 : at; at < end; at++)
-        if (at->low <= rank && rank <= at->high)
-            return at;
-    return NULL;
-}
-
 /* Both kinds of class start with their id. */
 static int compare_id(const void *id, const void *class)
 {
@@ -49,9 +33,6 @@ const struct ctf_event_class *ctf_event_class_find(const struct ctf_model *model
     if (!stream->event_count)
         return NULL;
     const struct ctf_event_class *events = model->events.items + stream->first_event;
-    uint64_t guess = id - events->id;
-    if (guess < stream->event_count && events[guess].id == id)
-        return &events[guess];
     return bsearch(&id, events, stream->event_count, sizeof *events, compare_id);
 }
 
@@ -61,22 +42,6 @@ const struct ctf_setting *ctf_setting_find(const struct ctf_model *model, const 
         if (strcmp(ctf_string(model, model->environment.items[i].name), name) == 0)
             return &model->environment.items[i];
     return NULL;
-}
-
-int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles)
-{
-    if (!clock->frequency)
-        return CTF_NO_TIME;
-    uint64_t elapsed = cycles;
-    if (clock->frequency != CTF_NANOSECONDS) {
-        /* In doubles, as babeltrace2 has it, so that times agree to the last digit. */
-        double scaled = 1e9 * (double)cycles / (double)clock->frequency;
-        if (scaled >= 0x1p64)
-            return CTF_TIME_OVERFLOW;
-        elapsed = (uint64_t)scaled;
-    }
-    int64_t time;
-    return __builtin_add_overflow(clock->origin, elapsed, &time) ? CTF_TIME_OVERFLOW : time;
 }
 
 static void set_hidden(struct ctf_field *fields, uint32_t outermost, bool hidden)

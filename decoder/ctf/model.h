@@ -148,9 +148,21 @@ static inline uint64_t ctf_rank(uint64_t value, bool is_signed)
 }
 
 /* The first range that holds `rank` and comes after `after`, which may be NULL; or NULL. */
-const struct ctf_range *ctf_mapping_find(const struct ctf_model *model,
-                                         const struct ctf_mapping *mapping, uint64_t rank,
-                                         const struct ctf_range *after);
+static inline const struct ctf_range *ctf_mapping_find(const struct ctf_model *model,
+                                                       const struct ctf_mapping *mapping,
+                                                       uint64_t rank, const struct ctf_range *after)
+{
+    const struct ctf_range *at = model->ranges.items + mapping->first, *end = at + mapping->count;
+    if (mapping->sorted) {
+        for (size_t count = mapping->count; count > 1; count -= count / 2)
+            at += at[count / 2].low <= rank ? count / 2 : 0;
+        return !after && at->low <= rank && rank <= at->high ? at : NULL;
+    }
+    for (at = after ? after + 1 : at; at < end; at++)
+        if (at->low <= rank && rank <= at->high)
+            return at;
+    return NULL;
+}
 
 /* Each is NULL if there is none. */
 const struct ctf_stream_class *ctf_stream_class_find(const struct ctf_model *model, uint64_t id);
@@ -159,7 +171,21 @@ const struct ctf_event_class *ctf_event_class_find(const struct ctf_model *model
                                                    uint64_t id);
 const struct ctf_setting *ctf_setting_find(const struct ctf_model *model, const char *name);
 
-int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles);
+static inline int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles)
+{
+    if (!clock->frequency)
+        return CTF_NO_TIME;
+    uint64_t elapsed = cycles;
+    if (clock->frequency != CTF_NANOSECONDS) {
+        /* In doubles, as babeltrace2 has it, so that times agree to the last digit. */
+        double scaled = 1e9 * (double)cycles / (double)clock->frequency;
+        if (scaled >= 0x1p64)
+            return CTF_TIME_OVERFLOW;
+        elapsed = (uint64_t)scaled;
+    }
+    int64_t time;
+    return __builtin_add_overflow(clock->origin, elapsed, &time) ? CTF_TIME_OVERFLOW : time;
+}
 
 /* A clock's value once a field of `bits` has given its low ones. They wrap at most once. */
 static inline uint64_t ctf_clock_advance(uint64_t cycles, uint64_t low, unsigned bits)

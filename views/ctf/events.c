@@ -121,7 +121,6 @@ static void measure_event(void *context, const struct ctf_cursor *event, uint32_
     struct text counter = { .counting = true };
     form_write(&dialect->form, event, &counter);
     scan->bytes += counter.length;
-    tally_add(scan->tally, ALL_EVENTS_KEY, counter.length);
     tally_add(scan->tally, stream_key(stream), counter.length);
     tally_add(scan->tally, kind_key(scan->trace, kind), counter.length);
     tally_add(scan->tally, scan->counts_key + kind, 1);
@@ -140,10 +139,12 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
     struct ctf_replay replay = { &trace->sources, &trace->index, CTF_STREAMS_UNMERGED,
                                  measure_event, &own };
     scan->advance(scan->context, (unsigned)(1000 * (uint64_t)chunk / trace->index.chunks.count));
-    return ctf_replay_chunk(&replay, chunk, error) &&
-           (own.bytes <= MAX_CHUNK_BYTES ||
-            fail_limit(error, "a few events from number %" PRIu64 " on make over %d MiB of text",
-                       trace->index.firsts.items[chunk], MAX_CHUNK_BYTES >> 20));
+    if (!ctf_replay_chunk(&replay, chunk, error))
+        return false;
+    tally_add(tally, ALL_EVENTS_KEY, own.bytes);
+    return own.bytes <= MAX_CHUNK_BYTES ||
+           fail_limit(error, "a few events from number %" PRIu64 " on make over %d MiB of text",
+                      trace->index.firsts.items[chunk], MAX_CHUNK_BYTES >> 20);
 }
 
 /* Every part starts a chunk, and every chunk has lines. */

@@ -89,7 +89,7 @@ ALWAYS_INLINE const struct step *write_stretch(struct writer *writer, const stru
     return step;
 }
 
-static void run_steps(struct writer *writer, uint32_t first)
+ALWAYS_INLINE void run_inline(struct writer *writer, uint32_t first)
 {
     const struct step *steps = writer->form->steps.items;
     for (const struct step *step = &steps[first];;) {
@@ -109,6 +109,11 @@ static void run_steps(struct writer *writer, uint32_t first)
     }
 }
 
+static void run_steps(struct writer *writer, uint32_t first)
+{
+    run_inline(writer, first);
+}
+
 void form_write(const struct form *form, const struct ctf_cursor *event, struct text *out)
 {
     const struct line_steps *steps =
@@ -120,12 +125,12 @@ void form_write(const struct form *form, const struct ctf_cursor *event, struct 
         pen_ctf_time(&pen, event->time);
         pen_return(out, &pen);
     }
-    run_steps(&writer, steps->name);
+    run_inline(&writer, steps->name);
     if (steps->packet_context)
-        run_steps(&writer, steps->packet_context);
+        run_inline(&writer, steps->packet_context);
     writer.values = event->reading.values.words.items;
     writer.data = event->reading.data;
     if (steps->stream_context)
-        run_steps(&writer, steps->stream_context);
-    run_steps(&writer, steps->own);
+        run_inline(&writer, steps->stream_context);
+    run_inline(&writer, steps->own);
 }
