@@ -26,6 +26,7 @@ bool reckon_argument(const struct reckoning *reckoning, unsigned index, uint64_t
         *value = call->arguments[index];
         return call->known_arguments >> index & 1;
     }
+    reckoning->effects->peek_use = PEEK_FINDS_POINTERS;
     return (call->flags & CALL_HAS_BASE) &&
            reckon_word(reckoning, call->base + 8 * (index - in_registers), value);
 }
@@ -98,8 +99,10 @@ struct effect reckon_string(const struct reckoning *reckoning, unsigned argument
         effect.bytes = capture->bytes;
         effect.byte_count = (uint32_t)(length = min_u64(length, most));
     }
-    if (!effect.ends_in_nul && effect.address >= NULL_PAGE)
+    if (!effect.ends_in_nul && effect.address >= NULL_PAGE) {
+        reckoning->effects->peek_use = (uint8_t)max_u64(reckoning->effects->peek_use, PEEK_NARROWS);
         effect.ends_in_nul = find_nul(reckoning, effect.address, bound, &length);
+    }
     effect.size = effect.ends_in_nul ? length + 1 : bound;
     effect.extent = effect.ends_in_nul || length == most ? EXTENT_EXACT : EXTENT_STRING;
     return effect;
@@ -250,12 +253,15 @@ bool effects_by_name(const struct trace *trace, const char *name, const struct c
     if (!signature)
         return false;
     effects->name = signature->name;
-    effects->count = 0;
+    effects->count = effects->peek_use = 0;
     effects->result = signature->result;
     effects->value_arguments = signature->values;
     effects->is_partial = signature->is_partial;
     struct reckoning reckoning = { trace, signature, call, api, peek, effects };
     effects->allocated = allocated_size(&reckoning);
+    uint64_t block = 0;
+    bool releases = signature->releases && reckon_argument(&reckoning, 0, &block);
+    effects->released = releases ? address_untagged(trace->arch, block) : 0;
     for (unsigned i = 0; i < MAX_RULES && signature->rules[i].measure; i++)
         follow_rule(&reckoning, &signature->rules[i]);
     if (signature->shape >= SHAPE_PRINT)
@@ -296,4 +302,13 @@ bool effects_of(const struct trace *trace, const struct replay *replay, const st
                        : call->objc              ? NULL
                                                  : symbol_name(trace, call);
     return name && effects_by_name(trace, name, call, NULL, peek, effects);
+}
+
+void effects_captured(const struct trace *trace, const struct replay *replay,
+                      const struct call *call, struct effects *effects)
+{
+    struct api_record record;
+    *effects = (struct effects){ .is_partial = true };
+    if (replay_api(replay, call, &record))
+        add_captures(&(struct reckoning){ trace, NULL, call, &record, NULL, effects });
 }

@@ -47,6 +47,9 @@ enum result_origin {
     RESULT_FRESH,    /* it points at `allocated` new bytes of heap; 0 if their number is unknown */
 };
 
+/* What a `struct peek` can add to a call's effects. */
+enum peek_use { PEEK_USELESS, PEEK_NARROWS, PEEK_FINDS_POINTERS };
+
 struct effects {
     const char *name;
     struct effect list[MAX_EFFECTS]; /* the reads come first */
@@ -54,7 +57,9 @@ struct effects {
     uint8_t result;          /* enum result_origin */
     uint8_t value_arguments; /* a bit for each argument that is data, not a pointer or a size */
     bool is_partial;         /* it may write more than is listed */
+    uint8_t peek_use;
     uint64_t allocated;
+    uint64_t released; /* the block of heap that it gives up, or 0 */
 };
 
 /*
@@ -75,7 +80,21 @@ struct peek {
 bool effects_of(const struct trace *trace, const struct replay *replay, const struct call *call,
                 const struct peek *peek, struct effects *effects);
 
-/* The same by name, for a call whose captured strings, if it has any, are in `api`. */
+/* For a call of which nothing is known: the strings that the recorder captured, as reads. */
+void effects_captured(const struct trace *trace, const struct replay *replay,
+                      const struct call *call, struct effects *effects);
+
+/* Byte `offset` of the range, or -1 if the effect alone does not tell it. */
+static inline int effect_byte(const struct effect *effect, uint64_t offset)
+{
+    if (offset < effect->byte_count)
+        return effect->bytes[offset];
+    if (effect->kind == EFFECT_FILL && effect->extent == EXTENT_EXACT)
+        return effect->fill;
+    return effect->ends_in_nul && offset == effect->size - 1 ? 0 : -1;
+}
+
+/* effects_of() by name, for a call whose captured strings, if it has any, are in `api`. */
 bool effects_by_name(const struct trace *trace, const char *name, const struct call *call,
                      const struct api_record *api, const struct peek *peek,
                      struct effects *effects);

@@ -114,6 +114,8 @@ static bool fetch_format(const struct reckoning *reckoning, char format[FORMAT_M
         reckon_string(reckoning, reckoning->signature->format, address, UINT64_MAX);
     reckon_add(reckoning, string);
     size_t size = string.byte_count;
+    if (!string.ends_in_nul || size + 1 < string.size)
+        reckoning->effects->peek_use = PEEK_FINDS_POINTERS;
     if (size)
         memcpy(format, string.bytes, size);
     if (string.ends_in_nul && size + 1 < string.size)

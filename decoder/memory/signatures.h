@@ -55,11 +55,11 @@ struct signature {
     uint8_t result; /* enum result_origin */
     struct rule rules[MAX_RULES];
     uint8_t shape, failure;
-    uint8_t format;   /* the argument that is the format */
-    bool has_va_list; /* and not the values themselves after it */
-    uint8_t values;   /* see `value_arguments` */
-    uint8_t sizes;    /* a bit for each argument whose product is allocated */
-    bool is_partial;
+    uint8_t format;            /* the argument that is the format */
+    bool has_va_list;          /* and not the values themselves after it */
+    uint8_t values;            /* see `value_arguments` */
+    uint8_t sizes;             /* a bit for each argument whose product is allocated */
+    bool is_partial, releases; /* the second: it frees its first argument */
 };
 
 /* NULL for a name that is not in the table. */

@@ -24,6 +24,7 @@ struct count {
     struct numbering numbering;
     ARRAY(uint32_t) calls;
     struct map guests;
+    struct footprint_maker footprint;
     bool failed;
 };
 
@@ -91,6 +92,8 @@ ALWAYS_INLINE void count_plain_step(struct count *count, const struct qbdt *qbdt
     pen_plain_line(&line, &qbdt->forms, form, step, &count->numbering);
     *line_bytes += line.at;
     if (step->access_count) {
+        for (unsigned i = 0; i < step->access_count; i++)
+            footprint_note_small(&count->footprint, plain_access(step, i).address);
         struct pen lines = COUNTING_PEN;
         pen_plain_accesses(&lines, qbdt, form, step, &count->numbering);
         count->access_bytes[step->direction] += lines.at;
@@ -132,6 +135,7 @@ static void count_step(struct count *count, const struct qbdt *qbdt, const struc
         return;
     }
     line_write_fully(qbdt, replay, step, &count->lines);
+    footprint_note_step(&count->footprint, qbdt->trace, step);
     for (enum direction direction = DIRECTION_READ; direction <= DIRECTION_WRITE; direction++) {
         struct pen lines = COUNTING_PEN;
         count->accesses[direction] +=
@@ -166,6 +170,7 @@ static void count_call(struct count *count, const struct qbdt *qbdt, const struc
                        const struct call *call)
 {
     struct text line = { .counting = true };
+    footprint_note_call(&count->footprint, qbdt->trace, replay, call);
     call_write_tree_line(qbdt, replay, call, &line);
     tally_add(count->tally, LOG_TREE, line.length);
     if (call_is_traced(call)) {
@@ -200,10 +205,12 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
     struct replay *replay = replay_open(trace, chunk, error);
     if (!replay)
         return false;
-    struct count count = { .tally = tally, .lines.counting = true };
+    struct count count = { .tally = tally, .lines.counting = true, .footprint.arch = trace->arch };
     count_steps(&count, scan->qbdt, replay, trace->firsts.items[chunk]);
     for (size_t i = 0; i < count.calls.count; i++)
         count_call(&count, scan->qbdt, replay, replay_call(replay, count.calls.items[i]));
+    count.failed |=
+        !footprint_finish(&count.footprint, &scan->qbdt->census.footprints.items[chunk]);
     bool counted = !count.failed && merge_guests(scan, &count.guests);
     array_free(&count.calls);
     map_free(&count.guests);
@@ -255,13 +262,15 @@ bool census_take(struct qbdt *qbdt, const struct progress *progress, struct task
         .key_count = census_thread_key(trace, (uint32_t)trace->threads.count),
         .threads = qbdt->threads,
     };
-    if (!array_add(&census->part_offsets, trace_length(trace) / PART_ITEMS + 1))
+    if (!array_add(&census->part_offsets, trace_length(trace) / PART_ITEMS + 1) ||
+        !array_add(&census->footprints, trace->chunks.count))
         return fail_memory(&task->error);
     bool taken = tables_measure(&census->tables, &measurement, task) &&
                  (list_guests(census, &scan.guests) || fail_memory(&task->error));
     map_free(&scan.guests);
     if (taken)
         place_parts(census, trace);
+    footprints_complete(census->footprints.items, trace);
     census->reads = scan.reads;
     census->writes = scan.writes;
     return taken;
@@ -272,6 +281,7 @@ void census_saved(struct census *census, struct saved *saved)
     tables_saved(&census->tables, saved);
     saved_array(saved, &census->part_offsets);
     saved_array(saved, &census->guests);
+    saved_array(saved, &census->footprints);
     saved_value(saved, &census->reads);
     saved_value(saved, &census->writes);
 }
@@ -281,4 +291,5 @@ void census_free(struct census *census)
     tables_free(&census->tables);
     array_free(&census->part_offsets);
     array_free(&census->guests);
+    array_free(&census->footprints);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "decoder/qbdt/trace.h"
+#include "decoder/memory/footprint.h"
 #include "views/core/format.h"
 
 /* The first four are also each function's. */
@@ -29,8 +29,9 @@ struct guest {
 
 struct census {
     struct tables tables;
-    ARRAY(uint64_t) part_offsets; /* of trace.txt */
-    ARRAY(struct guest) guests;   /* by spot */
+    ARRAY(uint64_t) part_offsets;       /* of trace.txt */
+    ARRAY(struct guest) guests;         /* by spot */
+    ARRAY(struct footprint) footprints; /* by chunk */
     uint64_t reads, writes;
 };
 

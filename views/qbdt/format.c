@@ -1,6 +1,7 @@
 #include "views/qbdt/format.h"
 
 #include "views/qbdt/analysis/analyses.h"
+#include "views/qbdt/memory/memory.h"
 #include "views/qbdt/taint/slices.h"
 #include "views/qbdt/views.h"
 
@@ -16,6 +17,7 @@ static void close_trace(void *context)
     shares_free(&qbdt->tenet_shares);
     tables_free(&qbdt->histories);
     array_free(&qbdt->code_rows);
+    memory_findings_close(qbdt->memory);
     census_free(&qbdt->census);
     forms_free(&qbdt->forms);
     function_names_free(&qbdt->names);
@@ -47,7 +49,8 @@ static void *open_trace(const struct tree_options *options, struct error *error)
     once_init(&qbdt->tenet_shares.once);
     once_init(&qbdt->histories_once);
     once_init(&qbdt->code_rows_once);
-    if ((qbdt->analyses = analyses_open(error)) && (qbdt->slices = slices_open(error)))
+    if ((qbdt->analyses = analyses_open(error)) && (qbdt->slices = slices_open(error)) &&
+        (qbdt->memory = memory_findings_open(error)))
         return qbdt;
     close_trace(qbdt);
     return NULL;

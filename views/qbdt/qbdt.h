@@ -39,6 +39,7 @@ struct qbdt {
     size_t whole_row_count;
 
     struct analyses *analyses;
+    struct memory_findings *memory;
     struct slices *slices;
 };
 

@@ -2,23 +2,10 @@
 #include "views/qbdt/analysis/analyses.h"
 #include "views/qbdt/export/export.h"
 #include "views/qbdt/logs.h"
+#include "views/qbdt/memory/memory.h"
 #include "views/qbdt/search/search.h"
 #include "views/qbdt/taint/taint.h"
 #include "views/qbdt/views.h"
-
-static const struct entry memory_entries[] = {
-    { "writes.txt", &whole_log, "one line per write", WHOLE_LOG(LOG_WRITES) },
-    { "reads.txt", &whole_log, "one line per read", WHOLE_LOG(LOG_READS) },
-    { 0 },
-};
-
-const struct view memory_folder = {
-    NODE_FOLDER,
-    .entries = memory_entries,
-    .help = "writes.txt and reads.txt have a line for each access, its bytes in memory order:\n\n"
-            "  N CODE_ADDRESS DATA_ADDRESS SIZE VALUE BYTES |TEXT| [was=VALUE]\n\n"
-            "writes/500-900.txt and reads/500-900.txt are those of instructions 500 to 900.\n",
-};
 
 static const struct entry calls_entries[] = {
     { "tree.txt", &whole_log, "every call, nested, with arguments and result",
@@ -36,10 +23,14 @@ static const struct entry calls_entries[] = {
 const struct view calls_folder = {
     NODE_FOLDER,
     .entries = calls_entries,
+    .resolve = call_resolve,
     .help = "tree.txt has every call, and the file that holds it with its callees:\n\n"
             "  N DEPTH NAME(ARGUMENTS) = RESULT FILE\n\n"
             "external.txt, its subsets api.txt and objc.txt, and syscalls.txt:\n\n"
             "  N ADDRESS NAME(ARGUMENTS) = RESULT\n\n"
+            "N/io.txt, for any instruction N, has the buffers that the call running then took in\n"
+            "and gave out:\n\n"
+            "  in|out ARGUMENT ADDRESS+LEN BYTES |TEXT|\n\n"
             "indirect.txt, for each jump or call through a register or memory:\n\n"
             "  SITE TARGET COUNT FIRST_N\n\n"
             "graph.dot is for dot -Tsvg, and stacks.folded for flamegraph.pl or speedscope.\n\n"
