@@ -112,19 +112,13 @@ ALWAYS_INLINE void see_accesses(struct watch *watch, const struct step *step)
     }
 }
 
-/* Only what the instruction writes: a record may list every register. */
-ALWAYS_INLINE void see_results(struct watch *watch, const struct step *step)
+ALWAYS_INLINE void see_results(struct watch *watch, const struct step *step, uint32_t results)
 {
-    const struct trace *trace = watch->inspector->trace;
-    const struct spot *spot = &trace->code.spots.items[step->spot];
-    uint64_t written = spot->flow == FLOW_UNKNOWN
-                           ? UINT64_MAX
-                           : trace->code.insns.items[step->spot].general_writes;
-    for (uint64_t left = step->listed & written & ~BIT(trace->arch->flags); left; left &= left - 1)
+    for (uint64_t left = step->listed & results; left; left &= left - 1)
         see_value(watch, step, step->after->general[__builtin_ctzll(left)], IN_REGISTER);
     if (likely(!step->vectors_listed))
         return;
-    written = trace->code.insns.items[step->spot].vector_writes;
+    uint32_t written = watch->inspector->trace->code.insns.items[step->spot].vector_writes;
     for (uint64_t left = step->vectors_listed & written; left; left &= left - 1)
         for (unsigned half = 0; half < 2; half++)
             see_value(watch, step, step->after->vectors[__builtin_ctzll(left)][half], IN_REGISTER);
@@ -142,7 +136,7 @@ ALWAYS_INLINE void see_step(struct watch *watch, const struct step *step)
     if (mark->is_xor)
         see_xor(watch, step);
     see_accesses(watch, step);
-    see_results(watch, step);
+    see_results(watch, step, mark->results);
 }
 
 bool inspect_chunk(const struct inspector *inspector, size_t chunk, struct inspection *inspection,

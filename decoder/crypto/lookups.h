@@ -1,12 +1,15 @@
 /*
  * Notices look-ups in tables of small numbers, such as S-boxes. A value alone tells nothing, but it
- * tells where the table would have to start, and loads from a real one agree on that.
+ * tells where the table would have to start, and loads from a real one agree on that. So does one
+ * load in 256 from any table, which is why a guess must then get through a trial with no miss.
  */
 #pragma once
 
 #include "decoder/crypto/signature.h"
 
-enum { LOOKUP_TABLES = 9, LOOKUP_GUESSES = 512 };
+/* After so many different entries a guess goes on trial, and after so many its loads are clues. */
+enum { LOOKUP_TRIED = 3, LOOKUP_CONFIRMED = 8 };
+enum { LOOKUP_TABLES = 9, LOOKUP_GUESSES = 512, LOOKUP_TRIALS = 4 };
 
 /* For each value, where the known tables have it. Constant once made. */
 struct lookup_index {
@@ -14,6 +17,7 @@ struct lookup_index {
         uint8_t signature, offset, part;
     } places[256][LOOKUP_TABLES];
     uint8_t counts[256];
+    uint16_t lengths[SIGNATURE_COUNT];
 };
 
 /* Starts zeroed, and belongs to one thread. */
@@ -21,9 +25,12 @@ struct lookups {
     struct lookup_guess {
         uint64_t key; /* the table and its start */
         struct sighting first;
-        struct parts parts;
-        uint8_t count, strength;
+        uint8_t parts[LOOKUP_CONFIRMED], count, strength;
     } guesses[LOOKUP_GUESSES];
+    struct lookup_trial {
+        uint64_t key, start, size; /* of size 0 if it is free */
+    } trials[LOOKUP_TRIALS];
+    unsigned trials_begun;
 };
 
 /* `index` must be zeroed. */

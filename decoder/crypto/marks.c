@@ -117,6 +117,7 @@ static struct mark mark_of(const struct trace *trace, uint32_t id, struct number
     const struct insn *insn = &trace->code.insns.items[id];
     const char *text = code_text(&trace->code, id);
     struct mark mark = {
+        .results = (uint32_t)(insn->general_writes & ~((uint64_t)1 << arch->flags)),
         .signature = instruction_signature(arch, text),
         .is_xor = STARTS_WITH(text, "eor", "xor", "pxor", "vpxor"),
         .restores = (insn->traits & INSN_LOADS) && (insn->general_reads >> arch->sp & 1) &&
@@ -144,6 +145,7 @@ bool marks_make(struct marks *marks, const struct trace *trace, struct task *tas
         const struct spot *spot = &trace->code.spots.items[id];
         if (id % SPOTS_BETWEEN_CHECKS == 0 && !task_continue(task))
             return false;
+        marks->by_spot.items[id].results = UINT32_MAX;
         if (!spot->runs || spot->flow == FLOW_UNKNOWN)
             continue;
         struct numbers numbers = numbers_of(code_text(&trace->code, id));

@@ -5,6 +5,7 @@
 
 struct mark {
     uint64_t constant;       /* that the instruction has in it or completes, or 0 */
+    uint32_t results;        /* the general registers that it may write: a record can list all */
     uint8_t signature, part; /* that running it is a clue to */
     bool is_xor;
     bool restores; /* its caller's registers, whose values are not this function's */

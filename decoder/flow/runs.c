@@ -22,15 +22,15 @@ static bool add_exit(const struct run_source *source, const struct replay *repla
 static bool cut(const struct run_source *source, struct replay *replay, uint64_t first,
                 uint64_t end, struct runs *runs)
 {
-    const struct spot *spots = source->trace->code.spots.items;
+    const struct stride *strides = source->trace->code.strides.items;
     struct run *run = NULL;
     uint32_t call = NO_CALL; /* of a run that may go on */
     uint64_t next_pc = 0;
     for (const struct step *step; (step = machine_step(replay)) && step->number < end;) {
-        const struct spot *spot = &spots[step->spot];
+        const struct stride *spot = &strides[step->spot];
         if (step->number < first)
             continue;
-        if (!run || step->call != call || spot->pc != next_pc || spot->older ||
+        if (!run || step->call != call || spot->pc != next_pc || (spot->bars & BAR_CHANGED) ||
             (source->starts && source->starts[step->spot])) {
             const struct call *frame = machine_call(replay, step->call);
             if (!array_reserve(&runs->list, 1))
