@@ -21,9 +21,10 @@ static size_t zeros_at(const uint8_t *at, const uint8_t *end)
 static bool may_repeat(const struct survey *survey)
 {
     const struct thread *thread = survey->replay.thread;
-    const struct insn *insn = &survey->trace->code.insns.items[thread->last_spot];
-    return (insn->traits & INSN_REPEATS) ||
-           ((insn->traits & INSN_DIRECT) && insn->target == thread->last_pc);
+    const struct code *code = &survey->trace->code;
+    uint64_t pc = thread->anchored ? thread->anchor_pc : thread->last_pc;
+    const struct insn *insn = &code->insns.items[code_find(code, pc, survey->replay.number)];
+    return (insn->traits & INSN_REPEATS) || ((insn->traits & INSN_DIRECT) && insn->target == pc);
 }
 
 /* Zeros read as an INST. With a delta they may be one: the same instruction again, changing

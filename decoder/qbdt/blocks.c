@@ -25,7 +25,9 @@ bool blocks_add(struct blocks *blocks, struct block block, struct error *error)
     struct block *last = blocks->list.count ? &blocks->list.items[blocks->list.count - 1] : NULL;
     block.stream_offset = last ? last->stream_offset + last->size : 0;
     uint64_t total = block.stream_offset + block.size;
-    if (total >> 20 > ANY_EXPANSION_MIB && total / MAX_EXPANSION > blocks->file->size)
+    /* Against what has been read so far, not the whole file, so that the refusal comes early. */
+    uint64_t read = block.place == BLOCK_SCRATCH ? blocks->walked : block.file_offset;
+    if (total >> 20 > ANY_EXPANSION_MIB && total / MAX_EXPANSION > read)
         return fail_limit(error,
                           "the file decompresses to more than %d times its size, which is "
                           "past the limit",

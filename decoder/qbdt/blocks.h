@@ -42,6 +42,7 @@ struct blocks {
     uint64_t index_offset; /* 0 without a sound footer */
     uint64_t indexed_size; /* the bytes of records that the index promises */
     uint64_t zeros_from;   /* the file offset from which all is zero */
+    uint64_t walked;       /* how far into the file a frame that is being cut up has got */
     char index_fault[LOSS_MAX];
     struct losses losses;
 };

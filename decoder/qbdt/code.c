@@ -109,6 +109,7 @@ static void succeed(struct spot *spots, struct spot *spot, uint32_t older_id)
     spot->age = older->age + 1;
     spot->is_start = older->is_start;
     spot->start_since = older->start_since;
+    spot->only_jumped_to = older->only_jumped_to;
 }
 
 uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *error)

@@ -40,6 +40,8 @@ struct spot {
     uint32_t text;
     bool recorded; /* the bytes are the trace's, not the image's */
     bool has_symbol, in_symbol, doubted;
+    bool dispatches; /* the function here is one of a table of them, which jump to each other */
+    bool called, only_jumped_to; /* of a start; the second is constant once it is known as one */
 };
 
 /*

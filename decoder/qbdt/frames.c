@@ -140,7 +140,7 @@ static bool feed(struct walk *walk, struct attempt *attempt, uint64_t stop)
         attempt->status = ZSTD_decompressStream(walk->decompressor, &output, &input);
         if (ZSTD_isError(attempt->status))
             break;
-        attempt->offset += input.pos;
+        walk->blocks->walked = attempt->offset += input.pos;
     }
     attempt->pending = output.pos;
     return true;

@@ -59,8 +59,8 @@ static void catch_up(struct replay *replay)
     replay->counted = replay->number;
     replay->step.outcome = BRANCH_NOT_TAKEN;
     replay->stepped = false;
-    if (thread->outgoing && (replay->step.listed & BIT(replay->trace->arch->result)))
-        outside_take_result(replay, thread->outgoing);
+    if (thread->outgoing)
+        outside_after_syscall(replay);
 }
 
 static void read_sequels(struct replay *replay)

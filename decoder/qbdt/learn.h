@@ -28,6 +28,9 @@ void learn_root(struct survey *survey, uint32_t spot);
 /* Judges whether a jump that could be a tail call is one, and if so marks the start. */
 void learn_jump(struct survey *survey, uint32_t spot);
 
+/* A call instruction has gone to the spot. */
+void learn_called(struct survey *survey, uint32_t spot);
+
 /* The call instruction at `site` made a call that can never return. */
 void learn_mere_jump(struct survey *survey, uint32_t site);
 
@@ -44,6 +47,12 @@ void learn_functions_again(struct survey *survey);
 /* learn_habits.c */
 
 void learn_first_habits(struct survey *survey);
+
+/* For another attempt: puts the habits in force as they now seem. */
+void learn_habits_again(struct survey *survey);
+
+/* Whether a system call has a diff for its result, while none before it had. */
+void learn_syscall_diff(struct survey *survey, bool is_there);
 
 /* These registers have been seen in a diff. */
 void learn_spoken(struct survey *survey, uint64_t slots);

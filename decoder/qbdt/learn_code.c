@@ -34,7 +34,12 @@ static void define(struct survey *survey, uint32_t id, const uint8_t *bytes, siz
     struct insn insn;
     char text[INSN_TEXT_MAX];
     insn_decode(survey->disassembler, bytes, size, shown, &insn, text);
-    insn.target += pc - shown;
+    uint64_t target = insn.target + (pc - shown);
+    /* Only the module is slid, so a branch into or out of it is shown as if from elsewhere. */
+    if ((insn.traits & INSN_DIRECT) && trace_shown(trace, target) != insn.target)
+        insn_decode(survey->disassembler, bytes, size, trace_shown(trace, target) - (target - pc),
+                    &insn, text);
+    insn.target = target;
     if (!code_define(&trace->code, id, trace->arch, &insn, text, &survey->replay.error))
         survey->replay.failed = true;
 }

@@ -5,6 +5,7 @@
 enum {
     LONGEST_FUNCTION = 1 << 20, /* bytes */
     LONGEST_STUB = 6,           /* instructions */
+    SHORTEST_FUNCTION = 4,      /* bytes; a start nearer than that is a second way in */
 };
 
 static struct spot *spot_of(struct survey *survey, uint32_t id)
@@ -90,26 +91,70 @@ void learn_root(struct survey *survey, uint32_t id)
         spot->owner = function_around(survey, spot);
 }
 
+/* Whether the last jump took a whole pointer. A switch adds two registers to get its target. */
+static bool jumped_to_pointer(const struct survey *survey)
+{
+    enum { LOOKED_BACK = 32 /* bytes */ };
+    const struct code *code = &survey->trace->code;
+    const struct thread *thread = survey->replay.thread;
+    const struct insn *jump = &code->insns.items[thread->last_spot];
+    if (!jump->size || thread->flow != FLOW_JUMP || (jump->traits & INSN_DIRECT))
+        return false;
+    for (unsigned back = 1; jump->target_slot < MAX_REGISTERS && back <= LOOKED_BACK; back++) {
+        const struct insn *insn =
+            &code->insns.items[code_find(code, thread->last_pc - back, survey->replay.number)];
+        if (insn->general_writes & BIT(jump->target_slot))
+            return (insn->traits & INSN_LOADS) || insn->read_count <= 1;
+    }
+    return jump->traits & INSN_LOADS;
+}
+
+/* GCC and linkers keep these for the target of a tail call. */
+static bool jumped_by_scratch_register(const struct survey *survey)
+{
+    enum { X16 = 16, X17 = 17 };
+    unsigned slot = survey->trace->code.insns.items[survey->replay.thread->last_spot].target_slot;
+    return survey->trace->arch->id == ARCH_AARCH64 && (slot == X16 || slot == X17);
+}
+
+static bool lies_outside(const struct survey *survey, uint64_t pc, uint64_t start)
+{
+    /* A root may have been joined in the middle, so what lies just below it may be its own. */
+    bool is_root = machine_call(&survey->replay, survey->replay.thread->top)->kind == CALL_ROOT;
+    if (pc < start)
+        return !is_root || start - pc > LONGEST_FUNCTION || any_start(survey, pc, start);
+    return pc - start > LONGEST_FUNCTION ||
+           (pc - start >= SHORTEST_FUNCTION && any_start(survey, start + SHORTEST_FUNCTION, pc));
+}
+
 void learn_jump(struct survey *survey, uint32_t id)
 {
     const struct trace *trace = survey->trace;
     uint32_t current = survey->replay.thread->function;
-    struct spot *spot = spot_of(survey, id);
-    if (spot->is_start || spot->in_symbol || spot->judged_for == current)
-        return;
     uint64_t start = trace->functions.items[current].pc;
-    bool is_root = machine_call(&survey->replay, survey->replay.thread->top)->kind == CALL_ROOT;
-    bool begins = trace->code.insns.items[id].traits & INSN_PROLOGUE;
-    /* A root may have been joined in the middle, so what lies just below it may be its own. */
-    if (spot->pc < start)
-        begins |=
-            !is_root || start - spot->pc > LONGEST_FUNCTION || any_start(survey, spot->pc, start);
-    else if (spot->pc > start)
-        begins |= spot->pc - start > LONGEST_FUNCTION || any_start(survey, start + 1, spot->pc);
-    if (begins && spot->pc != start)
+    struct spot *spot = spot_of(survey, id);
+    if (spot->judged_for == current || spot->in_symbol)
+        return;
+    spot->judged_for = current;
+    /* No label of a computed goto is its function's start, so a table that has one holds others. */
+    if (spot->pc == start)
+        spot->dispatches |= jumped_to_pointer(survey);
+    if (spot->is_start || spot->pc == start)
+        return;
+    bool dispatches = spot_of(survey, code_find(&trace->code, start, NEVER))->dispatches;
+    bool is_pointer =
+        (dispatches || jumped_by_scratch_register(survey)) && jumped_to_pointer(survey);
+    if (is_pointer || (trace->code.insns.items[id].traits & INSN_PROLOGUE) ||
+        lies_outside(survey, spot->pc, start)) {
+        spot->dispatches = dispatches && is_pointer;
+        spot->only_jumped_to = true;
         learn_start(survey, id);
-    else
-        spot->judged_for = current;
+    }
+}
+
+void learn_called(struct survey *survey, uint32_t id)
+{
+    spot_of(survey, id)->called = true;
 }
 
 void learn_mere_jump(struct survey *survey, uint32_t site)
@@ -212,6 +257,7 @@ void learn_functions_again(struct survey *survey)
     for (uint32_t id = 0; id < survey->trace->code.spots.count; id++) {
         struct spot *spot = spot_of(survey, id);
         spot->is_start &= !spot->doubted;
+        spot->only_jumped_to &= spot->is_start && !spot->called;
         spot->start_since = spot->is_start ? 0 : NEVER;
         spot->jump_since = spot->jump_since == NEVER ? NEVER : 0;
         spot->first_run = NEVER;

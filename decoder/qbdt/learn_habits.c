@@ -5,8 +5,9 @@ enum { FIRST_VERSION_WITH_PAIRS = 8 };
 
 void learn_first_habits(struct survey *survey)
 {
-    const struct trace *trace = survey->trace;
+    struct trace *trace = survey->trace;
     const struct arch *arch = trace->arch;
+    trace->facts.results_since = NEVER;
     survey->habits = (struct habits){
         .vector_pairs = trace->vectors == LAYOUT_UNSAID
                             ? trace->header.version >= FIRST_VERSION_WITH_PAIRS
@@ -14,6 +15,22 @@ void learn_first_habits(struct survey *survey)
     };
     if (arch->id == ARCH_AARCH64 && trace_has(trace, HAS_DIFFS))
         survey->habits.silent = BIT(arch->sp) | (trace_has(trace, HAS_NZCV) ? 0 : BIT(arch->flags));
+}
+
+void learn_habits_again(struct survey *survey)
+{
+    struct trace_facts *facts = &survey->trace->facts;
+    facts->habits = survey->habits;
+    facts->results_since = facts->results_since == NEVER ? NEVER : 0;
+    facts->has_missed_results = false;
+}
+
+void learn_syscall_diff(struct survey *survey, bool is_there)
+{
+    struct trace_facts *facts = &survey->trace->facts;
+    if (is_there)
+        facts->results_since = survey->replay.number;
+    facts->has_missed_results |= !is_there;
 }
 
 void learn_spoken(struct survey *survey, uint64_t slots)
@@ -33,11 +50,13 @@ void learn_vectors(struct survey *survey, const uint8_t *anchor)
 {
     struct thread *thread = survey->replay.thread;
     bool pairs = survey->trace->facts.habits.vector_pairs;
-    for (uint64_t left = thread->left ? 0 : thread->now.vectors_known; left; left &= left - 1) {
+    for (uint64_t left = thread->now.vectors_known; left; left &= left - 1) {
         unsigned index = __builtin_ctzll(left);
+        const uint64_t *value = thread->now.vectors[index];
         bool agrees = anchor_agrees(survey, anchor, pairs, index);
-        survey->habits.vectors_missed |= !agrees;
-        if (thread->vectors_set & BIT(index))
+        /* Outside code may have changed any, but would hardly put the same value elsewhere. */
+        survey->habits.vectors_missed |= !agrees && !thread->left;
+        if ((thread->vectors_set & BIT(index)) && (!thread->left || value[0] || value[1]))
             survey->pair_votes +=
                 (agrees - anchor_agrees(survey, anchor, !pairs, index)) * (pairs ? 1 : -1);
     }

@@ -69,6 +69,7 @@ static bool known_target(const struct replay *replay, uint64_t *target)
     return registers_know(&thread->now, insn->target_slot);
 }
 
+/* The official recorder starts a further run on a thread with no event, and often no anchor. */
 void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
 {
     struct thread *thread = replay->thread;
@@ -87,7 +88,7 @@ void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
     else if (!known && is_back && thread->flow == FLOW_CALL)
         depart(replay);
     else if (known && !same_code_address(target, next_pc) && next_pc != thread->last_pc &&
-             (is_back ? thread->flow != FLOW_RETURN : anchored))
+             (thread->flow == FLOW_RETURN ? !is_back : is_back || anchored))
         leave_for(replay, target);
 }
 
@@ -264,6 +265,25 @@ void outside_begin_syscall(struct replay *replay, uint32_t spot)
     }
     struct syscall known = syscall_identify(trace, machine_call(replay, thread->outgoing));
     thread->used |= slot_bits(slots, known.argument_count) & ~thread->written;
+}
+
+/*
+ * A recorder that diffs only an instruction's operands, and so never sp, misses what the kernel
+ * writes. Until one system call has a diff, the lack of one does not mean that nothing changed.
+ */
+void outside_after_syscall(struct replay *replay)
+{
+    const struct trace *trace = replay->trace;
+    bool is_there = replay->step.listed & BIT(trace->arch->result);
+    if (is_there)
+        outside_take_result(replay, replay->thread->outgoing);
+    if (!(trace->facts.habits.silent & BIT(trace->arch->sp)) ||
+        trace->facts.results_since <= replay->number)
+        return;
+    if (replay->survey)
+        learn_syscall_diff(replay->survey, is_there);
+    if (!is_there)
+        replay->thread->now.known &= ~(BIT(0) | (trace->header.os == OS_IOS ? BIT(1) : 0));
 }
 
 void outside_end_syscall(struct replay *replay)

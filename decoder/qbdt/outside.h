@@ -15,6 +15,7 @@ void outside_forget_registers(struct replay *replay, bool returned);
 /* Gives the call the result that is in the registers now, unless it has one. */
 void outside_take_result(struct replay *replay, uint32_t id);
 
-/* Before and after the instruction that makes a system call. */
+/* Before the instruction that makes a system call, just after it, and before the next. */
 void outside_begin_syscall(struct replay *replay, uint32_t spot);
+void outside_after_syscall(struct replay *replay);
 void outside_end_syscall(struct replay *replay);

@@ -190,7 +190,7 @@ struct surprises step_surprises(const struct trace *trace, const struct step *st
         unsigned index = __builtin_ctzll(left);
         if (registers_know(before, VECTOR_SLOT + index)
                 ? memcmp(before->vectors[index], after->vectors[index], sizeof *after->vectors) == 0
-                : !trusted)
+                : !trusted || trace->facts.habits.vectors_missed)
             surprises.vectors &= ~BIT(index);
     }
     return surprises;
@@ -207,8 +207,10 @@ bool step_changes(const struct trace *trace, const struct step *step, unsigned s
     bool written = (is_vector ? insn->vector_writes : insn->general_writes) >> index & 1;
     if (!listed && !written && !unseen)
         return false;
+    /* A recorder that misses vector diffs also lists registers that were not written. */
+    bool trusted = !is_vector || !trace->facts.habits.vectors_missed;
     if (!registers_know(before, slot))
-        return registers_know(after, slot) && (listed || written);
+        return registers_know(after, slot) && (written || (listed && trusted));
     if (!registers_know(after, slot))
         return true;
     return is_vector

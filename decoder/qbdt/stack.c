@@ -261,6 +261,9 @@ static void flow_on(struct replay *replay, uint32_t id)
 {
     const struct spot *spot = machine_spot(replay, id);
     const struct function *current = &replay->trace->functions.items[replay->thread->function];
+    /* Where others jump into the middle of a function, that function itself runs straight on. */
+    if (spot->only_jumped_to && replay->thread->flow == FLOW_NEXT)
+        return;
     if (starts_function(replay, id) && spot->pc != current->pc &&
         (spot->has_symbol || sp_as_on_entry(replay) || !can_compare(replay, top_of(replay))))
         enter_tail(replay, id);
@@ -336,6 +339,8 @@ static void after_call(struct replay *replay, uint32_t spot)
         finish(replay, false);
     if (machine_spot(replay, thread->last_spot)->jump_since <= replay->number)
         return;
+    if (replay->survey)
+        learn_called(replay->survey, spot);
     push(replay, (struct frame){ CALL_PLAIN, function_starting(replay, spot), thread->last_spot,
                                  return_address, 0 });
 }

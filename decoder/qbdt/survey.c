@@ -227,7 +227,7 @@ static bool begin_attempt(struct pass *pass, struct error *error)
     trace->chunks.count = trace->firsts.count = trace->checkpoints.count = trace->calls.count = 0;
     trace->call_records.count = trace->sequels.count = trace->functions.count = 0;
     trace->threads.count = trace->image.count = trace->facts.losses.count = 0;
-    trace->facts.habits = survey->habits;
+    learn_habits_again(survey);
     survey_free_threads(survey);
     learn_functions_again(survey);
     return (!survey->replay.failed && array_add(&trace->calls, 1) &&

@@ -69,7 +69,8 @@ struct habits {
 struct trace_facts {
     struct habits habits;
     bool vector_layout_proved;
-    bool has_doubtful_api;
+    bool has_doubtful_api, has_missed_results;
+    uint64_t results_since; /* from which instruction on system calls are known to have diffs */
     uint64_t highest_pc;
     uint64_t codeless; /* executed instructions whose bytes are not known */
     bool ends_in_zeros;

@@ -27,6 +27,17 @@ static void put_start(struct text *out, const struct trace *trace, const struct 
     text_char(out, ' ');
 }
 
+/* A system call's result may be in a record of its own, with no diff. */
+static void put_value(struct text *out, const struct trace *trace, const struct replay *replay,
+                      const struct step *step, unsigned slot)
+{
+    const struct call *call = replay_call(replay, step->outgoing);
+    if (slot == trace->arch->result && call->kind == CALL_SYSTEM && (call->flags & CALL_HAS_RESULT))
+        text_hex(out, call->result);
+    else
+        text_register(out, trace->arch, step->after, slot, PART_64);
+}
+
 /* What an outside call leaves behind counts as a change by the instruction that made it. */
 static void put_changes(struct text *out, const struct trace *trace, const struct replay *replay,
                         const struct step *step, unsigned slot)
@@ -34,7 +45,7 @@ static void put_changes(struct text *out, const struct trace *trace, const struc
     if (step_changes(trace, step, slot) &&
         (trace_has(trace, HAS_DIFFS) || registers_know(step->after, slot))) {
         put_start(out, trace, step);
-        text_register(out, trace->arch, step->after, slot, PART_64);
+        put_value(out, trace, replay, step, slot);
         text_char(out, '\n');
     }
     if (!(slot < VECTOR_SLOT ? clobbered(trace, replay, step) >> slot & 1

@@ -61,6 +61,8 @@ static void warn_of_guesses(const struct trace *trace, struct text *out)
         text_put(out,
                  "the recorder missed vector diffs, so a vector register that is written with no "
                  "diff is ? until the next anchor\n");
+    if (trace->facts.has_missed_results)
+        text_put(out, "the recorder wrote no diffs for system calls, so x0 is ? after one\n");
     if (trace->facts.has_doubtful_api)
         text_put(
             out,
