@@ -2,11 +2,25 @@
  * The input is a record stream, read through to every view. Before it come two bytes of header
  * flags, one of other choices, and one each for the size of chunks, blocks and the rehearsal.
  */
+#include <stdio.h>
+
 #include "decoder/base/bytes.h"
 #include "tests/support/fuzzing.h"
 #include "tests/support/story.h"
 
 enum { PREFIX_SIZE = 6, ALL_FLAGS = 0xfff, X86 = 1, RUNTIME = 2, SLID = 4, OS_SHIFT = 3 };
+
+/* The stack that a replay works out must be the survey's, wherever its chunk starts. */
+static void check_same_calls(struct tree *one, struct tree *other)
+{
+    char *ours = file_text(one, "calls/tree.txt"), *theirs = file_text(other, "calls/tree.txt");
+    if (strcmp(ours, theirs) != 0) {
+        fprintf(stderr, "in small chunks:\n%s\nin large ones:\n%s", ours, theirs);
+        abort();
+    }
+    free(ours);
+    free(theirs);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -20,10 +34,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     build_raw(b, data + PREFIX_SIZE, size - PREFIX_SIZE);
     struct text file = builder_file(b);
     builder_free(b);
-    struct grain grain = { data[3], 32U * data[4], data[5] };
-    struct tree *tree = fuzz_open(file.data, file.length,
-                                  OPTIONS(.runtime_addresses = choices & RUNTIME, .grain = grain));
+    struct tree_options options = { .runtime_addresses = choices & RUNTIME,
+                                    .grain = { data[3], 32U * data[4], data[5] } };
+    struct tree *tree = fuzz_open(file.data, file.length, options);
+    options.grain.chunk_items = 0;
+    struct tree *coarse = tree && data[3] ? fuzz_open(file.data, file.length, options) : NULL;
     text_free(&file);
+    if (coarse)
+        check_same_calls(tree, coarse);
+    tree_close(coarse);
     if (!tree)
         return 0;
     fuzz_walk(tree);

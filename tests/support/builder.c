@@ -229,7 +229,7 @@ void build_thread(struct builder *b, uint64_t id)
     builder_switch(b, id);
 }
 
-static void put_code_once(struct builder *b, const struct step *step)
+static void put_code_once(struct builder *b, const struct built_step *step)
 {
     uint8_t word[8];
     store_le64(word, step->word);
@@ -247,10 +247,10 @@ static void put_code_once(struct builder *b, const struct step *step)
 }
 
 /* Changes the state, and returns the step with only what the trace is to show of it. */
-static struct step execute(struct builder *b, const struct step *step)
+static struct built_step execute(struct builder *b, const struct built_step *step)
 {
     struct cpu *cpu = &b->cpu;
-    struct step shown = *step;
+    struct built_step shown = *step;
     bool official = b->recipe.official, diffs = b->flags & WITH_DIFFS;
     for (unsigned i = 0; i < COUNT_OF(step->set); i++) {
         const struct step_register *set = &step->set[i], *vector = &step->vectors[i];
@@ -292,7 +292,7 @@ static void put_access(struct builder *b, const struct step_access *access)
         put(&b->records, fields[i], 8);
 }
 
-static void put_inst(struct builder *b, const struct step *step, uint64_t pc)
+static void put_inst(struct builder *b, const struct built_step *step, uint64_t pc)
 {
     struct text *out = &b->records;
     bool delta = b->flags & WITH_PC_DELTA;
@@ -318,7 +318,7 @@ static void put_inst(struct builder *b, const struct step *step, uint64_t pc)
             put_access(b, &step->memory[i]);
 }
 
-void build_step(struct builder *b, const struct step *step)
+void build_step(struct builder *b, const struct built_step *step)
 {
     struct cpu *cpu = &b->cpu;
     uint64_t pc = cpu->pc;
@@ -330,7 +330,7 @@ void build_step(struct builder *b, const struct step *step)
     bool forced = (b->flags & WITH_PC_DELTA) && distance != (int16_t)distance;
     if (forced && !b->recipe.official)
         put_anchor(b, pc);
-    struct step shown = execute(b, step);
+    struct built_step shown = execute(b, step);
     if (forced && b->recipe.official)
         put_anchor(b, pc);
     if (forced)

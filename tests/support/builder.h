@@ -95,7 +95,7 @@ struct step_access {
 };
 
 /* One executed instruction, at cpu.pc. */
-struct step {
+struct built_step {
     uint32_t word; /* AArch64 */
     const char *bytes;
     unsigned size; /* x86-64: use CODE("\x90") */
@@ -114,9 +114,9 @@ struct step {
 #define LOAD(...) ACCESS(1, __VA_ARGS__) /* address, size, value, and .high and so on */
 #define STORE(...) ACCESS(2, __VA_ARGS__)
 #define CODE(string) 0, .bytes = string, .size = sizeof(string) - 1
-#define STEP(b, ...) build_step(b, &(struct step){ .word = __VA_ARGS__ })
+#define STEP(b, ...) build_step(b, &(struct built_step){ .word = __VA_ARGS__ })
 
-void build_step(struct builder *b, const struct step *step);
+void build_step(struct builder *b, const struct built_step *step);
 
 /* Common instructions, on either architecture. */
 void build_nops(struct builder *b, unsigned count);

@@ -51,7 +51,7 @@ void build_move(struct builder *b, unsigned slot, uint64_t value)
 }
 
 /* Makes `step` a direct branch, or one through a register if that would not reach. */
-static void aim(const struct builder *b, struct step *step, uint8_t code[9], bool call)
+static void aim(const struct builder *b, struct built_step *step, uint8_t code[9], bool call)
 {
     int64_t distance = (int64_t)(step->to - b->cpu.pc);
     bool near = distance >= -(1 << 27) && distance < 1 << 27;
@@ -70,7 +70,7 @@ static void aim(const struct builder *b, struct step *step, uint8_t code[9], boo
 void build_jump(struct builder *b, uint64_t target)
 {
     uint8_t code[9];
-    struct step step = { .to = target };
+    struct built_step step = { .to = target };
     aim(b, &step, code, false);
     build_step(b, &step);
 }
@@ -78,7 +78,7 @@ void build_jump(struct builder *b, uint64_t target)
 void build_call(struct builder *b, uint64_t target)
 {
     uint8_t code[9];
-    struct step step = { .to = target, .set = { SET(X30, b->cpu.pc + 4) } };
+    struct built_step step = { .to = target, .set = { SET(X30, b->cpu.pc + 4) } };
     aim(b, &step, code, true);
     if (b->recipe.x86) {
         uint64_t sp = b->cpu.x[RSP] - 8, resume = b->cpu.pc + step.size;

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_SHOWN = 900 };
+enum { MOST_SHOWN = 400 };
 
 static struct tree *try_open(struct tree_options options, struct error *error)
 {

@@ -43,14 +43,29 @@ static void copy_word(struct builder *b)
     STEP(b, 0x54000041, .to = b->cpu.pc + 8);                                          // b.ne
 }
 
+/* A loop whose branch agrees with the registers. */
+static void count_down(struct builder *b, unsigned count)
+{
+    build_move(b, 2, count);
+    uint64_t head = b->cpu.pc;
+    while (count--) {
+        if (b->recipe.x86) {
+            STEP(b, CODE("\xe2\xfe"), .set = { SET(RCX, count) }, .to = count ? head : 0); // loop
+            continue;
+        }
+        STEP(b, 0xd1000442, .set = { SET(2, count) }); // sub x2, x2, #1
+        STEP(b, 0xb5ffffe2, .to = count ? head : 0);   // cbnz x2
+    }
+}
+
 /* The innermost call branches over the instruction that makes the others. */
 static void recurse(struct builder *b, uint64_t start, unsigned depth)
 {
     build_call(b, start);
     build_prologue(b);
-    build_move(b, b->recipe.x86 ? RAX : X19, 0x10000 * depth);
+    build_move(b, b->recipe.x86 ? RCX : X19, 0x10000 * depth);
     if (b->recipe.x86)
-        STEP(b, CODE("\x74\x05"), .to = depth ? 0 : b->cpu.pc + 7); // je
+        STEP(b, CODE("\xe3\x05"), .to = depth ? 0 : b->cpu.pc + 7); // jrcxz
     else
         STEP(b, 0xb4000040 | X19, .to = depth ? 0 : b->cpu.pc + 8); // cbz
     if (depth)
@@ -149,7 +164,7 @@ static void take_turns(struct builder *b, uint64_t base)
         } else {
             build_syscall(b, 172, turn);
             build_return(b);
-            build_spin(b, 3);
+            count_down(b, 3);
         }
     }
     build_thread(b, 7);
@@ -179,7 +194,7 @@ struct builder *build_story(struct recipe recipe)
     long_jump(b, base + 0x700);
     odd_code(b);
     take_turns(b, base);
-    build_spin(b, 2);
+    count_down(b, 2);
     build_epilogue(b);
     return b;
 }
