@@ -69,6 +69,15 @@ static bool known_target(const struct replay *replay, uint64_t *target)
     return registers_know(&thread->now, insn->target_slot);
 }
 
+/* Whether the thread's outermost call is returning, and `pc` is where that began. */
+static bool starts_over(const struct replay *replay, uint64_t pc)
+{
+    const struct call *call = machine_call(replay, replay->thread->top);
+    if (call->kind == CALL_TAIL)
+        call = machine_call(replay, call->parent);
+    return call->kind == CALL_ROOT && replay->trace->functions.items[call->function].pc == pc;
+}
+
 /* The official recorder starts a further run on a thread with no event, and often no anchor. */
 void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
 {
@@ -79,16 +88,16 @@ void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
     uint64_t target,
         back = thread->flow == FLOW_CALL ? thread->last_pc + thread->size : top->return_address;
     bool is_back = back && same_code_address(back, next_pc);
-    if (!anchored && (!is_back || thread->flow == FLOW_RETURN))
+    bool returns = thread->flow == FLOW_RETURN;
+    if (returns ? is_back : !is_back && !anchored)
         return;
     bool known = known_target(replay, &target);
-    if (thread->flow == FLOW_RETURN && top->kind == CALL_BACK &&
-        !(top->flags & CALL_SHARES_RETURN) && !is_back && anchored)
+    if (returns && ((top->kind == CALL_BACK && !(top->flags & CALL_SHARES_RETURN) && anchored) ||
+                    (!known && starts_over(replay, next_pc))))
         leave_for(replay, top->return_address);
     else if (!known && is_back && thread->flow == FLOW_CALL)
         depart(replay);
-    else if (known && !same_code_address(target, next_pc) && next_pc != thread->last_pc &&
-             (thread->flow == FLOW_RETURN ? !is_back : is_back || anchored))
+    else if (known && !same_code_address(target, next_pc) && next_pc != thread->last_pc)
         leave_for(replay, target);
 }
 
