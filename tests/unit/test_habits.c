@@ -475,7 +475,7 @@ static void a_second_run_on_a_thread_does_not_inherit_registers(void **state)
 {
     (void)state;
     struct builder *b = OFFICIAL(.with = WITH_PC_DELTA);
-    for (unsigned run = 0; run < 2; run++) {
+    for (unsigned run = 0; run < 3; run++) {
         b->cpu.pc = 0x1000;
         b->cpu.x[0] = 0x10 << run;
         b->cpu.x[X30] = LIBRARY;
@@ -484,6 +484,7 @@ static void a_second_run_on_a_thread_does_not_inherit_registers(void **state)
     }
     struct tree *tree = open_built(b);
     assert_line(tree, "trace.txt", 2, "2 0x1000 add x0, x0, #1 ; x0=? => x0=0x21");
+    assert_line(tree, "trace.txt", 4, "4 0x1000 add x0, x0, #1 ; x0=? => x0=0x41");
     assert_line(tree, "calls/tree.txt", 0, "0 0 sub_1000(0x10) = 0x11 trace/0-1.txt");
     assert_file_has(tree, "calls/tree.txt", "\n2 0 sub_1000(?) = ");
     assert_file(tree, "calls/external.txt", "");
