@@ -20,11 +20,12 @@ bool string_list_add(struct string_list *list, struct found_string string, const
         return true;
     }
     string.text = (uint32_t)list->texts.count;
+    if (!array_append(&list->texts, bytes, string.size) || !array_append(&list->items, &string, 1))
+        return false;
     uint64_t *index = map_add(&list->by_hash, hash);
     if (index)
-        *index = list->items.count;
-    return index && array_append(&list->texts, bytes, string.size) &&
-           array_append(&list->items, &string, 1);
+        *index = list->items.count - 1;
+    return index;
 }
 
 struct ordering {
