@@ -60,6 +60,9 @@ endef
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(TEST_SUPPORT) $(CORE)
 	$(call link_test)
 
+$(BUILD)/tests/unit/test_allocation: TEST_LDFLAGS = \
+	$(foreach name,malloc calloc realloc strdup free,-Wl,--wrap=$(name))
+
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TEST_SUPPORT) $(CORE)
 	$(call link_test,-fsanitize=fuzzer)
 
