@@ -87,7 +87,8 @@ static bool find_readers(struct placing *placing, unsigned threads, struct task 
     for (placing->inputs = end;
          placing->inputs > placing->ends.list.items && placing->inputs[-1].blame == BLAME_NONE;)
         placing->inputs--;
-    size_t count = placing->unread = placing->input_count = end - placing->inputs;
+    size_t count = placing->input_count = end - placing->inputs;
+    placing->unread = count;
     placing->addresses = calloc(count + 1, sizeof *placing->addresses);
     placing->readers = calloc(count + 1, sizeof *placing->readers);
     if (!placing->addresses || !placing->readers)
