@@ -123,6 +123,8 @@ bool tables_measure(struct tables *tables, const struct measurement *measurement
 struct table tables_get(const struct tables *tables, size_t key)
 {
     const struct table_head *head = &tables->heads.items[key];
+    if (!head->total) /* then there may be no data to point into */
+        return (struct table){ 0 };
     return (struct table){ tables->data.items + (key ? head[-1].data_end : 0),
                            tables->data.items + head->data_end, head->total };
 }
