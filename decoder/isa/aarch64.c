@@ -131,7 +131,7 @@ static bool is_constant(const struct insn *insn, const struct statement *stateme
     if (!insn->read_count)
         return statement_is(statement, "mov* mvn* fmov adr adrp orr dup bl");
     if (effects_same_sources(statement, 1))
-        return statement_is(statement, "eor eon sub subs bic bics orn cmeq cmg? cmh? ?abd");
+        return statement_is(statement, "eor eon sub subs bic bics orn cmeq cmg? cmh? sabd uabd");
     return effects_same_sources(statement, 0) && statement_is(statement, "cmp");
 }
 

@@ -50,7 +50,8 @@ static struct result operand_bytes(const struct plan *plan, struct operand opera
         for (unsigned j = 0; j < statement->arguments[i].register_count; j++)
             if (statement->arguments[i].registers[j].slot == operand.slot)
                 named.bytes |= piece_bytes(plan_member(plan, i, j));
-    if (!named.bytes)
+    /* A few read other elements than those that they name. */
+    if (!named.bytes || (operand.slot >= VECTOR_SLOT && statement_is(statement, "fcmla fml?l2")))
         named.bytes = bytes_between(0, 16);
     return named;
 }
@@ -86,6 +87,13 @@ static void write_back(struct plan *plan, struct operand operand)
             plan_mix(plan, base, plan_piece(plan, i));
 }
 
+static bool may_rotate_by_zero(const struct statement *statement)
+{
+    const struct argument *count = &statement->arguments[1];
+    return statement_is(statement, "rcl rcr") ||
+           (statement->count > 1 && count->number % 32 == 0 && statement_is(statement, "rol ror"));
+}
+
 static void write_mixture(struct plan *plan, struct operand operand)
 {
     struct result to = operand_bytes(plan, operand);
@@ -99,7 +107,7 @@ static void write_mixture(struct plan *plan, struct operand operand)
     }
     if (plan->insn->flow != FLOW_CALL)
         mix_inputs(plan, to);
-    bool is_exact = to.place == PLACE_FLAGS ? to.bytes != ALL_FLAGS : operand.part > PART_32;
+    bool is_exact = to.place == PLACE_FLAGS ? to.bytes != ALL_FLAGS && !may_rotate_by_zero(plan->statement) : operand.part > PART_32;
     if (operand.is_merged && !is_exact)
         plan_move(plan, (struct move){ to.bytes, to.bytes, to.place, to.place, MOVE_COPY, 0 });
 }
