@@ -107,7 +107,9 @@ static void write_mixture(struct plan *plan, struct operand operand)
     }
     if (plan->insn->flow != FLOW_CALL)
         mix_inputs(plan, to);
-    bool is_exact = to.place == PLACE_FLAGS ? to.bytes != ALL_FLAGS && !may_rotate_by_zero(plan->statement) : operand.part > PART_32;
+    bool is_exact = to.place == PLACE_FLAGS
+                        ? to.bytes != ALL_FLAGS && !may_rotate_by_zero(plan->statement)
+                        : operand.part > PART_32;
     if (operand.is_merged && !is_exact)
         plan_move(plan, (struct move){ to.bytes, to.bytes, to.place, to.place, MOVE_COPY, 0 });
 }

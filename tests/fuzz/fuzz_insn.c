@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "decoder/isa/insn.h"
+#include "decoder/isa/moves.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -32,6 +32,22 @@ static void check_sp_rule(const struct arch *arch, const struct insn *insn)
     sp_rule_apply(rule, UINT64_MAX, UINT64_MAX);
 }
 
+/* A move leads only to bytes that are written, and the two directions agree. */
+static void check_moves(const struct arch *arch, const struct insn *insn, const char *text)
+{
+    struct moves moves;
+    uint64_t written[PLACE_COUNT] = { [PLACE_NONE] = UINT64_MAX };
+    moves_of(arch, insn, text, &moves);
+    for (unsigned i = 0; i < moves.result_count; i++)
+        written[moves.results[i].place] |= moves.results[i].bytes;
+    for (const struct move *move = moves.items; move < moves.items + moves.count; move++) {
+        assert(move->from <= PLACE_MEMORY && move->to < PLACE_COUNT);
+        assert(!(move->to_bytes & ~written[move->to]));
+        assert(move_forward(move, UINT64_MAX) == move->to_bytes);
+        assert(move_backward(move, UINT64_MAX) == move->from_bytes);
+    }
+}
+
 static void check(const struct arch *arch, const uint8_t *data, size_t size)
 {
     struct error error;
@@ -50,6 +66,7 @@ static void check(const struct arch *arch, const uint8_t *data, size_t size)
         check_operands(arch, insn.writes, insn.write_count, insn.general_writes,
                        insn.vector_writes);
         check_sp_rule(arch, &insn);
+        check_moves(arch, &insn, text);
     }
     disassembler_close(disassembler);
 }
