@@ -120,7 +120,7 @@ void byte_set_add(struct byte_set *set, uint64_t address, uint64_t mask, uint64_
         if (!line && !(line = add_line(set, share.address)))
             return;
         struct patch *patch = &line->patch;
-        uint64_t told = rotate(known, share.turn) & share.mask;
+        uint64_t told = values ? rotate(known, share.turn) & share.mask : 0;
         set->occupied += !patch->mask;
         patch->mask |= share.mask;
         patch->known |= told;

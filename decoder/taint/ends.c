@@ -61,7 +61,7 @@ static bool is_open(const struct placing *placing, uint64_t first)
     for (size_t i = 0; !placing->unread && i < placing->input_count; i++)
         if (placing->readers[i] > first)
             return true;
-    return placing->unread;
+    return placing->unread > 0;
 }
 
 static bool search_chunk(void *context, size_t chunk, unsigned worker, struct error *error)

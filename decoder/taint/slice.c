@@ -201,8 +201,10 @@ bool slice_make(struct slice *slice, const struct trace *trace,
                 const struct taint_question *question, size_t reach, unsigned threads,
                 struct task *task)
 {
-    struct run run = { .walk = { trace, question, task, slice },
-                       .start = trace_chunk_of(trace, question->number) };
+    struct run run = {
+        .walk = { .trace = trace, .question = question, .task = task, .slice = slice },
+        .start = trace_chunk_of(trace, question->number)
+    };
     size_t from = question->forward ? run.start : reach, to = question->forward ? reach : run.start;
     bool sound = prepare(&run.walk) &&
                  pipeline_run(&(struct pipeline){ load, use, &run }, min_u64(threads, MOST_THREADS),

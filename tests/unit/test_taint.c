@@ -53,7 +53,7 @@ static void formatted_text_is_not_blamed_on_the_zeroing_before_it(void **state)
     zero(b, BUFFER);
     build_move(b, 3, 123);
     arguments(b, BUFFER, 64, OTHER);
-    OUTSIDE(b, LIBRARY, SNPRINTF, 3, { { 2, "%d" } }, .result = 3);
+    OUTSIDE(b, LIBRARY, SNPRINTF, 3, { { .argument = 2, .bytes = "%d" } }, .result = 3);
     load(b, 5, BUFFER, 0x333231);
     struct tree *tree = open_built(b);
     assert_numbers(tree, "taint/backward/end/w5/data.txt", "1 2 3");
@@ -115,9 +115,9 @@ static void string_calls_copy_byte_for_byte(void **state)
     (void)state;
     struct builder *b = recorder();
     arguments(b, BUFFER, OTHER, 0);
-    OUTSIDE(b, LIBRARY, STRCPY, 2, { { 1, "abc" } }, .result = BUFFER);
+    OUTSIDE(b, LIBRARY, STRCPY, 2, { { .argument = 1, .bytes = "abc" } }, .result = BUFFER);
     arguments(b, BUFFER, OTHER + 16, 0);
-    OUTSIDE(b, LIBRARY, STRCAT, 2, { { 1, "defg" } }, .result = BUFFER);
+    OUTSIDE(b, LIBRARY, STRCAT, 2, { { .argument = 1, .bytes = "defg" } }, .result = BUFFER);
     arguments(b, BUFFER, 0, 0);
     OUTSIDE(b, LIBRARY, STRLEN, 1, .result = 7);
     build_nops(b, 1);

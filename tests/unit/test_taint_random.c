@@ -42,7 +42,7 @@ struct world {
     } steps[STEPS];
     ARRAY(struct byte) bytes;
     ARRAY(struct edge) edges;
-    struct step next;
+    struct built_step next;
     unsigned accesses;
     char code[16];
 };
@@ -380,7 +380,7 @@ static void add_step(struct world *w)
     memcpy(w->before[w->step + 1], w->before[w->step], sizeof *w->before);
     renew(w, NOWHERE, 1);
     w->steps[w->step].thread = w->thread;
-    w->next = (struct step){ 0 };
+    w->next = (struct built_step){ 0 };
     w->accesses = 0;
     if (!kind) {
         call_library(w, o.at);
