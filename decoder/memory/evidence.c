@@ -59,8 +59,8 @@ static void take_later(struct gathering *gathering, struct byte_evidence *byte,
         gathering->settled++;
     } else if (touch->role != TOUCH_READ) {
         byte->is_doubted_later = true;
-    } else if (touch->copied_to && !byte->copy && !byte->is_doubted_later) {
-        byte->copy = touch->stamp;
+    } else if (touch->copied_to && !byte->copy.stamp && !byte->is_doubted_later) {
+        byte->copy = mark_of(touch, -1);
         byte->copied_to = touch->copied_to + offset;
     }
 }

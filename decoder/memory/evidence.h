@@ -21,8 +21,9 @@ struct byte_evidence {
     uint64_t source;   /* from which `write` copied, or 0 */
 
     /* After the moment: */
-    struct mark next; /* the first write, or read with a value; the value is that before it */
-    uint64_t copy, copied_to; /* the stamp of a call that copies it before that, and where to */
+    struct mark next;   /* the first write, or read with a value; the value is that before it */
+    struct mark copy;   /* a call that copies it before that, */
+    uint64_t copied_to; /* and where to */
     bool next_writes;
     bool is_doubted_later; /* by a touch before `next` */
 };

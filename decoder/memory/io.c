@@ -6,14 +6,15 @@ enum {
     TABLE_GAP = 256,      /* between the entries of one table that one instruction touches */
     RECALL_BUDGET = 1024, /* chunks, for the bytes that only library calls touched */
     BUDGET_FOR_ONE = 64,
+    DATA_REACH = 64 << 20, /* how far past its code a module's data is taken to lie */
 };
 
 struct grouping {
-    const struct arch *arch;
+    const struct trace *trace;
     const struct call *call;
     unsigned argument_count;
     struct io *io;
-    uint16_t last_site;
+    struct passage last;
 };
 
 static struct passage *passage_of(const struct io *io, const struct io_buffer *buffer,
@@ -33,24 +34,38 @@ static uint8_t argument_at(const struct grouping *grouping, uint64_t address)
 {
     for (unsigned i = 0; i < grouping->argument_count; i++)
         if ((grouping->call->known_arguments >> i & 1) &&
-            address_untagged(grouping->arch, grouping->call->arguments[i]) == address)
+            address_untagged(grouping->trace->arch, grouping->call->arguments[i]) == address)
             return (uint8_t)i;
     return NO_ARGUMENT;
 }
 
-static bool add_byte(struct grouping *grouping, enum side side, uint64_t address, uint16_t site,
-                     struct error *error)
+/* Whether a byte at which no argument points carries on the buffer below it. */
+static bool carries_on(const struct grouping *grouping, const struct io_buffer *buffer,
+                       uint64_t address, struct passage passage)
+{
+    uint64_t gap = address - (buffer->address + buffer->size),
+             base = grouping->trace->header.module_base;
+    if (gap)
+        return gap <= TABLE_GAP && passage.site == grouping->last.site;
+    /* A module's tables lie end to end, and each has its own reader. */
+    bool is_constant = buffer->side == SIDE_IN && buffer->argument == NO_ARGUMENT &&
+                       address >= base && address < grouping->trace->facts.highest_pc + DATA_REACH;
+    return !is_constant || passage.function == grouping->last.function;
+}
+
+static bool add_byte(struct grouping *grouping, enum side side, uint64_t address,
+                     struct passage passage, struct error *error)
 {
     struct io *io = grouping->io;
+    const struct call *call = grouping->call;
     struct io_buffer *last = io->buffers.count ? &io->buffers.items[io->buffers.count - 1] : NULL;
-    struct io_buffer next = { address, 1, side, argument_at(grouping, address),
-                              (grouping->call->flags & CALL_HAS_RESULT) &&
-                                  address_untagged(grouping->arch, grouping->call->result) ==
-                                      address };
-    uint64_t gap = site == grouping->last_site ? TABLE_GAP : 0;
-    grouping->last_site = site;
-    if (last && last->side == side && next.argument == NO_ARGUMENT &&
-        address - (last->address + last->size) <= gap) {
+    struct io_buffer next = { address, 1, side, argument_at(grouping, address), false };
+    next.is_result = (call->flags & CALL_HAS_RESULT) &&
+                     address_untagged(grouping->trace->arch, call->result) == address;
+    bool joins = last && last->side == side && next.argument == NO_ARGUMENT &&
+                 carries_on(grouping, last, address, passage);
+    grouping->last = passage;
+    if (joins) {
         last->size = address - last->address + 1;
         return true;
     }
@@ -74,7 +89,7 @@ static bool group(struct grouping *grouping, enum side side, struct error *error
         const struct traffic_cell *cells = (const struct traffic_cell *)page->cells;
         for (size_t at = 0; at < SHADOW_PAGE; at++)
             if (cells[at].sides[side].is_used &&
-                !add_byte(grouping, side, page->address + at, cells[at].sides[side].site, error))
+                !add_byte(grouping, side, page->address + at, cells[at].sides[side], error))
                 return false;
     }
     return true;
@@ -89,14 +104,18 @@ static int compare_buffers(const void *a, const void *b)
                                                    : ORDER(first->address, second->address);
 }
 
-/* Bytes that only library calls touched may be known from before the call, or from after it. */
+/*
+ * Bytes that only library calls touched may be known from before the call, or from after it, and
+ * what it wrote may have been changed by outside code that it called.
+ */
 static bool complete(const struct memory *memory, const struct call *call, struct io *io,
                      const struct io_buffer *buffer, size_t *budget, struct task *task)
 {
     size_t size = 0;
+    bool is_doubted = io->has_unseen && buffer->side == SIDE_OUT;
     for (size_t at = 0; at < min_u64(buffer->size, IO_MOST_BYTES); at++) {
         const struct passage *passage = passage_of(io, buffer, at);
-        size = passage && !passage->has_value ? at + 1 : size;
+        size = passage && (!passage->has_value || is_doubted) ? at + 1 : size;
     }
     if (!size)
         return true;
@@ -109,7 +128,9 @@ static bool complete(const struct memory *memory, const struct call *call, struc
     *budget -= given - share;
     for (size_t at = 0; sound && at < size; at++) {
         struct passage *passage = passage_of(io, buffer, at);
-        if (passage && !passage->has_value && !bytes[at].is_unconfirmed) {
+        bool is_told =
+            bytes[at].is_known ? !bytes[at].is_unconfirmed : bytes[at].cause == CAUSE_DISPUTED;
+        if (passage && (!passage->has_value || is_doubted) && is_told) {
             passage->value = bytes[at].value;
             passage->has_value = bytes[at].is_known;
         }
@@ -121,8 +142,8 @@ static bool complete(const struct memory *memory, const struct call *call, struc
 bool io_find(const struct memory *memory, const struct call *call, unsigned argument_count,
              struct io *io, struct task *task)
 {
-    struct grouping grouping = { memory->trace->arch, call, argument_count, io, 0 };
-    if (!traffic_follow(memory, call, &io->shadow, task))
+    struct grouping grouping = { memory->trace, call, argument_count, .io = io };
+    if (!traffic_follow(memory, call, &io->shadow, &io->has_unseen, task))
         return false;
     array_sort(&io->shadow.pages, compare_pages);
     if (!group(&grouping, SIDE_IN, &task->error) || !group(&grouping, SIDE_OUT, &task->error))

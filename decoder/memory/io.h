@@ -16,6 +16,7 @@ struct io {
     /* In before out; on each side those of the arguments, the result's, and the rest by address. */
     ARRAY(struct io_buffer) buffers;
     struct shadow shadow;
+    bool has_unseen;
 };
 
 /*

@@ -99,9 +99,10 @@ static struct lead lead_of(const struct evidence *evidence, size_t at,
 {
     const struct byte_evidence *byte = &evidence->bytes[at];
     if (judged)
-        return (!judged[at].is_known || judged[at].is_unconfirmed) && byte->copy &&
-                       byte->copy < evidence->unseen_after
-                   ? (struct lead){ byte->copied_to, stamp_before(stamp_number(byte->copy) + 1) }
+        return (!judged[at].is_known || judged[at].is_unconfirmed) && byte->copy.stamp &&
+                       byte->copy.stamp < evidence->unseen_after
+                   ? (struct lead){ byte->copied_to,
+                                    stamp_before(stamp_number(byte->copy.stamp) + 1) }
                    : (struct lead){ 0 };
     bool is_wanted = !byte->write.has_value && byte->write.stamp > byte->read.stamp &&
                      !next_is_sure(evidence, byte);
@@ -123,9 +124,9 @@ static void take_found(struct byte_evidence *byte, struct recalled *judged,
         judged->value = found->value;
         judged->is_known = true;
     } else {
-        *judged = *found;
-        judged->cause = CAUSE_COPIED_LATER;
-        judged->source = 0;
+        *judged = because(CAUSE_COPIED_LATER, &byte->copy);
+        judged->value = found->value;
+        judged->is_known = true;
     }
 }
 

@@ -19,6 +19,7 @@ enum {
     /* In tenths of a bit, as text_likeness(): */
     LEAST_LIKENESS = 170,
     TERMINATOR_LIKENESS = 50,
+    BINARY_UNLIKENESS = 40,
     NOISE_MARGIN = 120,
     SITES = 1 << 14,
     RECENT_WORDS = 256,
@@ -34,6 +35,7 @@ enum letter_flag {
     TOUCHED_BY_WRITE = 1 << 6,
     CERTAIN = 1 << 7, /* a library call took it for a string */
     SWAPPED = 1 << 8, /* stored in a word that had just been read in the other byte order */
+    SPILLED = 1 << 9, /* stored on the stack from a vector register, and not read since */
 };
 
 struct letter {
@@ -45,6 +47,7 @@ struct letter {
 };
 
 struct finder {
+    const struct trace *trace;
     struct shadow shadow;
     struct string_list *list;
     call_values values;
@@ -68,36 +71,64 @@ static struct letter *pending_text(const struct finder *finder, uint64_t address
     return letter && (letter->flags & PENDING) && may_be_text(letter->value) ? letter : NULL;
 }
 
+/* Whether the byte at `address` is neither text nor NUL, and came together with the letter. */
+static bool is_binary_beside(const struct finder *finder, uint64_t address,
+                             const struct letter *letter)
+{
+    const struct letter *other = shadow_find(&finder->shadow, address);
+    return other && other->value && other->touched == letter->touched;
+}
+
+/* A wide load that looks for the end of one string runs on into the next. */
+static bool is_overrun(const struct finder *finder, const struct found_string *string,
+                       const struct letter *first)
+{
+    const struct letter *before = shadow_find(&finder->shadow, string->address - 1);
+    return !string->is_written && !string->is_terminated && string->size <= 2 * ACCESS_MAX_VALUE &&
+           before && (before->flags & SEEN) && !before->value && before->touched == first->touched;
+}
+
+static bool is_text(struct finder *finder, const struct found_string *string, size_t at)
+{
+    const struct letter *first = finder->letters[at],
+                        *last = finder->letters[at + string->size - 1];
+    if (string->size < SHORTEST || is_overrun(finder, string, first))
+        return false;
+    long likeness = text_likeness(finder->run + at, string->size);
+    likeness += string->is_terminated ? TERMINATOR_LIKENESS : 0;
+    likeness -= is_binary_beside(finder, string->address - 1, first) ? BINARY_UNLIKENESS : 0;
+    likeness -=
+        is_binary_beside(finder, string->address + string->size, last) ? BINARY_UNLIKENESS : 0;
+    /* The more noise an instruction makes, the better its best will look. */
+    uint32_t *noise = &finder->noise[finder->letters[at + string->size / 2]->site];
+    if (likeness >= LEAST_LIKENESS &&
+        likeness >= NOISE_MARGIN + 10 * (31 - __builtin_clz(*noise | 1)))
+        return true;
+    *noise += *noise < UINT32_MAX;
+    return false;
+}
+
 static void judge_string(struct finder *finder, struct found_string string, size_t at)
 {
-    size_t fresh = 0, certain = 0, swapped = 0;
+    size_t fresh = 0, certain = 0, swapped = 0, spilled = 0;
     for (size_t i = at; i < at + string.size; i++) {
         const struct letter *letter = finder->letters[i];
         fresh += (letter->flags & NEW) != 0;
         certain += (letter->flags & CERTAIN) != 0;
         swapped += (letter->flags & SWAPPED) != 0;
+        spilled += (letter->flags & (SPILLED | STALE)) == SPILLED;
         if (letter->placed >= string.number) {
             string.number = letter->placed;
             string.is_written = letter->flags & PLACED_BY_WRITE;
         }
     }
-    if (!fresh || (2 * swapped > string.size && (!string.is_terminated || string.size % 4 == 0)))
+    if (!fresh || (2 * swapped >= string.size && (!string.is_terminated || string.size % 4 == 0)))
         return;
-    if (certain < string.size) {
-        if (string.size < SHORTEST)
-            return;
-        /* The more noise an instruction makes, the better its best will look. */
-        uint32_t *noise = &finder->noise[finder->letters[at + string.size / 2]->site];
-        long least = (long)max_u64(LEAST_LIKENESS,
-                                   NOISE_MARGIN + 10 * (uint64_t)(31 - __builtin_clz(*noise | 1)));
-        if (text_likeness(finder->run + at, string.size) +
-                (string.is_terminated ? TERMINATOR_LIKENESS : 0) <
-            least) {
-            *noise += *noise < UINT32_MAX;
-            return;
-        }
-    }
-    finder->failed |= !string_list_add(finder->list, string, finder->run + at);
+    /* Variadic functions save vector registers, with whatever an earlier copy left in them. */
+    if (spilled == string.size)
+        return;
+    if (certain == string.size || is_text(finder, &string, at))
+        finder->failed |= !string_list_add(finder->list, string, finder->run + at);
 }
 
 static void judge_run(struct finder *finder, uint64_t address, size_t size)
@@ -181,7 +212,7 @@ ALWAYS_INLINE bool set_letter(struct letter *letter, uint8_t value, const struct
         flags |= (changes ? NEW : 0) | (writes ? PLACED_BY_WRITE : 0);
         letter->placed = stroke->number;
     }
-    flags &= ~(STALE | TOUCHED_BY_WRITE | (stroke->clears_swapped ? SWAPPED : 0));
+    flags &= ~(STALE | SPILLED | TOUCHED_BY_WRITE | (stroke->clears_swapped ? SWAPPED : 0));
     letter->flags = (uint16_t)(flags | stroke->flags | (is_linked ? LINKED : 0));
     letter->value = value;
     letter->touched = (uint32_t)stroke->number;
@@ -229,15 +260,22 @@ static bool is_swapped(struct finder *finder, const struct effect *range, bool w
         finder->last_bytes = finder->last_bytes << 8 | range->bytes[0];
         *recent_word(finder, finder->last_bytes) = finder->last_bytes;
     }
-    bool swapped = range->size >= 4;
+    bool swapped = false;
     for (size_t at = 0; at + 4 <= range->size; at += 4) {
         uint32_t word = load_le32(range->bytes + at), other = __builtin_bswap32(word);
         if (writes)
-            swapped &= *recent_word(finder, word) == word && *recent_word(finder, other) != other;
+            swapped |= word != other && *recent_word(finder, word) == word &&
+                       *recent_word(finder, other) != other;
         else
             *recent_word(finder, other) = other;
     }
-    return swapped && writes;
+    return swapped;
+}
+
+static bool is_spill(const struct finder *finder, const struct touch *touch)
+{
+    const struct insn *insn = &finder->trace->code.insns.items[touch->step->spot];
+    return insn->vector_reads && (insn->general_reads >> finder->trace->arch->sp & 1);
 }
 
 static int known_letter(void *context, uint64_t address)
@@ -250,6 +288,12 @@ static void make_stale(void *letters, size_t count)
 {
     for (struct letter *letter = letters; count--; letter++)
         letter->flags |= STALE;
+}
+
+static void make_used(void *letters, size_t count)
+{
+    for (struct letter *letter = letters; count--; letter++)
+        letter->flags &= ~SPILLED;
 }
 
 static void visit(void *context, const struct touch *touch)
@@ -265,6 +309,7 @@ static void visit(void *context, const struct touch *touch)
         for (size_t i = 0; i < range->byte_count; i++)
             values[i] = range->bytes[i];
         stroke.flags |= is_swapped(finder, range, writes) ? SWAPPED : 0;
+        stroke.flags |= writes && is_spill(finder, touch) ? SPILLED : 0;
         take_values(finder, range->address, values, range->byte_count, &stroke);
         return;
     }
@@ -272,6 +317,8 @@ static void visit(void *context, const struct touch *touch)
         finder->failed |= !call_values_find(&finder->values, range, known_letter, finder);
     if (writes || touch->role == TOUCH_SUSPECT || touch->role == TOUCH_ALLOCATED)
         shadow_each(&finder->shadow, range->address, range->size, make_stale);
+    else if (touch->role == TOUCH_READ)
+        shadow_each(&finder->shadow, range->address, range->size, make_used);
     stroke.flags |= range->ends_in_nul ? CERTAIN : 0;
     if (touch->role <= TOUCH_WRITE && finder->values.count)
         take_values(finder, range->address, finder->values.items, finder->values.count, &stroke);
@@ -287,6 +334,7 @@ bool strings_find(const struct memory *memory, struct string_list *list, struct 
         return fail_memory(&task->error);
     finder->shadow = (struct shadow){ sizeof(struct letter), MOST_PAGES, .evict = settle_page,
                                       .context = finder };
+    finder->trace = memory->trace;
     finder->list = list;
     struct tour tour = tour_of_all(memory->trace, 0, length - 1, visit, finder);
     tour.done = &finder->failed;

@@ -54,7 +54,15 @@ static int compare_texts(const void *a, const void *b, void *ordering)
     return order ? order : ORDER(first->size, second->size);
 }
 
-/* A string that is an end of another is its own only if it lay elsewhere, with a NUL after it. */
+/* Whether a string that is one end of another is worth a line of its own. */
+static bool stands_alone(const struct found_string *part, const struct found_string *whole,
+                         bool from_end)
+{
+    if (part->address == whole->address + (from_end ? whole->size - part->size : 0))
+        return false;
+    return part->is_terminated || (part->is_written && part->number < whole->number);
+}
+
 static void drop_parts(struct string_list *list, bool from_end)
 {
     struct ordering ordering = { list->texts.items, from_end };
@@ -65,9 +73,7 @@ static void drop_parts(struct string_list *list, bool from_end)
         const struct found_string *part = &items[i], *whole = part + 1;
         bool is_part = i + 1 < list->items.count && part->size < whole->size &&
                        compare_shared(&ordering, part, whole) == 0;
-        if (!is_part ||
-            (part->is_terminated &&
-             part->address != whole->address + (from_end ? whole->size - part->size : 0)))
+        if (!is_part || stands_alone(part, whole, from_end))
             items[kept++] = *part;
     }
     list->items.count = kept;

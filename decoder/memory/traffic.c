@@ -10,6 +10,7 @@ enum {
     USUAL_STACK = 1 << 20, /* taken to be the call's where its stack pointer is not known */
     LARGEST_STACK = 1 << 30,
     MEASURING_BUDGET = 256, /* chunks, for finding where the strings of library calls end */
+    LARGEST_RESULT = 1 << 20,
     MOST_BLOCKS = 1 << 20,
 };
 
@@ -22,7 +23,7 @@ struct follower {
     struct map blocks;    /* the sizes of what it has allocated */
     call_values values;
     size_t budget;
-    bool is_over, has_error;
+    bool is_over, has_error, has_unseen;
 };
 
 static bool is_on_own_stack(struct follower *follower, const struct touch *touch)
@@ -62,16 +63,27 @@ static uint64_t measure(struct follower *follower, const struct touch *touch)
     return max_u64(max_u64(known, range->byte_count), 1);
 }
 
-ALWAYS_INLINE void pass(struct traffic_cell *cell, int value, bool writes, uint16_t site)
+static struct passage passage_of(const struct touch *touch)
+{
+    uint64_t digest = touch->range.address * 0x9e3779b97f4a7c15 >> 40;
+    return (struct passage){ .is_used = true,
+                             .is_own = touch->role == TOUCH_WRITE,
+                             .site = touch->access ? touch->step->spot : digest,
+                             .function = touch->access ? touch->step->function : digest >> 16 };
+}
+
+ALWAYS_INLINE void pass(struct traffic_cell *cell, struct passage passage, int value)
 {
     struct passage *in = &cell->sides[SIDE_IN], *out = &cell->sides[SIDE_OUT];
-    if (writes) {
-        *out = (struct passage){ site, (uint8_t)value, true, value >= 0, true };
-    } else if (out->is_own) {
-        out->value = value >= 0 ? (uint8_t)value : out->value;
-        out->has_value |= value >= 0;
-    } else if (!in->has_value) {
-        *in = (struct passage){ site, (uint8_t)value, true, value >= 0, false };
+    passage.value = (uint8_t)value;
+    passage.has_value = value >= 0;
+    if (passage.is_own) {
+        *out = passage;
+    } else if (!out->is_own) {
+        *in = in->has_value ? *in : passage;
+    } else if (passage.has_value) {
+        out->value = passage.value;
+        out->has_value = true;
     }
 }
 
@@ -90,6 +102,7 @@ static void take(struct follower *follower, const struct touch *touch)
     call_values *copied = &follower->values;
     uint64_t size =
         range->extent == EXTENT_EXACT || touch->access ? range->size : measure(follower, touch);
+    struct passage passage = passage_of(touch);
     copied->count = 0;
     if (range->kind == EFFECT_COPY)
         shadow->failed |= !call_values_find(copied, range, known_byte, shadow);
@@ -98,9 +111,8 @@ static void take(struct follower *follower, const struct touch *touch)
         if (!cells || shadow->has_evicted)
             break;
         for (size_t i = 0; i < run; i++)
-            pass(&cells[i],
-                 at + i < copied->count ? copied->items[at + i] : effect_byte(range, at + i),
-                 touch->role == TOUCH_WRITE, (uint16_t)touch->step->spot);
+            pass(&cells[i], passage,
+                 at + i < copied->count ? copied->items[at + i] : effect_byte(range, at + i));
     }
 }
 
@@ -134,15 +146,19 @@ static void visit(void *context, const struct touch *touch)
         return;
     /* All that an import stub reads is the address that it jumps to. */
     bool is_of_stub = touch->access && function->stub_api && !function->is_no_stub;
+    /* A large mapping or zeroed block is room to work in, not a result. */
+    bool is_room = touch->role == TOUCH_WRITE && touch->range.size > LARGEST_RESULT &&
+                   touch->range.argument == NO_ARGUMENT;
+    follower->has_unseen |= touch->role == TOUCH_UNSEEN;
     if (touch->role > TOUCH_WRITE)
         take_block(follower, touch);
-    else if (!is_on_own_stack(follower, touch) && !is_of_stub)
+    else if (!is_on_own_stack(follower, touch) && !is_of_stub && !is_room)
         take(follower, touch);
     follower->is_over |= follower->shadow->failed || follower->shadow->has_evicted;
 }
 
 bool traffic_follow(const struct memory *memory, const struct call *call, struct shadow *shadow,
-                    struct task *task)
+                    bool *has_unseen, struct task *task)
 {
     const struct trace *trace = memory->trace;
     *shadow = (struct shadow){ sizeof(struct traffic_cell), .most_pages = TRAFFIC_MOST_PAGES };
@@ -158,6 +174,7 @@ bool traffic_follow(const struct memory *memory, const struct call *call, struct
     struct tour tour = tour_of_all(trace, call->first, call->last, visit, &follower);
     tour.done = &follower.is_over;
     bool sound = tour_run(memory, &tour, task) && !follower.has_error;
+    *has_unseen = follower.has_unseen;
     map_free(&follower.blocks);
     array_free(&follower.values);
     return sound && (!shadow->failed || fail_memory(&task->error)) &&

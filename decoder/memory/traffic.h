@@ -6,11 +6,14 @@
 
 enum side { SIDE_IN, SIDE_OUT, SIDE_COUNT };
 
+/* One byte on one side. */
 struct passage {
-    uint16_t site; /* of the instruction that touched it */
-    uint8_t value;
-    bool is_used : 1, has_value : 1;
-    bool is_own : 1; /* on the way out: the call has written it, even if it has freed it since */
+    unsigned value : 8, is_used : 1, has_value : 1;
+    unsigned
+        is_own : 1; /* on the way out: the call has written it, even if it has freed it since */
+    /* Digests of the instruction and function that touched it, or both of a library call's range.
+     */
+    unsigned site : 13, function : 8;
 };
 
 struct traffic_cell {
@@ -22,6 +25,7 @@ enum { TRAFFIC_MOST_PAGES = 1 << 17 };
 /*
  * Follows a complete call of traced code with its callees. `shadow` gets a struct traffic_cell for
  * each byte outside their stack frames, and is the caller's to free even after a failure.
+ * `has_unseen` tells whether code of unknown effect ran meanwhile.
  */
 bool traffic_follow(const struct memory *memory, const struct call *call, struct shadow *shadow,
-                    struct task *task);
+                    bool *has_unseen, struct task *task);

@@ -10,7 +10,7 @@ static const char *const phrases[] = {
     [CAUSE_READ] = " read by ",
     [CAUSE_READ_LATER] = " read later by ",
     [CAUSE_REPLACED_LATER] = " replaced later by ",
-    [CAUSE_COPIED_LATER] = " copied, and the copy read by ",
+    [CAUSE_COPIED_LATER] = " copied later by ",
     [CAUSE_DISPUTED] = " changed unseen before ",
 };
 

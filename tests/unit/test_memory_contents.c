@@ -1,0 +1,181 @@
+/* strings.txt, search/text, search/bytes and io.txt. */
+#include "tests/support/probe.h"
+
+#include "decoder/memory/shadow.h"
+#include "tests/support/accesses.h"
+
+enum { A = 0x500000, B = 0x600000, STORES = FIRST_PC + 0x10, LOADS = FIRST_PC + 0x20 };
+
+static void put(struct builder *b, uint64_t pc, uint64_t address, const char *text, unsigned width)
+{
+    build_stores(b, pc, address, text, strlen(text) + 1, width);
+}
+
+static void strings_are_whole_and_come_once(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(0));
+    put(b, STORES, A, "user=", 8);
+    build_spin(b, 500);
+    put(b, STORES + 4, A + 5, "alice", 8);
+    LIBRARY(b, API_STRLEN, { A }, 10, { .bytes = "user=alice" });
+    LIBRARY(b, API_STRCAT, { A, B }, A, { .argument = 1, .bytes = "&id=7" });
+    put(b, STORES, A, "user=anne", 1);
+    put(b, STORES, A + 0x100, "user=anne", 1);
+    struct tree *tree = open_built(b);
+    assert_file(tree, "memory/strings.txt",
+                "504 0x500000 15 W \"user=alice&id=7\"\n"
+                "504 0x600000 5 R \"&id=7\"\n"
+                "514 0x500000 9 W \"user=anne\"\n");
+    assert_file(tree, "memory/strings/505-end.txt", "514 0x500000 9 W \"user=anne\"\n");
+    tree_close(tree);
+}
+
+static void neighbours_stay_apart(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(0));
+    build_stores(b, STORES, A, "first password", 14, 8);
+    build_spin(b, 500);
+    for (size_t at = 14; at--;)
+        build_stores(b, STORES + 4, A + 14 + at, &"another secret"[at], 1, 1);
+    struct tree *tree = open_built(b);
+    assert_file(tree, "memory/strings.txt",
+                "1 0x500000 14 W \"first password\"\n515 0x50000e 14 W \"another secret\"\n");
+    tree_close(tree);
+}
+
+static void cipher_state_is_not_text(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(0));
+    uint64_t random = 1;
+    for (size_t i = 0; i < 100000; i++) {
+        random = random * 6364136223846793005 + 1442695040888963407;
+        build_access(b, STORES, (struct step_access)STORE(A + i % 64 * 4, 4, random >> 32));
+    }
+    build_loads(b, LOADS, B, "the message here", 16, 4);
+    build_stores(b, STORES + 4, B + 0x100, " ehtssem egaereh", 16, 4);
+    struct tree *tree = open_built(b);
+    assert_file(tree, "memory/strings.txt", "100003 0x600000 16 R \"the message here\"\n");
+    tree_close(tree);
+}
+
+static void the_signer_has_little_but_its_own_strings(void **state)
+{
+    (void)state;
+    struct tree *tree = open_sample("official-android-v9");
+    char *text = file_text(tree, "memory/strings.txt");
+    /* Four parameters, the format and the key, and three rounds' message and signature. */
+    assert_int_equal(count_lines(text), 4 + 2 + 3 * 2);
+    assert_non_null(strstr(text, " 16 W \"ki{TPlu-pwo-2024\"\n"));
+    assert_non_null(strstr(text, " 32 W \"0hcuLQAJrXq1ZWfCml8xlowXUA7ohAIE\"\n"));
+    free(text);
+    tree_close(tree);
+}
+
+static void bytes_are_found_in_whatever_order_they_came(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(0));
+    build_stores(b, STORES, A + 64, "/c", 2, 2);
+    build_stores(b, STORES, A + 62, "a", 1, 1);
+    build_loads(b, LOADS, A + 63, "b", 1, 1);
+    build_loads(b, LOADS, A + 62, "ab/c", 4, 4);
+    LIBRARY(b, API_MEMCPY, { B, A + 62, 4 }, B);
+    build_stores(b, STORES, A + 62, "ab/c", 4, 2);
+    LIBRARY(b, API_SNPRINTF, { B, 2, A }, 1, { .argument = 2, .bytes = "%d" });
+    build_stores(b, STORES, B + 1, "b", 1, 1);
+    struct tree *tree = open_built(b);
+    const char *places = "2 0x50003e 4 R\n4 0x600000 4 W\n7 0x50003e 4 W\n";
+    assert_file(tree, "search/text/ab%2fc.txt", places);
+    assert_file(tree, "search/bytes/61622F63.txt", places);
+    assert_file(tree, "search/text/ab%2fc/3-4.txt", "4 0x600000 4 W\n");
+    assert_file(tree, "search/text/abc.txt", "");
+    tree_close(tree);
+}
+
+static void a_call_has_inputs_and_outputs(void **state)
+{
+    (void)state;
+    enum { CALLEE = FIRST_PC + 0x400, TABLE = 0x700000, HEAP = 0x900000 };
+    struct builder *b = builder_new(RECIPE(0));
+    build_stores(b, STORES, A, "keyplain", 8, 8);
+    build_move(b, 0, A);
+    build_move(b, 1, A + 3);
+    build_move(b, 2, 0xb400000000000000 | B);
+    build_call(b, CALLEE);
+    build_prologue(b);
+    STEP(b, 0x9b020400, .set = { SET(0, 0) }); /* madd x0, x0, x2, x1 */
+    build_loads(b, LOADS, A, "key", 3, 1);
+    build_loads(b, LOADS + 4, TABLE, "t", 1, 1);
+    build_loads(b, LOADS + 4, TABLE + 2, "u", 1, 1);
+    LIBRARY(b, API_MALLOC, { 16 }, HEAP);
+    LIBRARY(b, API_MEMCPY, { HEAP, A + 3, 5 }, HEAP);
+    LIBRARY(b, API_FREE, { HEAP });
+    put(b, STORES, B, "out", 4);
+    build_loads(b, LOADS, B, "out", 3, 4);
+    LIBRARY(b, API_UNKNOWN);
+    b->cpu.pc = CALLEE + 8;
+    build_epilogue(b);
+    build_return(b);
+    build_loads(b, LOADS, B, "O", 1, 1);
+    struct tree *tree = open_built(b);
+    assert_file(tree, "calls/8/io.txt",
+                "in x0 0x500000+3 6b6579 |key|\n"
+                "in x1 0x500003+5 706c61696e |plain|\n"
+                "in - 0x700000+3 74??75 |t.u|\n"
+                "out x2 0x600000+4 4f757400 |Out.|\n");
+    tree_close(tree);
+}
+
+static void a_huge_call_is_refused(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(0));
+    LIBRARY(b, API_MEMSET, { 1ULL << 32, 'a', 1ULL << 40 }, 1ULL << 32);
+    struct tree *tree = open_built(b);
+    assert_int_equal(path_error(tree, "calls/0/io.txt").kind, ERROR_LIMIT);
+    assert_file_exactly(tree, "memory/10000000000+2/end.bin", "aa");
+    assert_file(tree, "memory/strings.txt", "");
+    tree_close(tree);
+}
+
+static void count_eviction(void *count, struct shadow_page *page)
+{
+    *(size_t *)count += page->cells[0];
+}
+
+static void a_full_shadow_gives_up_idle_pages(void **state)
+{
+    (void)state;
+    size_t evicted = 0;
+    struct shadow shadow = { 1, 1000, .evict = count_eviction, .context = &evicted };
+    for (uint64_t page = 0; page < 5000; page++) {
+        uint8_t *cell = shadow_add(&shadow, page * SHADOW_PAGE);
+        assert_int_equal(*cell, 0);
+        *cell = 1;
+    }
+    size_t kept = 0;
+    for (uint64_t page = 0; page < 5000; page++)
+        kept += shadow_find(&shadow, page * SHADOW_PAGE) != NULL;
+    assert_int_equal(kept, 1000);
+    assert_int_equal(evicted, 4000);
+    assert_non_null(shadow_find(&shadow, 4999 * (uint64_t)SHADOW_PAGE));
+    shadow_free(&shadow);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(strings_are_whole_and_come_once),
+        cmocka_unit_test(neighbours_stay_apart),
+        cmocka_unit_test(cipher_state_is_not_text),
+        cmocka_unit_test(the_signer_has_little_but_its_own_strings),
+        cmocka_unit_test(bytes_are_found_in_whatever_order_they_came),
+        cmocka_unit_test(a_call_has_inputs_and_outputs),
+        cmocka_unit_test(a_huge_call_is_refused),
+        cmocka_unit_test(a_full_shadow_gives_up_idle_pages),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
