@@ -118,7 +118,7 @@ static void tenet_has_what_library_calls_write(void **state)
     set_arguments(b, 0x6000, 0x7000, 2);
     OUTSIDE(b, LIBRARY, API_MEMCPY, 3);
     set_arguments(b, 0x6000, 0x7000, 0);
-    OUTSIDE(b, LIBRARY, API_STRCPY, 2, { { 1, "hi" } });
+    OUTSIDE(b, LIBRARY, API_STRCPY, 2, { { .argument = 1, .bytes = "hi" } });
     build_nops(b, 1);
     struct tree *tree = open_built(b);
     assert_file_has(tree, tenet, ",mw=0xb400000000005000:414141\n");
