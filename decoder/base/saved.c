@@ -135,6 +135,12 @@ void saved_items(struct saved *saved, void *array, size_t item_size)
     memcpy(array, &any, sizeof any);
 }
 
+bool saved_check(struct saved *saved, bool sound)
+{
+    saved->failed |= !sound;
+    return !saved->failed;
+}
+
 /* Reads the file through, and leaves it ready to be unpacked. */
 static bool prove(struct saved *saved, uint64_t key, uint64_t build)
 {

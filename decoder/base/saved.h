@@ -28,6 +28,9 @@ typedef void saved_contents(struct saved *saved, void *context);
 void saved_bytes(struct saved *saved, void *data, size_t size);
 void saved_items(struct saved *saved, void *array, size_t item_size);
 
+/* Fails the saving or loading unless `sound`. False if it has failed, now or before. */
+bool saved_check(struct saved *saved, bool sound);
+
 /*
  * False if there is no sound file for `key`. The file is proved whole before `contents` is called,
  * but memory may still run out, and from there on values load as zeros and arrays as empty: after

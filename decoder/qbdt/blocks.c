@@ -114,8 +114,7 @@ bool blocks_open(struct blocks *blocks, const struct file *file, const struct he
     *blocks = (struct blocks){ .file = file,
                                .flags = header->flags,
                                .usual_size = usual_size,
-                               .nocache = nocache,
-                               .scratch.fd = -1 };
+                               .scratch = scratch_empty(nocache) };
     return !(header->flags & HAS_BLOCKS) || read_index(blocks, error);
 }
 
@@ -123,7 +122,7 @@ void blocks_close(struct blocks *blocks)
 {
     array_free(&blocks->list);
     if (blocks->file)
-        file_close(&blocks->scratch);
+        file_close(&blocks->scratch.file);
 }
 
 static bool find_zeros(struct blocks *blocks, struct task *task)
@@ -215,7 +214,7 @@ static bool fetch(const struct blocks *blocks, const struct block *block, struct
         return fail_memory(error);
     unpacker->bytes = unpacker->plain.items + BLOCK_HEADROOM;
     uint8_t *into = plain ? unpacker->bytes : unpacker->packed.items;
-    if (!file_read(block->place == BLOCK_SCRATCH ? &blocks->scratch : blocks->file,
+    if (!file_read(block->place == BLOCK_SCRATCH ? &blocks->scratch.file : blocks->file,
                    block->file_offset, into, block->file_size, error))
         return false;
     *hash = hash_bytes(0, into, block->file_size);

@@ -10,6 +10,7 @@
 #include "decoder/base/array.h"
 #include "decoder/qbdt/header.h"
 #include "decoder/qbdt/losses.h"
+#include "decoder/qbdt/scratch.h"
 
 enum {
     BLOCK_USUAL = 1 << 20,
@@ -35,10 +36,9 @@ struct blocks {
     const struct file *file;
     uint64_t flags;
     uint32_t usual_size; /* small blocks are joined up to this, and a plain file is cut at it */
-    bool nocache;
     enum blocks_trust trust;
     ARRAY(struct block) list;
-    struct file scratch;
+    struct scratch scratch;
     uint64_t index_offset; /* 0 without a sound footer */
     uint64_t indexed_size; /* the bytes of records that the index promises */
     uint64_t zeros_from;   /* the file offset from which all is zero */

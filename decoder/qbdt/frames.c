@@ -1,15 +1,10 @@
 #include "decoder/qbdt/frames.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <unistd.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #include "decoder/base/bytes.h"
-#include "decoder/base/saved.h"
 
 enum {
     WINDOW_SIZE = 4 * BLOCK_MAX,
@@ -31,7 +26,6 @@ struct walk {
     ZSTD_CCtx *compressor;
     uint8_t *plain, *packed;
     bool after_loss;
-    bool scratch_in_memory;
 };
 
 /* Points at the file from `offset`: at least `wanted` bytes if there are as many, and at least one.
@@ -60,40 +54,10 @@ static bool add(struct walk *walk, struct block block)
     return blocks_add(walk->blocks, block, &walk->task->error);
 }
 
-static bool write_scratch(struct walk *walk, size_t size)
-{
-    struct file *scratch = &walk->blocks->scratch;
-    if (scratch->fd < 0)
-        scratch->fd = saved_scratch_file(!walk->blocks->nocache);
-    for (size_t done = 0; done < size;) {
-        ssize_t written =
-            pwrite(scratch->fd, walk->packed + done, size - done, (off_t)(scratch->size + done));
-        if (written <= 0 && errno != EINTR)
-            return false;
-        done += written > 0 ? written : 0;
-    }
-    return true;
-}
-
-/* When the disk is full, what was written so far moves to a file in memory. */
-static bool move_scratch_to_memory(struct walk *walk)
-{
-    struct file *scratch = &walk->blocks->scratch;
-    int fd = walk->scratch_in_memory ? -1 : memfd_create("qbdtfs", MFD_CLOEXEC);
-    off_t moved = 0;
-    while (fd >= 0 && (uint64_t)moved < scratch->size &&
-           sendfile(fd, scratch->fd, &moved, scratch->size - moved) > 0)
-        continue;
-    file_close(scratch);
-    scratch->fd = fd;
-    walk->scratch_in_memory = true;
-    return fd >= 0 && (uint64_t)moved == scratch->size;
-}
-
 static bool cut_up(struct walk *walk, size_t size)
 {
     struct error *error = &walk->task->error;
-    struct file *scratch = &walk->blocks->scratch;
+    struct scratch *scratch = &walk->blocks->scratch;
     for (size_t at = 0; at < size; at += BLOCK_USUAL) {
         size_t part = min_u64(BLOCK_USUAL, size - at);
         size_t packed =
@@ -101,15 +65,12 @@ static bool cut_up(struct walk *walk, size_t size)
                               walk->plain + at, part, SCRATCH_LEVEL);
         if (ZSTD_isError(packed))
             return fail_memory(error);
-        if (!write_scratch(walk, packed) &&
-            !(move_scratch_to_memory(walk) && write_scratch(walk, packed)))
-            return fail(error, "cannot write a scratch file: %s", strerror(errno));
-        if (!add(walk, (struct block){ .file_offset = scratch->size,
-                                       .file_size = (uint32_t)packed,
-                                       .size = (uint32_t)part,
-                                       .place = BLOCK_SCRATCH }))
+        struct block block = { .file_offset = scratch->file.size,
+                               .file_size = (uint32_t)packed,
+                               .size = (uint32_t)part,
+                               .place = BLOCK_SCRATCH };
+        if (!scratch_append(scratch, walk->packed, packed, error) || !add(walk, block))
             return false;
-        scratch->size += packed;
     }
     return true;
 }
@@ -295,7 +256,7 @@ bool frames_walk(struct blocks *blocks, struct task *task)
     bool ready = walk.window && walk.decompressor && walk.compressor && walk.plain && walk.packed;
     if (ready)
         ZSTD_DCtx_setParameter(walk.decompressor, ZSTD_d_windowLogMax, MAX_WINDOW_LOG);
-    blocks->scratch.size = 0;
+    blocks->scratch.file.size = 0;
     bool walked = ready ? walk_all(&walk) : fail_memory(&task->error);
     free(walk.window);
     ZSTD_freeDCtx(walk.decompressor);

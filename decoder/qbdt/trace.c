@@ -80,15 +80,11 @@ bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struc
     return file_hash(&trace->file, threads, key, task);
 }
 
-bool trace_can_be_saved(const struct trace *trace)
-{
-    return !trace->blocks.scratch.size && file_unchanged(&trace->file);
-}
-
 void trace_saved(struct trace *trace, struct saved *saved)
 {
     saved_array(saved, &trace->blocks.list);
     saved_value(saved, &trace->blocks.losses);
+    scratch_saved(&trace->blocks.scratch, saved);
     code_saved(&trace->code, saved);
     saved_value(saved, &trace->facts);
     saved_array(saved, &trace->chunks);

@@ -120,8 +120,6 @@ bool trace_survey(struct trace *trace, unsigned threads, const struct progress *
 /* The key to a saved index, from every byte of the file and every option. */
 bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struct task *task);
 
-/* False if the index leans on a scratch file, or the trace has changed since it was opened. */
-bool trace_can_be_saved(const struct trace *trace);
 void trace_saved(struct trace *trace, struct saved *saved);
 
 /* Drops the index, or as much of one as was loaded. */

@@ -35,6 +35,17 @@ class SavedIndex(harness.Case):
         self.run_tool("diff", "-r", "--no-dereference", self.mount(harness.SAMPLE),
                       self.mount(harness.SAMPLE, "-o", "nocache"))
 
+    def test_keeps_the_blocks_of_a_single_frame_or_a_cut_one(self):
+        cut = self.folder / "cut.bin"
+        cut.write_bytes(harness.SAMPLE.read_bytes()[:-9000])
+        for trace in harness.SAMPLE.with_name("spec-v5-stream.bin"), cut:
+            first = self.cat(trace, "trace.txt", "info.txt")
+            index = self.only_index()
+            with index.open() as saved:
+                self.assertTrue(self.cat(trace, "trace.txt", "info.txt") == first)
+                self.assertEqual(os.fstat(saved.fileno()).st_ino, index.stat().st_ino)
+            index.unlink()
+
     def test_is_not_believed_for_another_trace_of_the_same_name_size_and_time(self):
         self.assert_right_text()
         before = self.trace.stat()

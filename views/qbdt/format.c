@@ -86,6 +86,7 @@ static bool load(struct qbdt *qbdt, struct task *task)
     array_free(&blocks->list);
     blocks->list = listed.list;
     blocks->losses = listed.losses;
+    blocks->scratch.file.size = 0;
     census_free(&qbdt->census);
     return false;
 }
@@ -112,7 +113,7 @@ static bool index_trace(void *context, struct tree *tree, struct task *task)
 static void save(void *context, struct task *task)
 {
     struct qbdt *qbdt = context;
-    if (qbdt->needs_saving && trace_can_be_saved(qbdt->trace))
+    if (qbdt->needs_saving && file_unchanged(&qbdt->trace->file))
         saved_store(qbdt->key, saved_contents_of, qbdt, task);
 }
 

@@ -1,0 +1,62 @@
+#include "decoder/qbdt/scratch.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "decoder/base/bytes.h"
+
+static bool write_at_end(const struct file *file, const uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(file->fd, bytes + done, size - done, (off_t)(file->size + done));
+        if (written <= 0 && errno != EINTR)
+            return false;
+        done += written > 0 ? written : 0;
+    }
+    return true;
+}
+
+static bool move_to_memory(struct scratch *scratch)
+{
+    struct file *file = &scratch->file;
+    int fd = scratch->in_memory ? -1 : memfd_create("qbdtfs", MFD_CLOEXEC);
+    off_t moved = 0;
+    while (fd >= 0 && (uint64_t)moved < file->size &&
+           sendfile(fd, file->fd, &moved, file->size - moved) > 0)
+        continue;
+    file_close(file);
+    file->fd = fd;
+    scratch->in_memory = true;
+    return fd >= 0 && (uint64_t)moved == file->size;
+}
+
+bool scratch_append(struct scratch *scratch, const void *bytes, size_t size, struct error *error)
+{
+    struct file *file = &scratch->file;
+    if (file->fd < 0)
+        file->fd = saved_scratch_file(!scratch->nocache);
+    if (!write_at_end(file, bytes, size) &&
+        !(move_to_memory(scratch) && write_at_end(file, bytes, size)))
+        return fail(error, "cannot write a scratch file: %s", strerror(errno));
+    file->size += size;
+    return true;
+}
+
+void scratch_saved(struct scratch *scratch, struct saved *saved)
+{
+    uint8_t buffer[64 << 10];
+    struct error error;
+    bool loading = !scratch->file.size, sound = true;
+    uint64_t size = scratch->file.size;
+    saved_value(saved, &size);
+    for (uint64_t at = 0; sound && at < size; at += sizeof buffer) {
+        size_t part = min_u64(sizeof buffer, size - at);
+        sound = loading || file_read(&scratch->file, at, buffer, part, &error);
+        if (sound)
+            saved_bytes(saved, buffer, part);
+        sound = saved_check(saved, sound) &&
+                (!loading || saved_check(saved, scratch_append(scratch, buffer, part, &error)));
+    }
+}
