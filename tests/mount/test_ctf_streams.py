@@ -247,6 +247,12 @@ class Tree(CtfCase):
         (trace / "metadata").write_text(LTTNG.replace("box", "elsewhere"))
         self.assertIn(b"elsewhere", self.cat(trace, "events.txt"))
 
+    def test_a_trace_with_no_events_loads_again(self):
+        trace = self.write(LTTNG, c=packet([]))
+        for _ in range(2):
+            self.assertEqual(self.cat(trace, "events.txt", "streams/c/events.txt", "time/0-end",
+                                      "classes/never/events.txt"), b"")
+
     def test_a_file_that_changes_gives_an_error_not_other_text(self):
         data = PACKETS[0]
         for changed in (data[:50], data.replace(b"two", b"owt"), data + PACKETS[1]):
