@@ -41,7 +41,8 @@ unit-tests: $(UNIT_TESTS)
 replays: $(FUZZ_NAMES:%=$(BUILD)/tests/replay/%)
 fuzzers: $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/%)
 
-$(BUILD)/qbdtfs: $(call objects,fs) $(CORE)
+# From the objects, since an archive would hide two definitions of one name.
+$(BUILD)/qbdtfs: $(call objects,fs views decoder)
 	@echo "  LD $@"
 	@$(LINK) -o $@ $^ $(LIBRARY_LIBS)
 
@@ -90,7 +91,7 @@ INSTALLED_DATA := docs/qbdtfs.1:share/man/man1/qbdtfs.1 \
 	scripts/completion/qbdtfs.bash:share/bash-completion/completions/qbdtfs \
 	scripts/completion/qbdtfs.zsh:$(ZSH_COMPLETIONS)/_qbdtfs \
 	$(foreach file,$(wildcard scripts/vim/*/*.vim),$(file):$(file:scripts/vim/%=share/vim/vimfiles/%)) \
-	$(foreach file,$(wildcard README.md docs/*.md docs/*.png docs/*.svg),$(file):share/doc/qbdtfs/$(file))
+	$(foreach file,$(wildcard README.md docs/*.md docs/images/*.png),$(file):share/doc/qbdtfs/$(file))
 
 install: all
 	install -D -m 755 $(BUILD)/qbdtfs "$(DESTDIR)$(PREFIX)/bin/qbdtfs"

@@ -2,7 +2,9 @@
  * Preloaded to make allocations fail: number $FAIL_ONLY, or some at random for as long as the file
  * $FAIL_WHILE exists. Only in qbdtfs itself, not in the programs that it starts.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>

@@ -113,7 +113,7 @@ struct built_step {
 // clang-format on
 #define LOAD(...) ACCESS(1, __VA_ARGS__) /* address, size, value, and .high and so on */
 #define STORE(...) ACCESS(2, __VA_ARGS__)
-#define CODE(string) 0, .bytes = string, .size = sizeof(string) - 1
+#define CODE(string) 0, .bytes = (string), .size = sizeof(string) - 1
 #define STEP(b, ...) build_step(b, &(struct built_step){ .word = __VA_ARGS__ })
 
 void build_step(struct builder *b, const struct built_step *step);

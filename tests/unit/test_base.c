@@ -214,7 +214,9 @@ static void parallel_for_does_each_item_once_or_tells_why_not(void **state)
     job.failing = 150;
     assert_false(parallel_for(THREADS, ITEMS, do_item, &job, &task));
     assert_string_equal(task.error.message, "item 150");
-    task.stopping = &(atomic_bool){ true };
+    atomic_bool stopping;
+    atomic_init(&stopping, true);
+    task.stopping = &stopping;
     assert_false(parallel_for(1, ITEMS, do_item, &job, &task));
     assert_int_equal(task.error.kind, ERROR_INTERRUPTED);
 }

@@ -221,7 +221,8 @@ static void text_from_the_trace_is_inert(void **state)
     (void)state;
     char module[300], class_name[49];
     memset(module, 'm', sizeof module);
-    memcpy(module, "../\033[2J\n\xff", 9);
+    static const char start[9] = { '.', '.', '/', '\033', '[', '2', 'J', '\n', '\xff' };
+    memcpy(module, start, sizeof start);
     snprintf(class_name, sizeof class_name, "A\r%046d", 0);
     struct builder *b = builder_new(RECIPE(.with = WITH_CALL_META, .module = module));
     OUTSIDE(b, 0x9000, .class_name = class_name, .selector = "\xe2\x80\xae\"\xc3");
