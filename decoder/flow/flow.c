@@ -183,9 +183,9 @@ static bool take_runs(void *context, const struct runs *runs, struct error *erro
     for (size_t i = 0; i < runs->list.count; i++)
         if (!take_run(scan, runs, &runs->list.items[i]))
             return fail_memory(error);
-    return scan->legs.count + scan->arc_ids.count + scan->indirect_ids.count <= FLOW_MAX_WAYS ||
-           fail_limit(error, "control goes more different ways than the limit of %d",
-                      FLOW_MAX_WAYS);
+    size_t most = FLOW_SPARE_WAYS + 3 * scan->trace->code.spots.count;
+    return scan->legs.count + scan->arc_ids.count + scan->indirect_ids.count <= most ||
+           fail_limit(error, "control goes more different ways than the limit of %zu", most);
 }
 
 static int by_callee(const void *a, const void *b)
