@@ -12,7 +12,8 @@ static const struct family {
     enum algorithm algorithm;
     enum choice choice;
 } families[] = {
-    { "CCCryptorCreate", ALGORITHM_UNKNOWN, CIPHER_IN_1 }, { "CCCryptor", ALGORITHM_UNKNOWN, FIXED },
+    { "CCCryptorCreate", ALGORITHM_UNKNOWN, CIPHER_IN_1 },
+    { "CCCryptor", ALGORITHM_UNKNOWN, FIXED },
     { "CCCrypt", ALGORITHM_UNKNOWN, CIPHER_IN_1 }, { "CCHmacInit", ALGORITHM_HMAC, HASH_IN_1 },
     { "CCHmacUpdate", ALGORITHM_HMAC, FIXED }, { "CCHmacFinal", ALGORITHM_HMAC, FIXED },
     { "CCHmac", ALGORITHM_HMAC, HASH_IN_0 },
