@@ -15,6 +15,8 @@ void learn_first_habits(struct survey *survey)
     };
     if (arch->id == ARCH_AARCH64 && trace_has(trace, HAS_DIFFS))
         survey->habits.silent = BIT(arch->sp) | (trace_has(trace, HAS_NZCV) ? 0 : BIT(arch->flags));
+    else if (trace_has(trace, HAS_DIFFS))
+        survey->habits.silent = BIT(arch->flags);
 }
 
 void learn_habits_again(struct survey *survey)

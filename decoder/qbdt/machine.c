@@ -27,6 +27,7 @@ void machine_reset(struct replay *replay, uint64_t number)
     replay->sp_slot = arch->sp;
     replay->all_registers = (BIT(arch->register_count) - 1) & ~BIT(arch->pc);
     replay->can_dash = trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
+                       !(trace->facts.habits.silent & BIT(arch->flags)) &&
                        replay->has_nzcv == aarch64;
     replay->special = BIT(arch->sp) | BIT(arch->pc) | (aarch64 ? BIT(arch->flags) : 0) |
                       (UINT64_MAX << arch->register_count);

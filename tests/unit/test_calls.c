@@ -72,6 +72,16 @@ static void a_jump_inside_a_frame_is_no_tail_call(void **state)
     assert_index(b, "0x1000 sub_1000 1 2 6 0\n0x5000 sub_5000 1 4 4 1\n");
 }
 
+/* Assembly written by hand jumps over the padding before a loop, even where there is none. */
+static void a_jump_to_the_next_instruction_is_no_tail_call(void **state)
+{
+    (void)state;
+    struct builder *b = in_function(false, 0x2000);
+    build_jump(b, 0x2004);
+    build_return(b);
+    assert_index(b, "0x1000 sub_1000 1 1 3 0\n0x2000 sub_2000 1 2 2 1\n");
+}
+
 static void a_pointer_in_x16_is_a_tail_call_but_a_switch_is_not(void **state)
 {
     (void)state;
@@ -190,6 +200,38 @@ static void a_longjmp_ends_the_calls_that_it_skips_with_no_result(void **state)
                    "4 2 sub_2100() = ? trace/4-7.txt\n");
 }
 
+/* The unwinder is outside code. It lands in each frame that has something to clean up. */
+static void an_exception_lands_in_a_caller_and_starts_no_function(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(.official = true));
+    for (unsigned depth = 0; depth < 2; depth++) {
+        build_prologue(b);
+        build_call(b, 0x2000 + 0x100 * depth);
+    }
+    build_prologue(b);
+    for (unsigned depth = 0; depth < 3; depth++) {
+        build_call(b, 0x9000);
+        build_leave(b, &(struct outside_call){ .target = 0x9000 });
+        b->cpu.pc = (const uint64_t[]){ 0x2140, 0x2040, 0x1040 }[depth];
+        b->cpu.x[SP] += depth ? 16 : 0;
+        build_anchor(b);
+    }
+    build_nops(b, 1);
+    assert_index(b, "0x1000 sub_1000 1 3 9 0\n0x2000 sub_2000 1 3 6 2\n0x2100 sub_2100 1 3 3 4\n");
+}
+
+static void a_cold_part_jumps_back_into_its_function(void **state)
+{
+    (void)state;
+    struct builder *b = in_function(false, 0x5000);
+    build_jump(b, 0x5010);
+    build_jump(b, 0x4000);
+    build_jump(b, 0x5010);
+    build_jump(b, 0x4000);
+    assert_index(b, "0x1000 sub_1000 1 1 5 0\n0x4000 sub_4000 1 1 1 3\n0x5000 sub_5000 1 3 4 1\n");
+}
+
 static void a_ret_used_as_a_jump_stays_in_its_function(void **state)
 {
     (void)state;
@@ -265,6 +307,7 @@ int main(void)
         cmocka_unit_test(recursion_counts_each_instruction_once),
         cmocka_unit_test(a_further_tail_call_takes_the_place_of_the_last),
         cmocka_unit_test(a_jump_inside_a_frame_is_no_tail_call),
+        cmocka_unit_test(a_jump_to_the_next_instruction_is_no_tail_call),
         cmocka_unit_test(a_pointer_in_x16_is_a_tail_call_but_a_switch_is_not),
         cmocka_unit_test(a_table_that_holds_a_function_holds_only_functions),
         cmocka_unit_test(a_function_runs_on_past_a_second_way_in),
@@ -272,6 +315,8 @@ int main(void)
         cmocka_unit_test(an_outside_call_needs_no_event),
         cmocka_unit_test(a_callback_nests_below_the_outside_call),
         cmocka_unit_test(a_longjmp_ends_the_calls_that_it_skips_with_no_result),
+        cmocka_unit_test(an_exception_lands_in_a_caller_and_starts_no_function),
+        cmocka_unit_test(a_cold_part_jumps_back_into_its_function),
         cmocka_unit_test(a_ret_used_as_a_jump_stays_in_its_function),
         cmocka_unit_test(a_call_of_the_next_instruction_only_reads_the_pc),
         cmocka_unit_test(calls_are_seen_without_code),

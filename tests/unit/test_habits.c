@@ -76,6 +76,12 @@ static void flags_that_no_record_has_are_unknown_once_written(void **state)
     struct tree *tree = open_built(b);
     assert_file_has(tree, "registers/0.txt", "\nnzcv nzcv => ?\n");
     tree_close(tree);
+    b = builder_new(RECIPE(.x86 = true));
+    STEP(b, CODE("\x39\xd8"));
+    build_nops(b, 1);
+    tree = open_built(b);
+    assert_file_has(tree, "registers/0.txt", "\neflags 0x0 => ?\n");
+    tree_close(tree);
 }
 
 static void a_delta_counts_from_the_anchor_or_the_last_instruction(void **state)

@@ -30,7 +30,7 @@ static void warn_of_lacks(const struct qbdt *qbdt, struct text *out)
         text_put(out, "the trace has no register diffs, so registers are ? but at anchors and "
                       "where a record lists them\n");
     if (trace->facts.habits.silent >> trace->arch->flags & 1)
-        text_put(out, "the trace has no flags but in anchors, so nzcv is ? once it is written\n");
+        text_put(out, "the trace has no flags but in anchors, so they are ? once written\n");
     uint64_t nowhere = trace->code.spots.items[NO_SPOT].runs;
     if (nowhere)
         put_count(out, nowhere, "instruction", " ran before any anchor, at an address that is ?\n");
