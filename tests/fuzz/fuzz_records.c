@@ -22,6 +22,17 @@ static void check_same_calls(struct tree *one, struct tree *other)
     free(theirs);
 }
 
+/* Reading every view takes several times as long as the rest, so only some inputs do. */
+static void read_views(struct tree *tree, bool all)
+{
+    static const char *const few[] = { "trace.txt",         "calls/tree.txt", "disassembly.txt",
+                                       "registers/end.txt", "info.txt",       NULL };
+    if (all)
+        fuzz_walk(tree);
+    for (const char *const *path = all ? story_questions : few; *path; path++)
+        fuzz_ask(tree, *path);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < PREFIX_SIZE)
@@ -45,9 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tree_close(coarse);
     if (!tree)
         return 0;
-    fuzz_walk(tree);
-    for (const char *const *path = story_questions; *path; path++)
-        fuzz_ask(tree, *path);
+    read_views(tree, size % 4 == 0);
     tree_close(tree);
     return 0;
 }

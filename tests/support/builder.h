@@ -39,14 +39,14 @@ enum { FIRST_PC = 0x1000, FIRST_SP = 0x7ff000, BUILT_HEADER_SIZE = 536, NO_ANCHO
 /* All zeros is a plain v4 AArch64 Linux trace with the usual flags, whose module has no slide. */
 struct recipe {
     unsigned with, without; /* flags beside WITH_USUAL, and those to take from it */
+    size_t block_size;      /* 0 for 1 MiB */
+    uint64_t base, slide;   /* the first pc is the base: 0 for FIRST_PC */
+    const char *module;     /* up to 256 bytes of it */
+    unsigned version;       /* 0 for the least that has the flags */
+    int anchor_every;       /* instructions: 0 for 1024, or NO_ANCHORS for not even a first */
+    int os;                 /* 1 iOS, 2 Android, 0 for Linux, -1 for not told */
     bool x86;
-    bool official;        /* no sp diffs, no unchanged diffs, odd deltas, vectors in pairs */
-    unsigned version;     /* 0 for the least that has the flags */
-    int anchor_every;     /* instructions: 0 for 1024, or NO_ANCHORS for not even a first */
-    size_t block_size;    /* 0 for 1 MiB */
-    uint64_t base, slide; /* the first pc is the base: 0 for FIRST_PC */
-    const char *module;   /* up to 256 bytes of it */
-    int os;               /* 1 iOS, 2 Android, 0 for Linux, -1 for not told */
+    bool official; /* no sp diffs, no unchanged diffs, odd deltas, vectors in pairs */
 };
 
 #define RECIPE(...) ((struct recipe){ __VA_ARGS__ })

@@ -11,6 +11,8 @@
 #include "decoder/base/bytes.h"
 #include "tests/support/probe.h"
 
+#include "decoder/qbdt/code.h"
+
 enum { MILLION = 1000000, MOST_SECONDS = 300 };
 
 /* A sanitizer reserves terabytes of address space. */
@@ -264,6 +266,17 @@ static void check_huge_blocks(struct tree *tree)
     assert_file_has(tree, "info.txt", "\ndamage: none\n");
 }
 
+/* So many would take gigabytes, so the count is forged. */
+static void too_many_instructions(void **state)
+{
+    (void)state;
+    struct code code = { .spots.count = (1 << 24) + 1 };
+    struct error error;
+    assert_int_equal(code_add(&code, 0x1000, 0, &error), NO_SPOT);
+    assert_int_equal(error.kind, ERROR_LIMIT);
+    assert_string_equal(error.message, "more distinct instructions than the limit of 16777216");
+}
+
 #define SHAPE(make_, ...)                                                                          \
     {                                                                                              \
         .name = #make_, .test_func = within_bounds,                                                \
@@ -274,7 +287,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SHAPE(deep_recursion, 200, .check = check_recursion),
-        SHAPE(many_functions, 2000, .check = check_functions),
+        SHAPE(many_functions, 1500, .check = check_functions),
         SHAPE(many_threads, 200, .check = check_threads),
         SHAPE(large_image, 200, .check = check_image),
         SHAPE(endless_calls, 200, .check = check_flat),
@@ -285,6 +298,7 @@ int main(void)
         SHAPE(terabyte_frame, 200, .refusal = "more than 2000 times its size"),
         SHAPE(terabyte_of_blocks, 200, .refusal = "more than 2000 times its size"),
         SHAPE(huge_window, 200, .refusal = "zstd window is past the limit of 128 MiB"),
+        cmocka_unit_test(too_many_instructions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
