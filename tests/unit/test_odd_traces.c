@@ -230,7 +230,7 @@ static void text_from_the_trace_is_inert(void **state)
             .strings = { { 0, "\xc3\xbc\0\\\x9b", 5, 1 }, { 1, "", 0, 4 } });
     build_nops(b, 1);
     struct tree *tree = open_built(b);
-    assert_file_has(tree, "info.txt", "\nmodule: ../\\x1b[2J\\n\\xff000");
+    assert_file_has(tree, "info.txt", "\nmodule: ../\\x1b[2J\\n\\xffmmm");
     assert_file(tree, "calls/external.txt",
                 "0 0x1000 -[A\\x0d0000000000000000000000000000000000000000000000... "
                 "\\xe2\\x80\\xae\\\"\\xc3](0x0) = 0x0\n"
