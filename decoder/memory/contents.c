@@ -22,7 +22,7 @@ bool call_values_find(call_values *values, const struct effect *range,
 
 struct contents contents_make(size_t most_pages)
 {
-    return (struct contents){ .shadow = { sizeof(struct content), most_pages } };
+    return (struct contents){ .shadow = { sizeof(struct content), .most_pages = most_pages } };
 }
 
 void contents_free(struct contents *contents)

@@ -30,12 +30,11 @@ static void match(struct search *search, uint64_t address, size_t count)
 {
     struct content cells[WINDOW + PATTERN_MOST];
     size_t size = count + search->size - 1;
+    memset(cells, 0, size * sizeof *cells);
     for (size_t at = 0, run; (run = shadow_run(address + at, size - at)); at += run) {
         const struct content *page = shadow_find(&search->contents.shadow, address + at);
         if (page)
             memcpy(cells + at, page, run * sizeof *cells);
-        else
-            memset(cells + at, 0, run * sizeof *cells);
     }
     for (size_t at = 0; at + search->size <= size; at++) {
         size_t same = 0;
