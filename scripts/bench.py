@@ -5,7 +5,9 @@ Without a trace it makes one of 100 million instructions, by repeating the SQLit
 It needs FUSE, zstd, grep and ripgrep, and babeltrace2 for the CTF part.
 """
 import argparse
+import gzip
 import importlib
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -15,7 +17,6 @@ from bench_support import (FOOTER, FOOTER_MAGIC, HEADER_SIZE, INDEX_ENTRY, MIB, 
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = ROOT / "tests/data/official-sqlite.bin"
-SAMPLE_INSTRUCTIONS = 1_500_000
 PARTS = sorted({path.stem.removeprefix("bench_") for path in ROOT.glob("scripts/bench_*.py")}
                - {"support"}, key=lambda name: (name != "core", name))
 
@@ -23,10 +24,11 @@ PARTS = sorted({path.stem.removeprefix("bench_") for path in ROOT.glob("scripts/
 def repeat_sample(path: Path, instructions: int) -> None:
     """The sample starts with an anchor and ends with a whole record, so its frames can repeat."""
     data, blocks = SAMPLE.read_bytes(), block_index(SAMPLE)
+    truth = json.loads(gzip.decompress(SAMPLE.with_suffix(".truth.gz").read_bytes()))
     index, stream_offset = bytearray(), 0
     with path.open("wb") as out:
         out.write(data[:HEADER_SIZE])
-        for _, offset, size, file_size in blocks * -(-instructions // SAMPLE_INSTRUCTIONS):
+        for _, offset, size, file_size in blocks * -(-instructions // truth["instructions"]):
             index += INDEX_ENTRY.pack(stream_offset, out.tell(), size, file_size)
             out.write(data[offset:offset + file_size])
             stream_offset += size
