@@ -71,16 +71,27 @@ static inline uint64_t varint_load(const uint8_t **at)
     }
 }
 
+/*
+ * A binary search: how many of the indexes 0 to count - 1 meet `condition`, which must be true of
+ * the first so many and of no others. It names the index as `index`.
+ *
+ *     size_t first = count_while(i, calls.count, calls.items[i].number < number);
+ */
+#define count_while(index, count, condition)                                                       \
+    __extension__({                                                                                \
+        size_t search_low = 0;                                                                     \
+        for (size_t search_high = (count); search_low < search_high;) {                            \
+            const size_t index = search_low + (search_high - search_low) / 2;                      \
+            if (condition)                                                                         \
+                search_low = (index) + 1;                                                          \
+            else                                                                                   \
+                search_high = (index);                                                             \
+        }                                                                                          \
+        search_low;                                                                                \
+    })
+
 /* How many of the rising `values` are at most `value`. */
 static inline size_t count_at_most(const uint64_t *values, size_t count, uint64_t value)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (values[middle] <= value)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return count_while(i, count, values[i] <= value);
 }

@@ -271,16 +271,8 @@ void flow_free(struct control_flow *flow)
 
 static size_t first_arc_from(const struct control_flow *flow, uint64_t place)
 {
-    size_t low = 0;
-    for (size_t high = flow->site_arcs.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        const struct arc *arc = &flow->site_arcs.items[middle];
-        if (pair_key(arc->caller, arc->site) < place)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct arc *arcs = flow->site_arcs.items;
+    return count_while(i, flow->site_arcs.count, pair_key(arcs[i].caller, arcs[i].site) < place);
 }
 
 const struct arc *flow_site_arcs(const struct control_flow *flow, const struct vertex *vertex,

@@ -123,13 +123,5 @@ void graph_free(struct graph *graph)
 
 size_t graph_function_start(const struct graph *graph, uint32_t function)
 {
-    size_t low = 0;
-    for (size_t high = graph->vertices.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (graph->vertices.items[middle].function < function)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return count_while(i, graph->vertices.count, graph->vertices.items[i].function < function);
 }

@@ -174,15 +174,8 @@ void outline_free(struct outline *outline)
 static const struct stretch *crossing_at(const struct outline *outline, uint64_t number)
 {
     const struct stretch *list = outline->crossing.list.items;
-    size_t low = 0;
-    for (size_t high = outline->crossing.list.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (list[middle].first < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && list[low - 1].last >= number ? &list[low - 1] : NULL;
+    size_t begun = count_while(i, outline->crossing.list.count, list[i].first < number);
+    return begun && list[begun - 1].last >= number ? &list[begun - 1] : NULL;
 }
 
 static bool fold_range(const struct outline *outline, size_t chunk, uint64_t first, uint64_t end,

@@ -142,15 +142,8 @@ void catalog_settle(struct catalog *catalog)
 
 const struct symbol *catalog_below(const struct catalog *catalog, size_t count, uint64_t address)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (catalog->entries.items[middle].symbol.address <= address)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low ? &catalog->entries.items[low - 1].symbol : NULL;
+    size_t below = count_while(i, count, catalog->entries.items[i].symbol.address <= address);
+    return below ? &catalog->entries.items[below - 1].symbol : NULL;
 }
 
 void catalog_warn(struct catalog *catalog, const char *format, ...)

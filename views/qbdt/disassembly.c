@@ -148,15 +148,9 @@ static bool write_rows(const struct log *log, size_t chunk, struct span span, st
 /* The first of the functions' rows whose function is not below `function`. */
 static size_t first_row(const struct qbdt *qbdt, uint32_t function)
 {
-    size_t low = qbdt->whole_row_count, high = qbdt->code_rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (qbdt->code_rows.items[middle].function < function)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct code_row *rows = qbdt->code_rows.items;
+    return count_while(i, qbdt->code_rows.count,
+                       i < qbdt->whole_row_count || rows[i].function < function);
 }
 
 const struct code_row *disassembly_rows(struct qbdt *qbdt, uint32_t function, size_t *count,
