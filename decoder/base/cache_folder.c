@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "decoder/base/array.h"
+#include "decoder/base/ascii.h"
 #include "decoder/base/folder.h"
 
 enum { ID_DIGITS = 16, DRAFT_GRACE_SECONDS = 10 };
@@ -136,7 +137,7 @@ void cache_folder_prune(int folder)
         if (strspn(name, "0123456789abcdef") != ID_DIGITS ||
             fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW))
             continue;
-        if (!strncmp(name + ID_DIGITS, ".draft-", strlen(".draft-")))
+        if (starts_with(name + ID_DIGITS, ".draft-"))
             remove_if_abandoned(folder, name, &status);
         else if (!strcmp(name + ID_DIGITS, ".index") && (file = array_add(&files, 1)))
             *file = (struct kept){ strtoull(name, NULL, 16), status.st_size, status.st_mtim };

@@ -1,5 +1,6 @@
 #include "decoder/crypto/calls.h"
 
+#include "decoder/base/ascii.h"
 #include "decoder/qbdt/apis.h"
 
 /* CommonCrypto takes the algorithm as an argument. */
@@ -128,7 +129,7 @@ bool crypto_call_of(const struct trace *trace, const struct replay *replay, cons
     if (recorded && strcmp(name, "FindClass") == 0)
         return read_class(&record, found);
     for (const struct family *family = families; family < families + COUNT_OF(families); family++) {
-        if (*name == *family->start && strncmp(name, family->start, strlen(family->start)) == 0) {
+        if (*name == *family->start && starts_with(name, family->start)) {
             found->algorithm = family->algorithm;
             read_choice(call, family->choice, found);
             return true;

@@ -3,12 +3,9 @@
 
 #include <ctype.h>
 
-enum { SPOTS_BETWEEN_CHECKS = 4096, MOVE_REACH = 32 /* instructions from a movz to its movk */ };
+#include "decoder/base/ascii.h"
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
+enum { SPOTS_BETWEEN_CHECKS = 4096, MOVE_REACH = 32 /* instructions from a movz to its movk */ };
 
 static bool starts_with_any(const char *text, const char *const *starts)
 {

@@ -1,5 +1,6 @@
 #include "decoder/ctf/metadata.h"
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 #include "decoder/ctf/tsdl/tsdl.h"
 
@@ -72,11 +73,6 @@ static size_t without_zeros(const char *bytes, size_t size)
     while (size && !bytes[size - 1])
         size--;
     return size;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* Ends the text, drops a byte order mark, and refuses what is plainly something else. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 
 void plan_apply(struct plan *plan, const struct plan_rule *rules, const struct statement *statement)
@@ -54,7 +55,7 @@ static unsigned x86_size(const struct argument *argument)
     } sizes[] = { { "byte", 1 },  { "word", 2 }, { "dword", 4 },
                   { "qword", 8 }, { "xmm", 16 }, { "ymm", 32 } };
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        if (!strncmp(argument->text, sizes[i].start, strlen(sizes[i].start)))
+        if (starts_with(argument->text, sizes[i].start))
             return sizes[i].size;
     return 64;
 }

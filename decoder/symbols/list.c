@@ -1,5 +1,6 @@
 #include "decoder/symbols/list.h"
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 #include "decoder/symbols/field.h"
 #include "decoder/symbols/list_line.h"
@@ -84,7 +85,7 @@ static void read_lines(struct catalog *catalog, struct list_layout *layout, char
         bool is_crlf = text[0] == '\r' && text[1] == '\n';
         *text = 0;
         text += 1 + is_crlf;
-        if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+        if (starts_with(line, BYTE_ORDER_MARK))
             line += strlen(BYTE_ORDER_MARK);
 
         struct entry entry = { 0 };

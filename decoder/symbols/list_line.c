@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 #include "decoder/symbols/field.h"
 
@@ -231,8 +232,7 @@ static enum line_kind parse_words(struct list_layout *layout, char *line, struct
     if (field_among(line, first, "address|addr|start|name|function|symbol|program") &&
         !strpbrk(line, DIGITS))
         return LINE_LAYOUT;
-    if (!strncmp(line, "Program entry point", strlen("Program entry point")) ||
-        (!*second && line[first - 1] == ':'))
+    if (starts_with(line, "Program entry point") || (!*second && line[first - 1] == ':'))
         return LINE_LAYOUT;
     if (field_address(line, first, &address) &&
         (field_is_address(line, first) || !address_follows(second)))

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "decoder/base/ascii.h"
 #include "views/core/pen.h"
 
 struct word word_of(const char *name)
@@ -48,15 +49,6 @@ struct word word_stem(const char *name)
     struct word word = word_of(name);
     word_strip_suffix(&word, ".txt");
     return word;
-}
-
-/* 16 for what is no digit. */
-static unsigned digit_value(char character)
-{
-    if (character >= '0' && character <= '9')
-        return character - '0';
-    char lower = (char)(character | 0x20);
-    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : 16;
 }
 
 static bool parse_digits(struct word word, unsigned base, uint64_t *value)

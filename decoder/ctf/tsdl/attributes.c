@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "decoder/base/ascii.h"
 #include "decoder/ctf/tsdl/parser.h"
 
 const char *const tsdl_booleans[] = { "false FALSE 0 ", "true TRUE 1 ", NULL };
@@ -81,7 +82,7 @@ static bool choose(struct parser *parser, const struct key *key, struct value *v
         return false;
     for (value->number = 0; key->groups[value->number]; value->number++)
         for (const char *at = key->groups[value->number]; *at; at += strcspn(at, " ") + 1)
-            if (strncmp(at, word, strlen(word)) == 0)
+            if (starts_with(at, word))
                 return true;
     return false;
 }

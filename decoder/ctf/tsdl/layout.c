@@ -1,4 +1,5 @@
 /* Lays one use of a type out as fields, and turns its references into indexes. */
+#include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 #include "decoder/ctf/tsdl/parser.h"
 
@@ -67,7 +68,7 @@ static struct place find_source(const struct walk *walk, const struct tsdl_refer
     const char *path = parser_text(walk->parser, reference->path);
     struct place found = { 0 };
     for (unsigned scope = 0; scope <= walk->scope; scope++)
-        if (strncmp(path, scope_prefixes[scope], strlen(scope_prefixes[scope])) == 0)
+        if (starts_with(path, scope_prefixes[scope]))
             return follow_from_scope(walk, scope, path + strlen(scope_prefixes[scope]));
     for (unsigned level = walk->depth; !found.field && level--;) {
         const struct tsdl_type *around = parser_type(walk->parser, walk->open[level].type);
@@ -84,7 +85,7 @@ static struct place find_source(const struct walk *walk, const struct tsdl_refer
 static bool find_constant_length(const struct parser *parser, const char *path, uint64_t *length)
 {
     static const char prefix[] = "env.";
-    if (strncmp(path, prefix, strlen(prefix)) != 0)
+    if (!starts_with(path, prefix))
         return false;
     path += strlen(prefix);
     const uint64_t *place =

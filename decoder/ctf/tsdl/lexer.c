@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 #include "decoder/base/hash.h"
 
@@ -107,15 +108,6 @@ uint32_t lexer_join(struct lexer *lexer, uint32_t first, char between, uint32_t 
 static bool is_letter(char character)
 {
     return character == '_' || ((character | 0x20) >= 'a' && (character | 0x20) <= 'z');
-}
-
-/* 16 if it is no digit in any base. */
-static unsigned digit_value(char character)
-{
-    if (character >= '0' && character <= '9')
-        return character - '0';
-    return (character | 0x20) >= 'a' && (character | 0x20) <= 'f' ? (character | 0x20) - 'a' + 10
-                                                                  : 16;
 }
 
 /* A lone CR ends a line too. */
@@ -266,7 +258,7 @@ static bool read_punctuator(struct lexer *lexer, struct token *token)
         int kind;
     } long_ones[] = { { ":=", TOKEN_DEFINE }, { "...", TOKEN_ELLIPSIS }, { "->", '.' } };
     for (size_t i = 0; i < COUNT_OF(long_ones); i++) {
-        if (strncmp(lexer->at, long_ones[i].text, strlen(long_ones[i].text)) == 0) {
+        if (starts_with(lexer->at, long_ones[i].text)) {
             lexer->at += strlen(long_ones[i].text);
             token->kind = long_ones[i].kind;
             return true;

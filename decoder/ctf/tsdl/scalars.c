@@ -1,6 +1,7 @@
 /* Integers, floats, strings and enumerations. */
 #include <string.h>
 
+#include "decoder/base/ascii.h"
 #include "decoder/ctf/tsdl/parser.h"
 
 enum { MAX_EXPONENT_BITS = 15, MAX_FLOAT_BITS = 128 };
@@ -27,7 +28,7 @@ static bool find_clock_name(struct parser *parser, const struct value *map, uint
     static const char start[] = "clock.";
     char name[TSDL_MAX_NAME_BYTES];
     const char *path = parser_text(parser, map->name);
-    if (strncmp(path, start, strlen(start)) == 0) {
+    if (starts_with(path, start)) {
         path += strlen(start);
         size_t length = strcspn(path, ".");
         if (strcmp(path + length, ".value") == 0) {
