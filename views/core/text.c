@@ -112,6 +112,15 @@ void text_hex_bytes(struct text *text, const uint8_t *bytes, size_t size)
     pen_return(text, &pen);
 }
 
+void text_count(struct text *text, uint64_t count, const char *noun)
+{
+    text_decimal(text, count);
+    text_char(text, ' ');
+    text_put(text, noun);
+    if (count != 1)
+        text_put(text, noun[strlen(noun) - 1] == 's' ? "es" : "s");
+}
+
 void text_format(struct text *text, const char *format, ...)
 {
     va_list arguments, again;

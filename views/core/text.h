@@ -33,5 +33,8 @@ void text_signed(struct text *text, int64_t value);
 void text_hex(struct text *text, uint64_t value);                          /* 0x1f */
 void text_hex_bytes(struct text *text, const uint8_t *bytes, size_t size); /* 1f00 */
 
+/* `1 call`, `2 calls`, `2 classes`. */
+void text_count(struct text *text, uint64_t count, const char *noun);
+
 /* For what is written once a file, not once a line. */
 void text_format(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -27,11 +27,12 @@ void ctf_write_report(const void *context, struct report *report)
 {
     const struct ctf_trace *trace = context;
     const struct ctf_index *index = &trace->index;
-    size_t classes = count_occurring(trace);
-    text_format(&report->summary, "%" PRIu64 " event%s, %zu class%s, %zu stream%s\n",
-                index->totals.events, index->totals.events == 1 ? "" : "s", classes,
-                classes == 1 ? "" : "es", index->streams.count,
-                index->streams.count == 1 ? "" : "s");
+    text_count(&report->summary, index->totals.events, "event");
+    text_put(&report->summary, ", ");
+    text_count(&report->summary, count_occurring(trace), "class");
+    text_put(&report->summary, ", ");
+    text_count(&report->summary, index->streams.count, "stream");
+    text_char(&report->summary, '\n');
     write_notes(&report->damage, &trace->sources.findings.damage);
     write_notes(&report->damage, &index->findings.damage);
     write_notes(&report->warnings, &trace->sources.findings.warnings);

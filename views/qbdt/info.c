@@ -8,7 +8,8 @@ static const char *const os_names[] = { "unknown", "ios", "android", "linux" };
 
 static void put_count(struct text *out, uint64_t count, const char *noun, const char *after)
 {
-    text_format(out, "%" PRIu64 " %s%s%s", count, noun, count == 1 ? "" : "s", after);
+    text_count(out, count, noun);
+    text_put(out, after);
 }
 
 static void put_losses(struct text *out, const struct losses *losses)

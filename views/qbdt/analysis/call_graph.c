@@ -14,7 +14,7 @@ static void begin_routine(struct text *out, const struct rows *rows, uint32_t ro
     text_put(out, " [label=\"");
     dot_label_text(out, routine_label(rows->qbdt, rows->table, routine));
     text_put(out, "\\n");
-    dot_count(out, calls, "call");
+    text_count(out, calls, "call");
 }
 
 static void put_function(struct text *out, const struct rows *rows, uint32_t id)
@@ -25,7 +25,7 @@ static void put_function(struct text *out, const struct rows *rows, uint32_t id)
         return;
     begin_routine(out, rows, id, function->calls);
     text_put(out, ", ");
-    dot_count(out, function->own, "instruction");
+    text_count(out, function->own, "instruction");
     text_put(out, function->own > trace_length(trace) / BUSY_SHARE ? "\", fillcolor=moccasin];\n"
                                                                    : "\"];\n");
 }

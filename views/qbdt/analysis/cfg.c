@@ -49,7 +49,7 @@ static void write_vertex(const struct rows *rows, size_t index, struct text *out
         dot_begin(out, function_label(&rows->qbdt->names, vertex->function), "");
     if (vertex->leader == index) {
         text_format(out, "  n%zu [label=\"", index - rows->first);
-        dot_count(out, vertex->runs, "run");
+        text_count(out, vertex->runs, "run");
         text_put(out, ", first at ");
         text_decimal(out, vertex->first);
         text_put(out, "\\l\"");

@@ -26,15 +26,6 @@ void dot_label_text(struct text *out, const char *text)
     }
 }
 
-void dot_count(struct text *out, uint64_t count, const char *noun)
-{
-    text_decimal(out, count);
-    text_char(out, ' ');
-    text_put(out, noun);
-    if (count != 1)
-        text_char(out, 's');
-}
-
 void dot_edge(struct text *out, uint64_t from, uint64_t to, uint64_t count, const char *look)
 {
     text_put(out, "  n");
