@@ -40,4 +40,10 @@ struct log {
     const uint64_t *part_offsets;
 };
 
+/* The `close` of a log whose context is one allocation. */
+static inline void log_free_context(struct log *log)
+{
+    free(log->context);
+}
+
 enum { PART_ITEMS = 100000 };

@@ -75,11 +75,6 @@ static bool overlaps_period(const struct log *log, size_t index)
     return chunk->earliest <= period->last && chunk->latest >= period->first;
 }
 
-static void close_period(struct log *log)
-{
-    free(log->context);
-}
-
 bool ctf_events_describe_period(const struct ctf_trace *trace, int64_t first, int64_t last,
                                 struct log *log, struct error *error)
 {
@@ -92,7 +87,7 @@ bool ctf_events_describe_period(const struct ctf_trace *trace, int64_t first, in
     log->part_offsets = NULL;
     log->context = period;
     log->may_have = overlaps_period;
-    log->close = close_period;
+    log->close = log_free_context;
     return true;
 }
 

@@ -1,7 +1,6 @@
 /* disassembly.txt, whole and of one function: `ADDRESS BYTES TIMES_RUN DISASSEMBLY`. */
+#include "views/qbdt/rows.h"
 #include "views/qbdt/views.h"
-
-enum { CHUNK_ROWS = 4096 };
 
 static const struct spot *spot_of(const struct trace *trace, const struct code_row *row)
 {
@@ -111,16 +110,17 @@ static bool make_rows(void *context, struct task *task)
     return true;
 }
 
-static void put_row(struct text *out, const struct qbdt *qbdt, const struct code_row *row,
-                    bool is_first)
+static void write_row(const struct rows *rows, size_t index, struct text *out)
 {
+    const struct qbdt *qbdt = rows->qbdt;
+    const struct code_row *row = (const struct code_row *)rows->table + index;
     const struct trace *trace = qbdt->trace;
     const struct insn *insn = &trace->code.insns.items[row->spot];
     uint64_t pc = spot_of(trace, row)->pc;
     const uint64_t *function = map_find(&qbdt->names.by_pc, pc);
-    if (!is_first && !adjoins(trace, row - 1, row))
+    if (index && !adjoins(trace, row - 1, row))
         text_char(out, '\n');
-    if (function && (is_first || spot_of(trace, row - 1)->pc != pc)) {
+    if (function && (!index || spot_of(trace, row - 1)->pc != pc)) {
         text_function(out, &qbdt->names, (uint32_t)*function);
         text_put(out, ":\n");
     }
@@ -132,17 +132,6 @@ static void put_row(struct text *out, const struct qbdt *qbdt, const struct code
     text_char(out, ' ');
     text_put(out, code_text(&trace->code, row->spot));
     text_char(out, '\n');
-}
-
-/* The log's context is its first row, and its key their number. */
-static bool write_rows(const struct log *log, size_t chunk, struct span span, struct text *out,
-                       struct error *error)
-{
-    (void)span, (void)error;
-    const struct code_row *rows = log->context;
-    for (size_t i = chunk * CHUNK_ROWS; i < min_u64((chunk + 1) * CHUNK_ROWS, log->key); i++)
-        put_row(out, log->trace, &rows[i], !i);
-    return true;
 }
 
 /* The first of the functions' rows whose function is not below `function`. */
@@ -166,14 +155,10 @@ const struct code_row *disassembly_rows(struct qbdt *qbdt, uint32_t function, si
 
 static bool open_rows(const struct node *node, struct log *log, struct task *task)
 {
-    size_t count = 0;
     uint32_t function = node_question(node)->word ? node_function(node) : ALL_FUNCTIONS;
-    log->context = (void *)disassembly_rows(qbdt_of(node), function, &count, task);
-    log->write = write_rows;
-    log->trace = qbdt_of(node);
-    log->key = count;
-    log->chunk_count = (count + CHUNK_ROWS - 1) / CHUNK_ROWS;
-    return log->context;
+    struct rows rows = { .write = write_row, .qbdt = qbdt_of(node) };
+    rows.table = disassembly_rows(qbdt_of(node), function, &rows.end, task);
+    return rows.table && rows_open(log, rows, SHORT_ROWS, &task->error);
 }
 
 const struct view disassembly_file = { NODE_FILE, .open = open_rows };

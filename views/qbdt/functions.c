@@ -1,9 +1,8 @@
 /* functions/: the index, and a folder for each function. */
 #include "views/qbdt/analysis/analyses.h"
 #include "views/qbdt/logs.h"
+#include "views/qbdt/rows.h"
 #include "views/qbdt/views.h"
-
-enum { INDEX_CHUNK_ROWS = 4096 };
 
 static bool find_function(const struct node *node, uint32_t *function)
 {
@@ -48,39 +47,26 @@ static const struct entry function_entries[] = {
 static const struct view function_folder = { NODE_FOLDER, .exists = function_exists,
                                              .entries = function_entries };
 
-static bool write_index(const struct log *log, size_t chunk, struct span span, struct text *out,
-                        struct error *error)
+static void write_index_row(const struct rows *rows, size_t index, struct text *out)
 {
-    (void)span, (void)error;
-    const struct qbdt *qbdt = log->trace;
-    size_t end = min_u64((chunk + 1) * INDEX_CHUNK_ROWS, qbdt->names.order.count);
-    for (size_t row = chunk * INDEX_CHUNK_ROWS; row < end; row++) {
-        uint32_t id = qbdt->names.order.items[row];
-        const struct function *function = &qbdt->trace->functions.items[id];
-        if (id == NO_FUNCTION)
-            text_char(out, '?');
-        else
-            text_hex(out, trace_shown(qbdt->trace, function->pc));
-        text_char(out, ' ');
-        text_function(out, &qbdt->names, id);
-        const uint64_t counts[] = { function->calls, function->own, function->total,
-                                    function->first };
-        for (size_t i = 0; i < COUNT_OF(counts); i++) {
-            text_char(out, ' ');
-            text_decimal(out, counts[i]);
-        }
-        text_char(out, '\n');
-    }
-    return true;
+    const struct qbdt *qbdt = rows->qbdt;
+    uint32_t id = qbdt->names.order.items[index];
+    const struct function *function = &qbdt->trace->functions.items[id];
+    const uint64_t counts[] = { function->calls, function->own, function->total, function->first };
+    if (id == NO_FUNCTION)
+        text_char(out, '?');
+    else
+        text_hex(out, trace_shown(qbdt->trace, function->pc));
+    text_char(out, ' ');
+    text_function(out, &qbdt->names, id);
+    rows_end_with(out, counts, COUNT_OF(counts));
 }
 
 static bool open_index(const struct node *node, struct log *log, struct task *task)
 {
-    (void)task;
-    log->write = write_index;
-    log->trace = qbdt_of(node);
-    log->chunk_count = (qbdt_of(node)->names.order.count + INDEX_CHUNK_ROWS - 1) / INDEX_CHUNK_ROWS;
-    return true;
+    const struct qbdt *qbdt = qbdt_of(node);
+    struct rows rows = { write_index_row, qbdt, .end = qbdt->names.order.count };
+    return rows_open(log, rows, SHORT_ROWS, &task->error);
 }
 
 static const struct view index_file = { NODE_FILE, .open = open_index };

@@ -1,7 +1,7 @@
 /* calls/graph.dot: who called whom, and how often. */
 #include "views/qbdt/analysis/analyses.h"
 #include "views/qbdt/analysis/dot.h"
-#include "views/qbdt/analysis/rows.h"
+#include "views/qbdt/rows.h"
 
 /* A function that ran this share of all instructions itself is shaded. */
 enum { BUSY_SHARE = 20 };
@@ -61,7 +61,8 @@ static bool open_graph(const struct node *node, struct log *log, struct task *ta
     if (!flow)
         return false;
     size_t count = qbdt->trace->functions.count + flow->outsiders.count + flow->arcs.count + 1;
-    return rows_open(log, (struct rows){ write_row, qbdt, flow, 0, count }, &task->error);
+    return rows_open(log, (struct rows){ write_row, qbdt, flow, 0, count }, LONG_ROWS,
+                     &task->error);
 }
 
 const struct view call_graph_file = { NODE_FILE, .open = open_graph };

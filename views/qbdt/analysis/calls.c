@@ -1,6 +1,6 @@
 /* calls/indirect.txt and calls/stacks.folded. */
 #include "views/qbdt/analysis/analyses.h"
-#include "views/qbdt/analysis/rows.h"
+#include "views/qbdt/rows.h"
 
 static void write_indirect(const struct rows *rows, size_t index, struct text *out)
 {
@@ -20,7 +20,7 @@ static bool open_indirect(const struct node *node, struct log *log, struct task 
     return flow && rows_open(log,
                              (struct rows){ write_indirect, qbdt_of(node), flow->indirects.items, 0,
                                             flow->indirects.count },
-                             &task->error);
+                             LONG_ROWS, &task->error);
 }
 
 const struct view indirect_file = { NODE_FILE, .open = open_indirect };
@@ -76,7 +76,7 @@ static bool open_stacks(const struct node *node, struct log *log, struct task *t
     const struct control_flow *flow = analyses_flow(qbdt_of(node), task);
     return flow &&
            rows_open(log, (struct rows){ write_stack, qbdt_of(node), flow, 0, flow->stacks.count },
-                     &task->error);
+                     LONG_ROWS, &task->error);
 }
 
 const struct view stacks_file = { NODE_FILE, .open = open_stacks };

@@ -1,7 +1,7 @@
 /* functions/NAME/cfg.dot: the basic blocks that ran, with their code, and the edges taken. */
 #include "views/qbdt/analysis/analyses.h"
 #include "views/qbdt/analysis/dot.h"
-#include "views/qbdt/analysis/rows.h"
+#include "views/qbdt/rows.h"
 #include "views/qbdt/views.h"
 
 enum { MOST_CALLEES = 3 /* named beside one instruction */ };
@@ -83,7 +83,7 @@ static bool open_cfg(const struct node *node, struct log *log, struct task *task
                          graph_function_start(&flow->graph, function + 1) };
     if (rows.first == rows.end)
         rows = (struct rows){ write_no_blocks, qbdt, flow, function, function + 1 };
-    return rows_open(log, rows, &task->error);
+    return rows_open(log, rows, LONG_ROWS, &task->error);
 }
 
 const struct view cfg_file = { NODE_FILE, .open = open_cfg };

@@ -1,7 +1,7 @@
 /* analysis/crypto.txt: `FIRST_N ADDRESS FUNCTION ALGORITHM EVIDENCE; EVIDENCE`. */
 #include "views/core/escape.h"
 #include "views/qbdt/analysis/analyses.h"
-#include "views/qbdt/analysis/rows.h"
+#include "views/qbdt/rows.h"
 
 static void put_call(struct text *out, const struct finding *finding)
 {
@@ -51,7 +51,7 @@ static bool open_crypto(const struct node *node, struct log *log, struct task *t
     return findings && rows_open(log,
                                  (struct rows){ write_finding, qbdt_of(node), findings->list.items,
                                                 0, findings->list.count },
-                                 &task->error);
+                                 LONG_ROWS, &task->error);
 }
 
 const struct view crypto_file = { NODE_FILE, .open = open_crypto };

@@ -1,6 +1,6 @@
 /* analysis/loops.txt and analysis/folded.txt. */
 #include "views/qbdt/analysis/analyses.h"
-#include "views/qbdt/analysis/rows.h"
+#include "views/qbdt/rows.h"
 
 static void write_loop(const struct rows *rows, size_t index, struct text *out)
 {
@@ -19,7 +19,7 @@ static bool open_loops(const struct node *node, struct log *log, struct task *ta
     return outline && rows_open(log,
                                 (struct rows){ write_loop, qbdt_of(node), outline->totals.items, 0,
                                                outline->totals.count },
-                                &task->error);
+                                LONG_ROWS, &task->error);
 }
 
 const struct view loops_file = { NODE_FILE, .open = open_loops };
@@ -47,7 +47,7 @@ static bool write_folded(const struct log *log, size_t chunk, struct span span, 
     bool sound = outline_read(log->context, chunk, &stretches, error);
     for (size_t i = 0; sound && i < stretches.list.count; i++) {
         const struct stretch *stretch = &stretches.list.items[i];
-        if (stretch->first >= span.first && stretch->first <= span.last)
+        if (span_holds(span, stretch->first))
             put_stretch(out, log->trace, stretch);
     }
     array_free(&stretches.list);

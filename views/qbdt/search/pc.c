@@ -87,11 +87,6 @@ static bool may_have(const struct log *log, size_t chunk)
     return ((const bool *)log->context)[chunk];
 }
 
-static void close_search(struct log *log)
-{
-    free(log->context);
-}
-
 static bool open_search(const struct node *node, struct log *log, struct task *task)
 {
     const struct qbdt *qbdt = qbdt_of(node);
@@ -99,7 +94,7 @@ static bool open_search(const struct node *node, struct log *log, struct task *t
     qbdt_log(node, log, write_chunk, qbdt->trace->code.spots.items[spot].pc);
     log->is_sparse = true;
     log->may_have = may_have;
-    log->close = close_search;
+    log->close = log_free_context;
     log->context = find_chunks(qbdt, spot);
     return log->context || fail_memory(&task->error);
 }

@@ -152,16 +152,11 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
     return replay_close(replay, error);
 }
 
-static void close_search(struct log *log)
-{
-    free(log->context);
-}
-
 static bool open_search(const struct node *node, struct log *log, struct task *task)
 {
     qbdt_log(node, log, write_chunk, 0);
     log->is_sparse = true;
-    log->close = close_search;
+    log->close = log_free_context;
     if (!(log->context = malloc(sizeof(struct number))))
         return fail_memory(&task->error);
     parse_file_name(node_name(node), log->context);

@@ -11,7 +11,10 @@ struct rows {
     size_t first, end;
 };
 
-bool rows_open(struct log *log, struct rows rows, struct error *error);
+/* Rows in a chunk: a short row is about a line, and a long one may hold hundreds of names. */
+enum { SHORT_ROWS = 4096, LONG_ROWS = 128 };
+
+bool rows_open(struct log *log, struct rows rows, size_t per_chunk, struct error *error);
 
 /* A space and a number for each of `values`, then the end of the line. */
 void rows_end_with(struct text *out, const uint64_t *values, size_t count);
