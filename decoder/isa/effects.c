@@ -34,7 +34,8 @@ static void add_bit(uint64_t *general, uint32_t *vector, unsigned slot)
         *vector |= 1U << (slot - VECTOR_SLOT) % VECTOR_COUNT;
 }
 
-void effects_read(struct insn *insn, struct operand operand)
+/* Naming a register again in the same spelling adds nothing, but a value outranks an address. */
+static void add_read(struct insn *insn, struct operand operand)
 {
     operand.is_merged = false;
     add_operand(insn->reads, &insn->read_count, operand);
@@ -60,7 +61,7 @@ void effects_add_argument(struct insn *insn, const struct argument *argument, en
         operand.is_address = role == ROLE_ADDRESS;
         operand.is_merged = role == ROLE_MERGE;
         if (role != ROLE_WRITE)
-            effects_read(insn, operand);
+            add_read(insn, operand);
         if (role == ROLE_WRITE || role == ROLE_UPDATE || role == ROLE_MERGE)
             effects_write(insn, operand);
     }
@@ -86,7 +87,7 @@ static void add_named(struct insn *insn, const struct arch *arch, const char *na
 void effects_add_implied(struct insn *insn, const struct arch *arch, const char *reads,
                          const char *writes)
 {
-    add_named(insn, arch, reads, effects_read);
+    add_named(insn, arch, reads, add_read);
     add_named(insn, arch, writes, effects_write);
 }
 

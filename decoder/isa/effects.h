@@ -27,8 +27,7 @@ struct rule {
 const struct rule *rule_find(const struct rule *rules, const struct statement *statement);
 enum role rule_role(const struct rule *rule, unsigned index);
 
-/* Naming a register again in the same spelling adds nothing, but a value outranks an address. */
-void effects_read(struct insn *insn, struct operand operand);
+/* Naming a register again in the same spelling adds nothing. */
 void effects_write(struct insn *insn, struct operand operand);
 
 /* The registers of one argument. Those in a memory argument are read, whatever its role. */

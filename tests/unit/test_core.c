@@ -143,7 +143,9 @@ static void put_everything(struct text *text)
     text_decimal(text, UINT64_MAX);
     text_hex(text, 0);
     text_hex(text, 0xf00000000000000a);
-    text_column(text, (const uint8_t *)"a \x7f\xe9~", 5);
+    text_count(text, 1, "call");
+    text_count(text, 0, "call");
+    text_count(text, 2, "class");
     text_hex_bytes(text, (const uint8_t *)"\0\1\2\3\4\5\6\7\xff", 9);
     text_message(text, "\"\\\n");
     text_format(text, "%03d", 7);
@@ -157,7 +159,7 @@ static void a_text_that_counts_agrees_with_one_that_keeps(void **state)
     put_everything(&counter);
     assert_string_equal(text_string(&text),
                         "0-9223372036854775808  184467440737095516150x0"
-                        "0xf00000000000000a|a ..~|0001020304050607ff\"\\\\n007");
+                        "0xf00000000000000a1 call0 calls2 classes0001020304050607ff\"\\\\n007");
     assert_int_equal(counter.length, text.length);
     assert_false(text_reserve(&text, SIZE_MAX - 1));
     assert_true(text.failed);

@@ -71,16 +71,6 @@ void text_message(struct text *text, const char *message)
     escape(text, (const uint8_t *)message, strlen(message), false);
 }
 
-void text_column(struct text *text, const uint8_t *bytes, size_t size)
-{
-    struct pen pen = pen_take(text, size + 2);
-    pen_char(&pen, '|');
-    for (size_t i = 0; i < size; i++)
-        pen_char(&pen, is_printable_ascii(bytes[i]) ? (char)bytes[i] : '.');
-    pen_char(&pen, '|');
-    pen_return(text, &pen);
-}
-
 /* Escapes whole characters while they fit in `room`. False if some did not. */
 static bool escape_name_within(char *name, size_t room, const char *raw, size_t *length)
 {

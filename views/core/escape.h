@@ -13,9 +13,6 @@ void text_escaped(struct text *text, const void *bytes, size_t size);
 /* The same for a message of ours, whose quotes and backslashes need no escape. */
 void text_message(struct text *text, const char *message);
 
-/* Between bars, with a dot for each byte that is not printable ASCII. */
-void text_column(struct text *text, const uint8_t *bytes, size_t size);
-
 /*
  * Makes a file name of `raw`: `/`, `%`, what is not printable and a leading `.` or
  * `-` become %NN. If `suffix` is wanted, or the name is empty or too long, it ends in `@` and the

@@ -20,7 +20,7 @@ static const struct entry calls_entries[] = {
     { 0 },
 };
 
-const struct view calls_folder = {
+static const struct view calls_folder = {
     NODE_FOLDER,
     .entries = calls_entries,
     .resolve = call_resolve,

@@ -9,7 +9,6 @@ extern const struct view disassembly_file;
 extern const struct view registers_folder, snapshot_file, history_folder;
 extern const struct view memory_folder;
 extern const struct view functions_folder;
-extern const struct view calls_folder;
 extern const struct view threads_folder;
 
 /* The function whose folder a node is, or is in. */
