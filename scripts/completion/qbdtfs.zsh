@@ -15,7 +15,7 @@ _qbdtfs_options() {
         'symbols[lines of address and name]:symbol list:_files' \
         'addresses[how code addresses are shown]:addresses:(static runtime)' \
         'vectors[how the trace lays out vector registers]:layout:(pairs halves)' \
-        'cache[memory for blocks and rendered text]:size, such as 64M:' \
+        'cache[memory for rendered text]:size, such as 64M:' \
         'threads[threads for indexing and rendering]:number:' \
         'nocache[neither load nor save an index]' \
         'allow_other[let other users read the mount]'
