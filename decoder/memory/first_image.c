@@ -5,12 +5,9 @@
 /* The last block that starts at or before that place in the stream. */
 static size_t block_of(const struct blocks *blocks, uint64_t stream_offset)
 {
-    size_t low = 0, high = blocks->list.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(blocks->list.items[middle].stream_offset <= stream_offset ? &low : &high) = middle;
-    }
-    return low;
+    size_t begun =
+        count_while(i, blocks->list.count, blocks->list.items[i].stream_offset <= stream_offset);
+    return begun ? begun - 1 : 0;
 }
 
 bool first_image_read(const struct trace *trace, uint64_t address, uint64_t size,

@@ -66,19 +66,13 @@ static void catch_up(struct replay *replay)
 static void read_sequels(struct replay *replay)
 {
     const struct sequel *sequels = replay->trace->sequels.items;
-    size_t low = 0, count = replay->trace->sequels.count;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (sequels[middle].number < replay->step.number)
-            low = middle + 1;
+    size_t count = replay->trace->sequels.count;
+    size_t at = count_while(i, count, sequels[i].number < replay->step.number);
+    for (; at < count && sequels[at].number == replay->step.number; at++) {
+        if (sequels[at].call)
+            replay->step.outgoing = sequels[at].call;
         else
-            high = middle;
-    }
-    for (; low < count && sequels[low].number == replay->step.number; low++) {
-        if (sequels[low].call)
-            replay->step.outgoing = sequels[low].call;
-        else
-            replay->step.outcome = sequels[low].taken;
+            replay->step.outcome = sequels[at].taken;
     }
 }
 

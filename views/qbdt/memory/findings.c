@@ -2,8 +2,7 @@
 #include "decoder/memory/string_finder.h"
 #include "views/core/escape.h"
 #include "views/qbdt/memory/memory.h"
-
-enum { REGIONS_A_CHUNK = 4096 };
+#include "views/qbdt/rows.h"
 
 struct memory_findings *memory_findings_open(struct error *error)
 {
@@ -33,28 +32,21 @@ static bool find_regions(void *context, struct task *task)
     return regions_find(&memory, &qbdt->memory->regions, task);
 }
 
-static bool write_regions(const struct log *log, size_t chunk, struct span span, struct text *out,
-                          struct error *error)
+static void write_region(const struct rows *rows, size_t index, struct text *out)
 {
     static const char *const kinds[] = { [REGION_UNKNOWN] = " ?\n",
                                          [REGION_MODULE] = " module\n",
                                          [REGION_HEAP] = " heap\n",
                                          [REGION_STACK] = " stack\n" };
-    (void)span;
-    const regions *found = log->context;
-    size_t end = min_u64(found->count, (chunk + 1) * REGIONS_A_CHUNK);
-    for (size_t i = chunk * REGIONS_A_CHUNK; i < end; i++) {
-        const struct region *region = &found->items[i];
-        const uint64_t counts[] = { region->last - region->address + 1, region->reads,
-                                    region->writes, region->first_number };
-        text_hex(out, region->address);
-        for (size_t k = 0; k < COUNT_OF(counts); k++) {
-            text_char(out, k ? ' ' : '+');
-            text_decimal(out, counts[k]);
-        }
-        text_put(out, kinds[region->kind]);
+    const struct region *region = (const struct region *)rows->table + index;
+    const uint64_t counts[] = { region->last - region->address + 1, region->reads, region->writes,
+                                region->first_number };
+    text_hex(out, region->address);
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        text_char(out, i ? ' ' : '+');
+        text_decimal(out, counts[i]);
     }
-    return !out->failed || fail_memory(error);
+    text_put(out, kinds[region->kind]);
 }
 
 static bool open_regions(const struct node *node, struct log *log, struct task *task)
@@ -62,10 +54,9 @@ static bool open_regions(const struct node *node, struct log *log, struct task *
     struct qbdt *qbdt = qbdt_of(node);
     if (!once_run(&qbdt->memory->regions_once, find_regions, qbdt, task))
         return false;
-    log->write = write_regions;
-    log->context = &qbdt->memory->regions;
-    log->chunk_count = (qbdt->memory->regions.count + REGIONS_A_CHUNK - 1) / REGIONS_A_CHUNK;
-    return true;
+    const regions *found = &qbdt->memory->regions;
+    return rows_open(log, (struct rows){ write_region, qbdt, found->items, 0, found->count },
+                     SHORT_ROWS, &task->error);
 }
 
 const struct view regions_file = { NODE_FILE, .open = open_regions };
@@ -83,7 +74,7 @@ static bool write_strings(const struct log *log, size_t chunk, struct span span,
     const struct string_list *list = log->context;
     const struct found_string *items = list->items.items;
     span = span_in_chunk(log, chunk, span);
-    for (size_t i = first_from(items, list->items.count, sizeof *items, span.first);
+    for (size_t i = count_while(k, list->items.count, items[k].number < span.first);
          i < list->items.count && items[i].number <= span.last; i++) {
         text_sighting(out, items[i].number, items[i].address, items[i].size, items[i].is_written);
         text_put(out, " \"");

@@ -43,8 +43,7 @@ static void visit(void *context, const struct touch *touch)
     struct writing *writing = context;
     const struct effect *range = &touch->range;
     enum direction direction = range->kind == EFFECT_READ ? DIRECTION_READ : DIRECTION_WRITE;
-    if (touch->role > TOUCH_EMPTY || touch->step->number < writing->span.first ||
-        touch->step->number > writing->span.last)
+    if (touch->role > TOUCH_EMPTY || !span_holds(writing->span, touch->step->number))
         return;
     /* A string of unknown length is not known to be read any further than it is known. */
     if (range->extent == EXTENT_STRING && direction == DIRECTION_READ &&
@@ -81,18 +80,13 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
            (!out->failed || fail_memory(error));
 }
 
-static void close_history(struct log *log)
-{
-    free(log->context);
-}
-
 static bool open_history(const struct node *node, struct log *log, struct task *task)
 {
     struct buffer_name name;
     buffer_parse(word_of(node_question(node)->word), &name);
     qbdt_log(node, log, write_chunk, 0);
     log->may_have = may_have;
-    log->close = close_history;
+    log->close = log_free_context;
     if (!(log->context = malloc(sizeof(struct buffer))))
         return fail_memory(&task->error);
     return buffer_settle(qbdt_of(node), &name, (struct moment){ 0 }, log->context, &task->error);

@@ -35,11 +35,5 @@ void text_value_column(struct text *out, const int16_t *values, size_t count); /
 void text_sighting(struct text *out, uint64_t number, uint64_t address, uint64_t size,
                    bool is_written);
 
-/*
- * For a log that is written from an array in the order of instructions, whose items start with
- * their number: the first at or after `number`.
- */
-size_t first_from(const void *items, size_t count, size_t item_size, uint64_t number);
-
 /* The instructions of `span` that are in the chunk. */
 struct span span_in_chunk(const struct log *log, size_t chunk, struct span span);

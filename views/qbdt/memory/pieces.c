@@ -30,19 +30,6 @@ void text_sighting(struct text *out, uint64_t number, uint64_t address, uint64_t
     text_put(out, is_written ? " W" : " R");
 }
 
-size_t first_from(const void *items, size_t count, size_t item_size, uint64_t number)
-{
-    size_t low = 0;
-    for (size_t step; (step = (count - low) / 2), low < count;) {
-        const uint64_t *probed = (const void *)((const char *)items + (low + step) * item_size);
-        if (*probed < number)
-            low += step + 1;
-        else
-            count = low + step;
-    }
-    return low;
-}
-
 struct span span_in_chunk(const struct log *log, size_t chunk, struct span span)
 {
     if (log->firsts[chunk] == log->firsts[chunk + 1])

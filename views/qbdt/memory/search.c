@@ -28,7 +28,7 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
 {
     const sightings *found = log->context;
     span = span_in_chunk(log, chunk, span);
-    for (size_t i = first_from(found->items, found->count, sizeof *found->items, span.first);
+    for (size_t i = count_while(k, found->count, found->items[k].number < span.first);
          i < found->count && found->items[i].number <= span.last; i++) {
         const struct sighting *sighting = &found->items[i];
         text_sighting(out, sighting->number, sighting->address, log->key, sighting->is_written);

@@ -58,7 +58,7 @@ static void write_calls(const struct qbdt *qbdt, struct replay *replay, const st
 {
     ARRAY(uint32_t) ids = { 0 };
     for (const struct step *step; (step = replay_next(replay));) {
-        if (step->number < span.first || step->number > span.last)
+        if (!span_holds(span, step->number))
             continue;
         if (step->entered && marks_have(marks, MARK_ENTERED, step->number))
             out->failed |= !array_append(&ids, &step->call, 1);
@@ -120,7 +120,7 @@ bool taint_write_ends(const struct log *log, size_t chunk, struct span span, str
     bool sound = slice_ends(slice_of(log), chunk, &ends, error);
     for (size_t i = 0; sound && i < ends.list.count; i++) {
         const struct end *end = &ends.list.items[i];
-        if (end->number < span.first || end->number > span.last)
+        if (!span_holds(span, end->number))
             continue;
         if (end->call && !replay) {
             if (!(sound = (replay = replay_open(qbdt->trace, chunk, error))))
