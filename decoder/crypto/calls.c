@@ -77,19 +77,10 @@ static void read_choice(const struct call *call, enum choice choice, struct cryp
         found->detail = algorithm_name(hashes[value]);
 }
 
-static const char *symbol_name(const struct trace *trace, uint64_t pc)
-{
-    const struct symbol *symbol =
-        pc >= trace->header.module_base
-            ? symbols_at(trace->symbols, header_static_address(&trace->header, pc))
-            : NULL;
-    return symbol ? symbol->name : NULL;
-}
-
 /* What the import stub that starts at `pc` is named after, or NULL. */
 static const char *import_name(const struct trace *trace, uint64_t pc)
 {
-    const char *name = symbol_name(trace, pc);
+    const char *name = trace_symbol_name(trace, pc);
     return name && strncmp(name, "j_", 2) == 0 ? name + 2 : NULL;
 }
 
@@ -104,7 +95,7 @@ static const char *callee_name(const struct trace *trace, const struct call *cal
     if (name || !(call->flags & CALL_HAS_TARGET) || !trace_holds_target(trace, call))
         return name;
     name = import_name(trace, call->target);
-    return name ? name : symbol_name(trace, call->target);
+    return name ? name : trace_symbol_name(trace, call->target);
 }
 
 bool crypto_call_of(const struct trace *trace, const struct replay *replay, const struct step *step,

@@ -5,7 +5,8 @@
 
 enum { NULL_PAGE = 4096, NAME_MOST = 48, PEEK_STEP = 256 };
 
-bool reckon_word(const struct reckoning *reckoning, uint64_t address, uint64_t *value)
+/* The 8 bytes at `address`, if the asker knows them. */
+static bool reckon_word(const struct reckoning *reckoning, uint64_t address, uint64_t *value)
 {
     const struct peek *peek = reckoning->peek;
     const struct arch *arch = reckoning->trace->arch;

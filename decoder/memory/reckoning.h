@@ -15,9 +15,6 @@ struct reckoning {
 /* False if it is not known. One that is not in a register is looked for on the stack. */
 bool reckon_argument(const struct reckoning *reckoning, unsigned index, uint64_t *value);
 
-/* The 8 bytes at `address`, if the asker knows them. */
-bool reckon_word(const struct reckoning *reckoning, uint64_t address, uint64_t *value);
-
 /* Lists the effect, unless it is empty or its pointer is null. */
 void reckon_add(const struct reckoning *reckoning, struct effect effect);
 

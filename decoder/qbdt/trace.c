@@ -98,6 +98,15 @@ void trace_saved(struct trace *trace, struct saved *saved)
     saved_array(saved, &trace->image);
 }
 
+const char *trace_symbol_name(const struct trace *trace, uint64_t pc)
+{
+    const struct symbol *symbol =
+        pc >= trace->header.module_base
+            ? symbols_at(trace->symbols, header_static_address(&trace->header, pc))
+            : NULL;
+    return symbol && symbol->name && *symbol->name ? symbol->name : NULL;
+}
+
 bool trace_holds_target(const struct trace *trace, const struct call *call)
 {
     const struct insn *site = &trace->code.insns.items[call->site];

@@ -146,6 +146,9 @@ static inline uint64_t trace_shown(const struct trace *trace, uint64_t pc)
     return trace->runtime_addresses ? pc : header_static_address(&trace->header, pc);
 }
 
+/* The name of the symbol that starts at a runtime address, or NULL. */
+const char *trace_symbol_name(const struct trace *trace, uint64_t pc);
+
 /* Whether a call's target lies in the module, whose size the header does not give. */
 bool trace_holds_target(const struct trace *trace, const struct call *call);
 

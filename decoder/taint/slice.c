@@ -13,7 +13,9 @@ struct run {
     struct tape tapes[SLOTS];
 };
 
-bool marks_open(struct marks *marks, const struct trace *trace, size_t chunk, struct error *error)
+/* With none set. The caller frees `bits`. */
+static bool marks_open(struct marks *marks, const struct trace *trace, size_t chunk,
+                       struct error *error)
 {
     marks->first = trace->firsts.items[chunk];
     marks->words = (trace->firsts.items[chunk + 1] - marks->first) / 64 + 1;

@@ -96,9 +96,6 @@ static inline void marks_set(struct marks *marks, enum mark kind, uint64_t numbe
     marks->bits[kind * marks->words + index / 64] |= (uint64_t)1 << index % 64;
 }
 
-/* With none set. The caller frees `bits`. */
-bool marks_open(struct marks *marks, const struct trace *trace, size_t chunk, struct error *error);
-
 /* The caller frees `bits`, and the list of ends, whether or not these succeed. */
 bool slice_marks(const struct slice *slice, const struct trace *trace, size_t chunk,
                  struct marks *marks, struct error *error);

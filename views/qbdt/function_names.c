@@ -11,15 +11,6 @@
 
 enum { LABEL_MAX = 1024, SUFFIX_MAX = 40 };
 
-static const char *symbol_name(const struct trace *trace, uint64_t pc)
-{
-    const struct symbol *symbol =
-        pc >= trace->header.module_base
-            ? symbols_at(trace->symbols, header_static_address(&trace->header, pc))
-            : NULL;
-    return symbol && symbol->name && *symbol->name ? symbol->name : NULL;
-}
-
 /* False if the name was too long for a line, and is cut. */
 static bool put_label(struct text *out, const char *raw)
 {
@@ -30,7 +21,7 @@ static bool put_label(struct text *out, const char *raw)
 
 void text_code_name(struct text *out, const struct trace *trace, uint64_t pc)
 {
-    const char *name = symbol_name(trace, pc);
+    const char *name = trace_symbol_name(trace, pc);
     if (name) {
         put_label(out, name);
         return;
@@ -44,7 +35,7 @@ void text_code_name(struct text *out, const struct trace *trace, uint64_t pc)
 static const char *raw_name(const struct trace *trace, uint32_t id, char buffer[NAME_MAX_BYTES + 1])
 {
     const struct function *function = &trace->functions.items[id];
-    const char *symbol = symbol_name(trace, function->pc);
+    const char *symbol = trace_symbol_name(trace, function->pc);
     struct api api = { 0 };
     if (id == NO_FUNCTION)
         return "unknown";
