@@ -6,35 +6,7 @@
 
 #include "decoder/qbdt/learn.h"
 #include "decoder/qbdt/outside.h"
-
-enum {
-    SEARCH_DEPTH = 64,    /* frames that one return may skip without the stack pointer's help */
-    STACK_SPAN = 1 << 30, /* a stack pointer that moves further has moved to another stack */
-    LANDING_REACH = 1 << 16,
-};
-
-static const struct call *top_of(const struct replay *replay)
-{
-    return machine_call(replay, replay->thread->top);
-}
-
-/* What a call instruction pushes. */
-static uint64_t pushed(const struct replay *replay)
-{
-    return replay->trace->arch->link == NO_SLOT ? 8 : 0;
-}
-
-static uint64_t link_bit(const struct replay *replay)
-{
-    return pushed(replay) ? 0 : BIT(replay->trace->arch->link);
-}
-
-/* The link register, or 0 if there is none or it is not known. */
-static uint64_t link_value(const struct replay *replay)
-{
-    const struct registers *now = &replay->thread->now;
-    return now->known & link_bit(replay) ? now->general[replay->trace->arch->link] : 0;
-}
+#include "decoder/qbdt/stack_internal.h"
 
 static uint64_t argument_bits(const struct arch *arch)
 {
@@ -42,16 +14,6 @@ static uint64_t argument_bits(const struct arch *arch)
     for (unsigned i = 0; i < arch->argument_count; i++)
         bits |= BIT(arch->arguments[i]);
     return bits;
-}
-
-static bool can_compare(const struct replay *replay, const struct call *call)
-{
-    return replay->thread->sp_known && (call->flags & CALL_HAS_BASE);
-}
-
-static bool starts_function(const struct replay *replay, uint32_t spot)
-{
-    return machine_spot(replay, spot)->start_since <= replay->number;
 }
 
 void stack_take_arguments(const struct thread *thread, const uint8_t *slots, unsigned count,
@@ -65,14 +27,7 @@ void stack_take_arguments(const struct thread *thread, const uint8_t *slots, uns
     call->known_arguments = (uint8_t)known;
 }
 
-struct frame {
-    enum call_kind kind;
-    uint32_t function, site;
-    uint64_t return_address;
-    unsigned flags;
-};
-
-static void push(struct replay *replay, struct frame frame)
+void stack_push(struct replay *replay, struct frame frame)
 {
     const struct arch *arch = replay->trace->arch;
     struct thread *thread = replay->thread;
@@ -123,8 +78,7 @@ static void pop(struct replay *replay, bool returned)
     thread->function = top_of(replay)->function;
 }
 
-/* Ends the innermost call, and those that end when it does. */
-static void finish(struct replay *replay, bool returned)
+void stack_finish(struct replay *replay, bool returned)
 {
     for (bool shared = true; shared && replay->thread->top;) {
         shared = top_of(replay)->flags & CALL_SHARES_RETURN;
@@ -146,21 +100,13 @@ void stack_abandon(struct replay *replay)
         pop(replay, false);
 }
 
-/* Whether the call's frame lies wholly below `sp`. A root may have begun in mid-function. */
-static bool is_below(const struct call *call, uint64_t sp)
-{
-    return call->kind != CALL_ROOT && (call->flags & CALL_HAS_BASE) && sp - call->base < STACK_SPAN;
-}
-
-/* After a longjmp or an exception. */
-static void unwind(struct replay *replay)
+void stack_unwind(struct replay *replay)
 {
     while (is_below(top_of(replay), replay->thread->sp))
         pop(replay, false);
 }
 
-/* The same without a stack pointer: code that has run before is known to be some function's. */
-static bool unwind_to_owner(struct replay *replay, uint32_t id)
+bool stack_unwind_to_owner(struct replay *replay, uint32_t id)
 {
     const struct spot *spot = machine_spot(replay, id);
     if (spot->first_run >= replay->number || starts_function(replay, id))
@@ -178,8 +124,7 @@ static bool unwind_to_owner(struct replay *replay, uint32_t id)
     return false;
 }
 
-/* The innermost call that returns to `pc`, or NO_CALL. */
-static uint32_t find_return(const struct replay *replay, uint64_t pc, unsigned depth)
+uint32_t stack_find_return(const struct replay *replay, uint64_t pc, unsigned depth)
 {
     uint32_t id = replay->thread->top;
     for (unsigned i = 0; id && i < depth; i++) {
@@ -192,7 +137,7 @@ static uint32_t find_return(const struct replay *replay, uint64_t pc, unsigned d
     return NO_CALL;
 }
 
-static void return_from(struct replay *replay, uint32_t id)
+void stack_return_from(struct replay *replay, uint32_t id)
 {
     struct thread *thread = replay->thread;
     while (thread->top != id) {
@@ -207,16 +152,9 @@ static void return_from(struct replay *replay, uint32_t id)
         thread->sp = call->base;
         thread->sp_known = true;
     }
-    finish(replay, !overshot);
+    stack_finish(replay, !overshot);
     if (overshot)
-        unwind(replay);
-}
-
-static uint32_t function_starting(struct replay *replay, uint32_t spot)
-{
-    if (replay->survey)
-        learn_start(replay->survey, spot);
-    return machine_spot(replay, spot)->function;
+        stack_unwind(replay);
 }
 
 static void enter_root(struct replay *replay, uint32_t spot)
@@ -225,13 +163,13 @@ static void enter_root(struct replay *replay, uint32_t spot)
     bool at_start = starts_function(replay, spot);
     if (replay->survey && !at_start)
         learn_root(replay->survey, spot);
-    push(replay, (struct frame){
-                     .kind = CALL_ROOT,
-                     .function = at_start ? function_starting(replay, spot)
-                                          : machine_spot(replay, spot)->owner,
-                     .return_address = link_value(replay),
-                     .flags = thread->after_loss ? CALL_AFTER_LOSS : 0,
-                 });
+    stack_push(replay, (struct frame){
+                           .kind = CALL_ROOT,
+                           .function = at_start ? function_starting(replay, spot)
+                                                : machine_spot(replay, spot)->owner,
+                           .return_address = link_value(replay),
+                           .flags = thread->after_loss ? CALL_AFTER_LOSS : 0,
+                       });
 }
 
 /* A further tail call takes the place of the one before, so that a threaded interpreter stays flat.
@@ -245,15 +183,7 @@ static void enter_tail(struct replay *replay, uint32_t spot)
         frame.site = top->site;
         pop(replay, false);
     }
-    push(replay, frame);
-}
-
-static bool sp_as_on_entry(const struct replay *replay)
-{
-    const struct call *top = top_of(replay);
-    uint64_t base = replay->thread->sp + pushed(replay);
-    return can_compare(replay, top) &&
-           (base == top->base || (top->kind == CALL_ROOT && base > top->base));
+    stack_push(replay, frame);
 }
 
 /* Falling or branching into the start of another function is a tail call. */
@@ -275,18 +205,18 @@ static void after_jump(struct replay *replay, uint32_t id)
     const struct spot *spot = machine_spot(replay, id);
     const struct call *top = top_of(replay);
     bool direct = replay->trace->code.insns.items[thread->last_spot].traits & INSN_DIRECT;
-    if (!direct && find_return(replay, spot->pc, 1)) {
-        return_from(replay, thread->top);
+    if (!direct && stack_find_return(replay, spot->pc, 1)) {
+        stack_return_from(replay, thread->top);
         return;
     }
     if (!thread->sp_known) {
-        if (!direct && unwind_to_owner(replay, id))
+        if (!direct && stack_unwind_to_owner(replay, id))
             return;
     } else if (is_below(top, thread->sp) && thread->sp + pushed(replay) != top->base) {
         if (direct)
             discard(replay);
         else
-            unwind(replay);
+            stack_unwind(replay);
         return;
     }
     /* The cold part of a function jumps back into the middle of it. */
@@ -336,13 +266,13 @@ static void after_call(struct replay *replay, uint32_t spot)
     if (loses_its_return(replay))
         discard(replay);
     else if (piles_up(replay))
-        finish(replay, false);
+        stack_finish(replay, false);
     if (machine_spot(replay, thread->last_spot)->jump_since <= replay->number)
         return;
     if (replay->survey)
         learn_called(replay->survey, spot);
-    push(replay, (struct frame){ CALL_PLAIN, function_starting(replay, spot), thread->last_spot,
-                                 return_address, 0 });
+    stack_push(replay, (struct frame){ CALL_PLAIN, function_starting(replay, spot),
+                                       thread->last_spot, return_address, 0 });
 }
 
 /* For a `ret` that goes where no call returns to, from a function with no frame to tell by. */
@@ -365,109 +295,18 @@ static void after_return(struct replay *replay, uint32_t spot)
 {
     struct thread *thread = replay->thread;
     const struct call *top = top_of(replay);
-    uint32_t id = find_return(replay, machine_spot(replay, spot)->pc, SEARCH_DEPTH);
+    uint32_t id = stack_find_return(replay, machine_spot(replay, spot)->pc, SEARCH_DEPTH);
     if (id)
-        return_from(replay, id);
-    else if (!can_compare(replay, top) ? unwind_to_owner(replay, spot) : false)
+        stack_return_from(replay, id);
+    else if (!can_compare(replay, top) ? stack_unwind_to_owner(replay, spot) : false)
         return;
     else if (can_compare(replay, top) &&
              (thread->sp < top->base || (thread->sp == top->base && ret_is_jump(replay))))
         after_jump(replay, spot);
     else if (can_compare(replay, top) && thread->sp > top->base && top->kind != CALL_ROOT)
-        unwind(replay);
+        stack_unwind(replay);
     else
-        finish(replay, true);
-}
-
-uint32_t stack_call_outside(struct replay *replay)
-{
-    struct thread *thread = replay->thread;
-    struct frame frame = { CALL_OUTSIDE, NO_FUNCTION, thread->last_spot,
-                           thread->last_pc + thread->size, 0 };
-    if (thread->flow != FLOW_CALL) {
-        uint64_t link = link_value(replay), inherited = top_of(replay)->return_address;
-        bool is_tail = !link || !inherited || same_code_address(link, inherited);
-        frame.return_address = link && thread->flow != FLOW_RETURN ? link : inherited;
-        frame.flags = is_tail || thread->flow == FLOW_RETURN ? CALL_SHARES_RETURN : 0;
-    }
-    push(replay, frame);
-    return replay->failed ? NO_CALL : thread->top;
-}
-
-bool stack_return_outside(struct replay *replay, uint64_t target, bool surely)
-{
-    uint32_t id = find_return(replay, target, surely ? SEARCH_DEPTH : 1);
-    if (id)
-        return_from(replay, id);
-    else if (surely)
-        finish(replay, true);
-    return id || surely;
-}
-
-/* Whether the outside call on top took over from a callback, and so returns to outside code too. */
-static bool returns_unseen(const struct replay *replay)
-{
-    const struct call *call = top_of(replay);
-    for (unsigned left = SEARCH_DEPTH; left && (call->flags & CALL_SHARES_RETURN); left--)
-        call = machine_call(replay, call->parent);
-    return call->kind == CALL_BACK || call->kind == CALL_ROOT;
-}
-
-/* Whether coming back to `spot` is a longjmp or an exception, as opposed to a callback. */
-static bool lands_in_caller(const struct replay *replay, uint32_t spot)
-{
-    const struct thread *thread = replay->thread;
-    const struct call *top = top_of(replay);
-    if (!is_below(top, thread->sp))
-        return false;
-    uint64_t distance = machine_spot(replay, spot)->pc - machine_spot(replay, top->site)->pc;
-    return thread->sp > top->base ||
-           (!starts_function(replay, spot) && distance + LANDING_REACH < 2 * LANDING_REACH &&
-            !(replay->trace->code.insns.items[spot].traits & INSN_PROLOGUE));
-}
-
-/* From outside code to an address that no call returns to. */
-static void come_in(struct replay *replay, uint32_t spot)
-{
-    struct thread *thread = replay->thread;
-    if (top_of(replay)->kind == CALL_OUTSIDE && returns_unseen(replay))
-        finish(replay, false);
-    if (!thread->top || (!thread->sp_known && unwind_to_owner(replay, spot)))
-        return;
-    if (thread->sp_known && lands_in_caller(replay, spot)) {
-        unwind(replay);
-        if (!thread->top || call_is_traced(top_of(replay)))
-            return;
-    }
-    const struct call *top = top_of(replay);
-    uint64_t link = link_value(replay);
-    bool shared = top->kind == CALL_OUTSIDE &&
-                  (pushed(replay) ? sp_as_on_entry(replay)
-                                  : link && same_code_address(link, top->return_address));
-    push(replay,
-         (struct frame){ CALL_BACK, function_starting(replay, spot), NO_SPOT,
-                         shared ? top->return_address : link, shared ? CALL_SHARES_RETURN : 0 });
-}
-
-static void come_back(struct replay *replay, uint32_t spot)
-{
-    struct thread *thread = replay->thread;
-    const struct call *outgoing = machine_call(replay, thread->outgoing);
-    uint64_t pc = machine_spot(replay, spot)->pc;
-    if (outgoing->kind == CALL_OUTSIDE && outgoing->target == pc &&
-        pc != outgoing->return_address) {
-        /* The recorder named the call, and then traced it all the same. */
-        push(replay, (struct frame){ CALL_BACK, function_starting(replay, spot), NO_SPOT,
-                                     outgoing->return_address, CALL_SHARES_RETURN });
-        return;
-    }
-    thread->sp_known = thread->fresh == UINT64_MAX;
-    uint32_t id = find_return(replay, pc, SEARCH_DEPTH);
-    outside_forget_registers(replay, id && id == thread->outgoing);
-    if (id)
-        return_from(replay, id);
-    else
-        come_in(replay, spot);
+        stack_finish(replay, true);
 }
 
 void stack_arrive(struct replay *replay, uint32_t spot)
@@ -477,7 +316,7 @@ void stack_arrive(struct replay *replay, uint32_t spot)
         if (spot)
             stack_abandon(replay);
     } else if (thread->left) {
-        come_back(replay, spot);
+        stack_come_back(replay, spot);
     } else if (thread->flow == FLOW_CALL) {
         after_call(replay, spot);
     } else if (thread->flow == FLOW_RETURN) {
@@ -485,13 +324,13 @@ void stack_arrive(struct replay *replay, uint32_t spot)
     } else if (thread->flow == FLOW_JUMP) {
         after_jump(replay, spot);
     } else if (thread->flow == FLOW_UNKNOWN &&
-               find_return(replay, machine_spot(replay, spot)->pc, 1)) {
-        return_from(replay, thread->top);
+               stack_find_return(replay, machine_spot(replay, spot)->pc, 1)) {
+        stack_return_from(replay, thread->top);
     } else {
         flow_on(replay, spot);
     }
     if (top_of(replay)->kind == CALL_OUTSIDE)
-        come_in(replay, spot);
+        stack_come_in(replay, spot);
     if (!thread->top)
         enter_root(replay, spot);
 }
