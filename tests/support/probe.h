@@ -48,6 +48,13 @@ struct error path_error(struct tree *tree, const char *path);
 
 size_t count_lines(const char *text);
 
+/* The next of a sequence that depends on the seed alone. `end` is at most 2^31. */
+static inline uint64_t random_below(uint64_t *seed, uint64_t end)
+{
+    *seed = *seed * 6364136223846793005 + 1442695040888963407;
+    return (*seed >> 33) % end;
+}
+
 enum match { MATCH_EXACT, MATCH_WHOLE, MATCH_PART, MATCH_NO_PART };
 void check_file(struct tree *tree, const char *path, enum match match, const char *expected,
                 const char *source, int line);

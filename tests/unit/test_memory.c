@@ -185,12 +185,6 @@ static void regions_are_told_apart(void **state)
     tree_close(tree);
 }
 
-static uint64_t draw(uint64_t *seed, uint64_t count)
-{
-    *seed = *seed * 6364136223846793005 + 1442695040888963407;
-    return (*seed >> 33) % count;
-}
-
 static void footprints_hold_every_page_and_few_more(void **state)
 {
     (void)state;
@@ -199,11 +193,11 @@ static void footprints_hold_every_page_and_few_more(void **state)
         struct footprint footprint;
         uint64_t seed = 1;
         for (size_t i = 0; i < count; i++)
-            footprint_note_small(&maker, draw(&seed, 1 << 30) << 20 | 1023);
+            footprint_note_small(&maker, random_below(&seed, 1 << 30) << 20 | 1023);
         assert_true(footprint_finish(&maker, &footprint));
         seed = 1;
         for (size_t i = 0; i < count; i++) {
-            uint64_t last = (draw(&seed, 1 << 30) << 20 | 1023) + 15;
+            uint64_t last = (random_below(&seed, 1 << 30) << 20 | 1023) + 15;
             assert_true(footprint_meets(&footprint, last, last));
             assert_true(count > 10 || !footprint_meets(&footprint, last + 4096, last + 8192));
         }
@@ -215,8 +209,9 @@ enum { SIZE = 48, MOVES = 60, SEEDS = 150 };
 /* One random thing is done to the memory at A, by the program, a known call or an unknown one. */
 static void make_move(struct builder *b, uint64_t *seed, uint8_t memory[SIZE], uint8_t *fresh)
 {
-    size_t size = 1 + draw(seed, 8), at = draw(seed, SIZE - size), from = draw(seed, SIZE - size);
-    switch (draw(seed, 9)) {
+    size_t size = 1 + random_below(seed, 8), at = random_below(seed, SIZE - size),
+           from = random_below(seed, SIZE - size);
+    switch (random_below(seed, 9)) {
     case 0:
         memmove(memory + at, memory + from, size);
         LIBRARY(b, API_MEMCPY, { A + at, A + from, size }, A + at);

@@ -4,15 +4,9 @@
 #include <zstd.h>
 
 #include "decoder/base/bytes.h"
-#include "decoder/base/hash.h"
 #include "tests/support/probe.h"
 #include "tests/support/story.h"
 #include "tests/support/walk.h"
-
-static uint64_t random_below(uint64_t *seed, uint64_t end)
-{
-    return hash_number(++*seed) % end;
-}
 
 /* Against the same path of another tree. info.txt tells of the encoding, so it may differ. */
 static void compare_file(void *other, const char *path, enum node_kind kind,

@@ -49,8 +49,7 @@ struct world {
 
 static int pick(struct world *w, int count)
 {
-    w->random = w->random * 6364136223846793005 + 1442695040888963407;
-    return (int)((w->random >> 33) % (unsigned)count);
+    return (int)random_below(&w->random, (unsigned)count);
 }
 
 /* The general ones are x0 to x2 and x19, or rdi, rsi, rdx and rbx: three arguments, one saved. */
