@@ -140,7 +140,8 @@ int workers_ended_fd(const struct workers *workers)
     return workers->ended_fd;
 }
 
-/* False once none is left. A signal that comes just before the read is lost, so this is repeated.
+/*
+ * False once none is left. A signal that comes just before the read is lost, so this is repeated.
  */
 static bool dismiss(struct workers *workers)
 {

@@ -33,7 +33,8 @@ static bool follows_itself(const struct graph *graph, uint32_t id)
     return false;
 }
 
-/* Takes off the component that the search entered at `root`, and makes a loop of it if it is one.
+/*
+ * Takes off the component that the search entered at `root`, and makes a loop of it if it is one.
  */
 static bool settle(struct search *search, uint32_t root)
 {

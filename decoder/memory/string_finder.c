@@ -187,7 +187,8 @@ static bool is_near(const struct letter *letter, const struct stroke *stroke)
                (letter->site == stroke->site ? NEAR_IN_A_LOOP : NEAR);
 }
 
-/* A string that is written over an older one may begin as that did, and then keeps its beginning.
+/*
+ * A string that is written over an older one may begin as that did, and then keeps its beginning.
  */
 static void settle_before_change(struct finder *finder, uint64_t address, uint64_t start,
                                  const struct stroke *stroke)

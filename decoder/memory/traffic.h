@@ -11,7 +11,8 @@ struct passage {
     unsigned value : 8, is_used : 1, has_value : 1;
     unsigned
         is_own : 1; /* on the way out: the call has written it, even if it has freed it since */
-    /* Digests of the instruction and function that touched it, or both of a library call's range.
+    /*
+     * Digests of the instruction and function that touched it, or both of a library call's range.
      */
     unsigned site : 13, function : 8;
 };

@@ -27,8 +27,10 @@ static bool may_repeat(const struct survey *survey)
     return (insn->traits & INSN_REPEATS) || ((insn->traits & INSN_DIRECT) && insn->target == pc);
 }
 
-/* Zeros read as an INST. With a delta they may be one: the same instruction again, changing
- * nothing. */
+/*
+ * Zeros read as an INST. With a delta they may be one: the same instruction again, changing
+ * nothing.
+ */
 static bool admit_zeros(struct survey *survey, size_t size)
 {
     const struct replay *replay = &survey->replay;
@@ -78,7 +80,8 @@ static bool is_plausible_pc(const struct survey *survey, uint64_t pc)
            code_find(&trace->code, pc, NEVER);
 }
 
-/* A register diff or a read starts with the same byte as an anchor, and also has an address next.
+/*
+ * A register diff or a read starts with the same byte as an anchor, and also has an address next.
  */
 static bool looks_like_anchor(const struct survey *survey, const uint8_t *record)
 {

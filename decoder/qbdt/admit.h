@@ -6,7 +6,8 @@
 /* False, with the survey's `stop` set, if the chunk must end before the replay's next record. */
 bool admit_record(struct survey *survey);
 
-/* Whether the next record is an INST so sound and unremarkable that admit_record() need not look.
+/*
+ * Whether the next record is an INST so sound and unremarkable that admit_record() need not look.
  */
 ALWAYS_INLINE bool admit_is_plain(const struct survey *survey)
 {

@@ -28,7 +28,8 @@ struct walk {
     bool after_loss;
 };
 
-/* Points at the file from `offset`: at least `wanted` bytes if there are as many, and at least one.
+/*
+ * Points at the file from `offset`: at least `wanted` bytes if there are as many, and at least one.
  */
 static bool look(struct walk *walk, uint64_t offset, size_t wanted, ZSTD_inBuffer *input)
 {

@@ -83,7 +83,8 @@ void learn_record(struct survey *survey, const uint8_t *record)
         machine_out_of_memory(&survey->replay);
 }
 
-/* The official recorder writes the code of an exclusive load/store window when the window closes.
+/*
+ * The official recorder writes the code of an exclusive load/store window when the window closes.
  */
 static enum record_state find_late_code(const struct survey *survey, uint64_t pc,
                                         const uint8_t **found)

@@ -172,7 +172,8 @@ static void enter_root(struct replay *replay, uint32_t spot)
                        });
 }
 
-/* A further tail call takes the place of the one before, so that a threaded interpreter stays flat.
+/*
+ * A further tail call takes the place of the one before, so that a threaded interpreter stays flat.
  */
 static void enter_tail(struct replay *replay, uint32_t spot)
 {

@@ -1,4 +1,5 @@
-/* The call stack at the edge of the traced code: calls out of it, returns, callbacks and longjmps.
+/*
+ * The call stack at the edge of the traced code: calls out of it, returns, callbacks and longjmps.
  */
 #include "decoder/qbdt/outside.h"
 #include "decoder/qbdt/stack_internal.h"

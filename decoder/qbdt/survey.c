@@ -72,8 +72,10 @@ static void run(struct survey *survey)
     }
 }
 
-/* Runs until the survey's `stop`. What holds no instruction is no chunk: the next checkpoint has
- * it. */
+/*
+ * Runs until the survey's `stop`. What holds no instruction is no chunk: the next checkpoint has
+ * it.
+ */
 static bool cut_chunk(struct survey *survey)
 {
     struct trace *trace = survey->trace;
@@ -258,7 +260,8 @@ static bool complete(struct pass *pass, struct error *error)
            fail_memory(error);
 }
 
-/* Each habit changes once at most, but for missed vector diffs, which the layout's change undoes.
+/*
+ * Each habit changes once at most, but for missed vector diffs, which the layout's change undoes.
  */
 static bool attempt_until_settled(struct pass *pass, unsigned threads, struct task *task)
 {

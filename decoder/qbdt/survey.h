@@ -50,7 +50,8 @@ struct survey {
     struct map start_bits, start_groups; /* function starts, by 64 bytes and by 4096 */
 };
 
-/* Makes the thread of that id the current one, adding it if it is new: between chunks, and in one.
+/*
+ * Makes the thread of that id the current one, adding it if it is new: between chunks, and in one.
  */
 void survey_select(struct survey *survey, uint64_t id);
 void survey_switch(struct survey *survey, uint64_t id);

@@ -152,6 +152,7 @@ const char *trace_symbol_name(const struct trace *trace, uint64_t pc);
 /* Whether a call's target lies in the module, whose size the header does not give. */
 bool trace_holds_target(const struct trace *trace, const struct call *call);
 
-/* What a code address that a user gives may mean: static, or failing that runtime. Gives how many.
+/*
+ * What a code address that a user gives may mean: static, or failing that runtime. Gives how many.
  */
 size_t trace_pcs_of(const struct trace *trace, uint64_t address, uint64_t pcs[2]);

@@ -86,7 +86,8 @@ static enum line_kind take_symbol(const struct list_layout *layout,
         return field_is(fields[COLUMN_TYPE], "u|w|v") ? LINE_OTHER_SYMBOL : LINE_UNKNOWN;
     entry->symbol.name = fields[COLUMN_NAME];
 
-    /* nm and IDA pad their hex; a bare number is decimal in Ghidra, and anyone's guess elsewhere.
+    /*
+     * nm and IDA pad their hex; a bare number is decimal in Ghidra, and anyone's guess elsewhere.
      */
     if (*size == '0' || strlen(size) >= 8)
         field_hex(size, strlen(size), &entry->symbol.size);

@@ -73,7 +73,8 @@ struct needs {
     bool inputs, anything;
 };
 
-/* Should those bytes turn out to have changed unseen, this call is the likeliest to have done it.
+/*
+ * Should those bytes turn out to have changed unseen, this call is the likeliest to have done it.
  */
 static void cast_suspicion(struct walk *walk, const struct action *action, uint64_t pointer)
 {

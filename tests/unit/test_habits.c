@@ -1,5 +1,7 @@
-/* The ways in which recorders, and the official one above all, depart from the format's
- * description. */
+/*
+ * The ways in which recorders, and the official one above all, depart from the format's
+ * description.
+ */
 #include "decoder/base/bytes.h"
 #include "tests/support/probe.h"
 

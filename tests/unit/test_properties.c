@@ -1,4 +1,5 @@
-/* What holds of every view of every trace: however it is encoded, cut up or read, it is one text.
+/*
+ * What holds of every view of every trace: however it is encoded, cut up or read, it is one text.
  */
 #include <stdio.h>
 #include <zstd.h>

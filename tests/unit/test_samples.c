@@ -211,7 +211,8 @@ static void agrees_with_the_emulator(void **state)
     free(sample->truth);
 }
 
-/* spec-minimal is the first 30,000 instructions of spec-v6-tiny-blocks' run, with only their pcs.
+/*
+ * spec-minimal is the first 30,000 instructions of spec-v6-tiny-blocks' run, with only their pcs.
  */
 static void an_image_gives_a_minimal_trace_its_code_and_functions(void **state)
 {

@@ -35,7 +35,8 @@ struct log {
     /* The whole log's table, if indexing made it; otherwise it is measured when first needed. */
     struct table table;
     bool has_table;
-    /* Optional: the bytes before each multiple of PART_ITEMS, so that parts cost nothing to size.
+    /*
+     * Optional: the bytes before each multiple of PART_ITEMS, so that parts cost nothing to size.
      */
     const uint64_t *part_offsets;
 };

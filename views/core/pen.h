@@ -54,7 +54,8 @@ ALWAYS_INLINE void pen_bytes(struct pen *pen, const void *bytes, size_t size)
 
 #define pen_literal(pen, literal) pen_bytes(pen, "" literal, sizeof(literal) - 1)
 
-/* Writes `size` bytes by copying a constant `readable`, from `size` to PEN_SLACK, which is faster.
+/*
+ * Writes `size` bytes by copying a constant `readable`, from `size` to PEN_SLACK, which is faster.
  */
 ALWAYS_INLINE void pen_padded(struct pen *pen, const void *bytes, size_t size, size_t readable)
 {

@@ -40,8 +40,10 @@ static int by_place_and_bytes(const void *a, const void *b, void *trace)
     return order ? order : by_place_and_age(a, b, trace);
 }
 
-/* Sorts rows, and joins those where code was changed and then changed back. Gives how many are
- * left. */
+/*
+ * Sorts rows, and joins those where code was changed and then changed back. Gives how many are
+ * left.
+ */
 static size_t tidy(const struct trace *trace, struct code_row *rows, size_t count)
 {
     size_t kept = 0;
@@ -64,8 +66,10 @@ static bool adjoins(const struct trace *trace, const struct code_row *before,
     return spot_of(trace, row)->pc - spot->pc <= (spot->size ? spot->size : INSN_MAX_BYTES);
 }
 
-/* Writes each function's rows to `rows`, in no order. Code that never ran goes with the code before
- * it. */
+/*
+ * Writes each function's rows to `rows`, in no order. Code that never ran goes with the code before
+ * it.
+ */
 static size_t share_out(const struct qbdt *qbdt, struct code_row *rows)
 {
     const struct trace *trace = qbdt->trace;

@@ -73,7 +73,8 @@ static void tell_census(void *tree, unsigned thousandths)
     tree_advance(tree, SURVEY_SHARE + thousandths * (1000 - SURVEY_SHARE) / 1000);
 }
 
-/* The saved index brings its own list of blocks, so the one from the file is set aside meanwhile.
+/*
+ * The saved index brings its own list of blocks, so the one from the file is set aside meanwhile.
  */
 static bool load(struct qbdt *qbdt, struct task *task)
 {

@@ -23,7 +23,8 @@ bool function_names_make(struct function_names *names, const struct trace *trace
                          struct error *error);
 void function_names_free(struct function_names *names);
 
-/* By its folder's name, `sub_ADDRESS` or `0xADDRESS`. False if no function that ran is called so.
+/*
+ * By its folder's name, `sub_ADDRESS` or `0xADDRESS`. False if no function that ran is called so.
  */
 bool function_names_find(const struct function_names *names, const struct trace *trace,
                          const char *name, uint32_t *function);

@@ -1,5 +1,7 @@
-/* The logs that the census sizes: instructions, accesses and calls, whole or of one function or
- * thread. */
+/*
+ * The logs that the census sizes: instructions, accesses and calls, whole or of one function or
+ * thread.
+ */
 #pragma once
 
 #include "views/qbdt/qbdt.h"

@@ -62,7 +62,8 @@ typedef void step_writer(const struct log *log, const struct replay *replay,
 bool qbdt_write_steps(const struct log *log, size_t chunk, struct span span, step_writer *write,
                       struct text *out, struct error *error);
 
-/* Opens a replay and runs it to instruction `number`, which the trace must have. NULL on failure.
+/*
+ * Opens a replay and runs it to instruction `number`, which the trace must have. NULL on failure.
  */
 struct replay *qbdt_replay_at(const struct qbdt *qbdt, uint64_t number, const struct step **step,
                               struct error *error);

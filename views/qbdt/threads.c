@@ -15,7 +15,8 @@ bool threads_ask(const char *name, const struct thread_naming *naming, struct qu
     return parse_decimal(word, &id) || word_is(word, "unknown");
 }
 
-/* A thread that no THREAD record names is `unknown`, which 0 means too unless another has that id.
+/*
+ * A thread that no THREAD record names is `unknown`, which 0 means too unless another has that id.
  */
 static bool find_thread(const struct node *node, uint32_t *found)
 {

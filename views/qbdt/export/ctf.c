@@ -110,7 +110,8 @@ static void put_packet_head(struct text *out, const struct trace *trace, const s
     text_repeat(out, 0, PACKET_HEAD_BYTES - (out->length - start));
 }
 
-/* A packet is as many whole shares as come nearest to the goal. Its head is the first one's lead.
+/*
+ * A packet is as many whole shares as come nearest to the goal. Its head is the first one's lead.
  */
 static void make_packets(const struct qbdt *qbdt, struct share *shares, size_t count,
                          struct text *leads)

@@ -52,7 +52,8 @@ struct share_format {
                   struct text *out);
 };
 
-/* The visit of the step's thread, zeroed but for `thread` and `first` if new. NULL for no memory.
+/*
+ * The visit of the step's thread, zeroed but for `thread` and `first` if new. NULL for no memory.
  */
 struct share *visits_get(struct visits *visits, const struct step *step);
 
