@@ -96,20 +96,21 @@ void machine_move_sp(struct replay *replay)
     const struct sp_rule *rule = &trace->code.insns.items[replay->spot].sp;
     const struct spot *spot = machine_spot(replay, replay->spot);
     unsigned sp = trace->arch->sp;
+    uint64_t sp_bit = BIT(sp);
     if (spot->flow == FLOW_UNKNOWN) {
         bool branches = trace_has(trace, HAS_HINTS) && replay->at[INST_FLAGS] >> 4;
-        if (trace_has(trace, HAS_DIFFS) && (branches || !(trace->facts.habits.silent & BIT(sp))))
+        if (trace_has(trace, HAS_DIFFS) && (branches || !(trace->facts.habits.silent & sp_bit)))
             return;
     }
     uint64_t base, index;
-    bool was_exact = registers_know(&thread->now, sp);
+    bool was_exact = thread->now.known & sp_bit;
     thread->sp_known = trace->code.strides.items[replay->spot].sp_kind != SP_UNWORKABLE &&
                        sp_operand(replay, rule->base, &base) &&
                        sp_operand(replay, rule->index, &index);
     if (thread->sp_known)
         thread->now.general[sp] = thread->sp = sp_rule_apply(rule, base, index);
     bool exact = thread->sp_known && (was_exact || (rule->base != sp && rule->index != sp));
-    thread->now.known = (thread->now.known & ~BIT(sp)) | (exact ? BIT(sp) : 0);
+    thread->now.known = (thread->now.known & ~sp_bit) | (exact ? sp_bit : 0);
     replay->refresh = true;
 }
 

@@ -144,35 +144,39 @@ bool node_surely_exists(const struct node *node)
            (node->tree->state == INDEX_READY && check_path(node, &error));
 }
 
-/* Gives up `node` for its child. Links are relative, and lead only up and down folders. */
-static struct node *step(struct node *node, struct word name, struct task *task)
+/* Where a name in `folder` leads. Links are relative, and lead only up and down folders. */
+static struct node *follow(struct node *folder, struct word name, struct task *task)
 {
-    char copy[NAME_MAX_BYTES + 2];
-    snprintf(copy, sizeof copy, "%.*s", (int)min_u64(name.length, sizeof copy), name.text);
-    struct node *next = word_is(name, "..") ? node_get(node->parent ? node->parent : node)
-                                            : node_lookup(node, copy, &task->error);
-    if (next && next->view->kind == NODE_LINK) {
-        size_t length;
-        bool read = node_read(next, 0, copy, sizeof copy - 1, &length, task);
-        node_put(next);
-        copy[read ? length : 0] = 0;
-        next = read ? node_walk(node, copy, task) : NULL;
-    }
-    node_put(node);
-    return next;
+    if (word_is(name, ".."))
+        return node_get(folder->parent ? folder->parent : folder);
+    char text[NAME_MAX_BYTES + 2];
+    snprintf(text, sizeof text, "%.*s", (int)min_u64(name.length, sizeof text), name.text);
+    struct node *child = node_lookup(folder, text, &task->error);
+    if (!child || child->view->kind != NODE_LINK)
+        return child;
+    size_t length;
+    bool read = node_read(child, 0, text, sizeof text - 1, &length, task);
+    node_put(child);
+    text[read ? length : 0] = 0;
+    return read ? node_walk(folder, text, task) : NULL;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot count references */
 struct node *node_walk(struct node *folder, const char *path, struct task *task)
 {
     struct node *node = node_get(folder);
     while (node && *path) {
         struct word name = { path, strcspn(path, "/") };
         path += name.length + (path[name.length] == '/');
-        if (name.length && !word_is(name, "."))
-            node = step(node, name, task);
+        if (!name.length || word_is(name, "."))
+            continue;
+        struct node *next = follow(node, name, task);
+        node_put(node);
+        node = next;
     }
     return node;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 bool listing_add(const struct listing *listing, const char *name, enum node_kind kind,
                  struct error *error)
