@@ -15,7 +15,7 @@
 #include "fs/summary.h"
 #include "fs/workers.h"
 
-enum { TICK_MILLISECONDS = 25, TIDY_MILLISECONDS = 1000, TIDY_INODES = 1000, PROGRESS_DONE = 1000 };
+enum { TICK_MILLISECONDS = 25, TIDY_MILLISECONDS = 1000, TIDY_INODES = 1000 };
 
 struct daemon {
     const struct command *command;

@@ -9,7 +9,7 @@
 #include "views/core/internal.h"
 #include "views/formats.h"
 
-enum { DEFAULT_CACHE_BYTES = 64 << 20, MOST_DEFAULT_THREADS = 16, PROGRESS_DONE = 1000 };
+enum { DEFAULT_CACHE_BYTES = 64 << 20, MOST_DEFAULT_THREADS = 16 };
 
 static unsigned default_threads(void)
 {
@@ -112,11 +112,9 @@ uint64_t tree_item_count(const struct tree *tree)
     return tree->format->item_count(tree->trace);
 }
 
-void tree_advance(struct tree *tree, unsigned progress)
+struct progress tree_step(struct tree *tree, unsigned from, unsigned to)
 {
-    unsigned before = tree->progress;
-    while (before < progress && !atomic_compare_exchange_weak(&tree->progress, &before, progress))
-        continue;
+    return (struct progress){ &tree->progress, from, to };
 }
 
 unsigned tree_progress(struct tree *tree)

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "decoder/base/grain.h"
+#include "decoder/base/progress.h"
 #include "views/core/node.h"
 #include "views/core/text.h"
 
@@ -50,7 +51,7 @@ void tree_close(struct tree *tree);
 struct node *tree_root(struct tree *tree);
 struct timespec tree_time(const struct tree *tree);
 
-/* How far indexing is, from 0 to 1000; 1000 only once tree_wait() would not wait. */
+/* How far indexing is: PROGRESS_DONE only once tree_wait() would not wait. */
 unsigned tree_progress(struct tree *tree);
 
 /* Waits for the index. Fails if the task is interrupted or if indexing failed. */

@@ -49,9 +49,7 @@ static bool start_chunk(struct merge *merge)
     merge->weight = 0;
     if (index->totals.events == merge->next_boundary)
         merge->next_boundary += indexing->boundary;
-    if (indexing->advance)
-        indexing->advance(indexing->context,
-                          (unsigned)(merge->bytes_done / (merge->sources->total_bytes / 1000 + 1)));
+    progress_tell(&indexing->progress, merge->bytes_done, merge->sources->total_bytes);
     return true;
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "decoder/base/progress.h"
 #include "decoder/base/saved.h"
 #include "decoder/ctf/cursor.h"
 
@@ -54,8 +55,7 @@ struct ctf_index {
 
 struct ctf_indexing {
     uint64_t boundary; /* a chunk starts at every multiple of this many events */
-    void (*advance)(void *context, unsigned thousandths); /* may be NULL */
-    void *context;
+    struct progress progress;
 };
 
 /* The sources must have been hashed. Free the index whatever the result. */

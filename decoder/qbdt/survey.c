@@ -213,7 +213,7 @@ static bool read_block(void *context, size_t index, unsigned slot, bool *done, s
     }
     if (index + 1 == count && !pass->again && pass->footing == SOUND && pass->carried)
         report(pass, survey_stream_offset(survey, replay->at), "the last record is cut short");
-    pass->progress->tell(pass->progress->context, (unsigned)(1000 * (index + 1) / count));
+    progress_tell(pass->progress, index + 1, count);
     return true;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "decoder/base/grain.h"
+#include "decoder/base/progress.h"
 #include "decoder/qbdt/blocks.h"
 #include "decoder/qbdt/call.h"
 #include "decoder/qbdt/code.h"
@@ -106,12 +107,6 @@ struct trace {
 /* Reads the header and the block index, and the image and symbols. Messages name the file. */
 struct trace *trace_open(const struct trace_options *options, struct error *error);
 void trace_close(struct trace *trace);
-
-/* Tells how much of the work is done, in thousandths. */
-struct progress {
-    void (*tell)(void *context, unsigned thousandths);
-    void *context;
-};
 
 /* Builds the index. */
 bool trace_survey(struct trace *trace, unsigned threads, const struct progress *progress,

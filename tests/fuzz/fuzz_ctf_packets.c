@@ -72,19 +72,13 @@ static bool has_done_enough(void *trace)
     return ((struct ctf_trace *)trace)->index.chunks.count > MAX_CHUNKS;
 }
 
-static void ignore_progress(void *context, unsigned thousandths)
-{
-    (void)context;
-    (void)thousandths;
-}
-
 static void read_trace(struct ctf_trace *trace)
 {
     struct task task = { .interrupted = has_done_enough, .asker = trace };
     struct ctf_indexing indexing = { .boundary = EVENTS_A_CHUNK };
     if (!ctf_sources_hash(&trace->sources, 1, &task) ||
         !ctf_index_build(&trace->index, &trace->sources, &indexing, &task) ||
-        !ctf_events_measure(trace, 1, ignore_progress, NULL, &task)) {
+        !ctf_events_measure(trace, 1, &indexing.progress, &task)) {
         assert(task.error.kind == ERROR_INTERRUPTED || task.error.kind == ERROR_LIMIT);
         return;
     }

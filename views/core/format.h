@@ -26,8 +26,8 @@ struct format {
 unsigned tree_threads(const struct tree *tree);
 uint64_t tree_item_count(const struct tree *tree);
 
-/* Tells the progress bar, in thousandths. It never moves back. Any thread may call it. */
-void tree_advance(struct tree *tree, unsigned progress);
+/* The stretch of the progress bar that a step of indexing fills. */
+struct progress tree_step(struct tree *tree, unsigned from, unsigned to);
 
 /*
  * Waits for the index, and then says why there is none: `*failure` is NULL if all is well.

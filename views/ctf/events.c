@@ -93,8 +93,7 @@ bool ctf_events_describe_period(const struct ctf_trace *trace, int64_t first, in
 
 struct scan {
     struct ctf_trace *trace;
-    void (*advance)(void *context, unsigned thousandths);
-    void *context;
+    const struct progress *progress;
 };
 
 struct chunk_scan {
@@ -133,7 +132,7 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
     struct chunk_scan own = { trace, tally, 0, first_count_key(trace) };
     struct ctf_replay replay = { &trace->sources, &trace->index, CTF_STREAMS_UNMERGED,
                                  measure_event, &own };
-    scan->advance(scan->context, (unsigned)(1000 * (uint64_t)chunk / trace->index.chunks.count));
+    progress_tell(scan->progress, chunk, trace->index.chunks.count);
     if (!ctf_replay_chunk(&replay, chunk, error))
         return false;
     tally_add(tally, ALL_EVENTS_KEY, own.bytes);
@@ -154,12 +153,11 @@ static bool find_parts(struct ctf_trace *trace)
     return true;
 }
 
-bool ctf_events_measure(struct ctf_trace *trace, unsigned threads,
-                        void (*advance)(void *context, unsigned thousandths), void *context,
+bool ctf_events_measure(struct ctf_trace *trace, unsigned threads, const struct progress *progress,
                         struct task *task)
 {
     size_t kinds = trace->kinds.starts.count;
-    struct scan scan = { trace, advance, context };
+    struct scan scan = { trace, progress };
     struct measurement measurement = {
         .measure = measure_chunk,
         .context = &scan,

@@ -5,10 +5,8 @@
 
 extern const struct view ctf_events_file;
 
-/* Sizes events.txt and every stream's and class's log in one scan, and counts each kind's events.
- */
-bool ctf_events_measure(struct ctf_trace *trace, unsigned threads,
-                        void (*advance)(void *context, unsigned thousandths), void *context,
+/* In one scan, sizes events.txt and each stream's and class's log, and counts the kinds. */
+bool ctf_events_measure(struct ctf_trace *trace, unsigned threads, const struct progress *progress,
                         struct task *task);
 
 /* Describes the log of that key of the trace's tables. */

@@ -6,7 +6,7 @@
 #include "views/ctf/events.h"
 
 /* Where the progress bar stands after each step. */
-enum { HASHED = 50, MERGED = 550, MEASURED = 1000 };
+enum { HASHED = 50, MERGED = 550 };
 
 /* `known` takes a hash of each name seen so far to its kind, plus 1. */
 static bool add_dialect(struct ctf_trace *trace, const struct ctf_model *model, struct map *known,
@@ -81,22 +81,13 @@ void ctf_trace_close(void *context)
     free(trace);
 }
 
-static void advance_merging(void *tree, unsigned thousandths)
-{
-    tree_advance(tree, HASHED + (MERGED - HASHED) * thousandths / 1000);
-}
-
-static void advance_measuring(void *tree, unsigned thousandths)
-{
-    tree_advance(tree, MERGED + (MEASURED - MERGED) * thousandths / 1000);
-}
-
 static bool build(struct ctf_trace *trace, struct tree *tree, struct task *task)
 {
-    struct ctf_indexing indexing = { PART_ITEMS, advance_merging, tree };
+    struct ctf_indexing indexing = { PART_ITEMS, tree_step(tree, HASHED, MERGED) };
+    struct progress measuring = tree_step(tree, MERGED, PROGRESS_DONE);
     free_saved(trace);
     return ctf_index_build(&trace->index, &trace->sources, &indexing, task) &&
-           ctf_events_measure(trace, tree_threads(tree), advance_measuring, tree, task);
+           ctf_events_measure(trace, tree_threads(tree), &measuring, task);
 }
 
 /* A stream is named after its first file. */
@@ -117,7 +108,6 @@ bool ctf_trace_index(void *context, struct tree *tree, struct task *task)
     struct ctf_trace *trace = context;
     if (!ctf_sources_hash(&trace->sources, tree_threads(tree), task))
         return false;
-    tree_advance(tree, HASHED);
     trace->loaded = !trace->nocache && saved_load(trace->sources.hash, name_saved, trace, task);
     return (trace->loaded || build(trace, tree, task)) && name_streams(trace, &task->error);
 }

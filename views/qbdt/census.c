@@ -216,8 +216,7 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
     map_free(&count.guests);
     scan->reads += count.accesses[DIRECTION_READ];
     scan->writes += count.accesses[DIRECTION_WRITE];
-    scan->progress->tell(scan->progress->context,
-                         (unsigned)(1000 * ++scan->chunks_done / trace->chunks.count));
+    progress_tell(scan->progress, ++scan->chunks_done, trace->chunks.count);
     return replay_close(replay, error) && (counted || fail_memory(error));
 }
 

@@ -63,16 +63,6 @@ static void saved_contents_of(struct saved *saved, void *context)
     census_saved(&qbdt->census, saved);
 }
 
-static void tell_survey(void *tree, unsigned thousandths)
-{
-    tree_advance(tree, thousandths * SURVEY_SHARE / 1000);
-}
-
-static void tell_census(void *tree, unsigned thousandths)
-{
-    tree_advance(tree, SURVEY_SHARE + thousandths * (1000 - SURVEY_SHARE) / 1000);
-}
-
 /*
  * The saved index brings its own list of blocks, so the one from the file is set aside meanwhile.
  */
@@ -96,19 +86,20 @@ static bool index_trace(void *context, struct tree *tree, struct task *task)
 {
     struct qbdt *qbdt = context;
     struct trace *trace = qbdt->trace;
+    struct progress surveying = tree_step(tree, 0, SURVEY_SHARE),
+                    counting = tree_step(tree, SURVEY_SHARE, PROGRESS_DONE);
     qbdt->threads = tree_threads(tree);
     if (!qbdt->nocache && !trace_key(trace, qbdt->threads, &qbdt->key, task))
         return false;
     bool loaded = !qbdt->nocache && load(qbdt, task);
-    if (!loaded &&
-        !trace_survey(trace, qbdt->threads, &(struct progress){ tell_survey, tree }, task))
+    if (!loaded && !trace_survey(trace, qbdt->threads, &surveying, task))
         return false;
     for (size_t i = 0; i < trace->threads.count; i++)
         qbdt->thread_count += trace->threads.items[i].instructions > 0;
     qbdt->needs_saving = !loaded && !qbdt->nocache;
     return function_names_make(&qbdt->names, trace, &task->error) &&
            forms_make(&qbdt->forms, trace, &task->error) &&
-           (loaded || census_take(qbdt, &(struct progress){ tell_census, tree }, task));
+           (loaded || census_take(qbdt, &counting, task));
 }
 
 static void save(void *context, struct task *task)
