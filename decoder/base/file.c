@@ -52,6 +52,18 @@ bool file_read(const struct file *file, uint64_t offset, void *into, size_t size
     return true;
 }
 
+bool file_write(const struct file *file, uint64_t offset, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written =
+            pwrite(file->fd, (const char *)bytes + done, size - done, (off_t)(offset + done));
+        if (written <= 0 && errno != EINTR)
+            return false;
+        done += written > 0 ? written : 0;
+    }
+    return true;
+}
+
 char *file_read_all(const struct file *file, uint64_t limit, struct error *error)
 {
     if (file->size > limit) {

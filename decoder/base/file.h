@@ -1,6 +1,6 @@
 /*
- * An input file, opened read-only and read with pread(), never mapped: one that shrinks under us
- * gives an error, not SIGBUS. Any thread may read.
+ * A file that is read with pread(), never mapped: one that shrinks under us gives an error, not
+ * SIGBUS. Any thread may read.
  */
 #pragma once
 
@@ -16,13 +16,16 @@ struct file {
     struct timespec modified, changed;
 };
 
-/* Refuses anything but a regular file. Messages leave the path out: see error_locate(). */
+/* Read-only, and only a regular file. Messages leave the path out: see error_locate(). */
 bool file_open(struct file *file, const char *path, struct error *error);
 void file_close(struct file *file);
 
 /* Reads exactly `size` bytes. */
 bool file_read(const struct file *file, uint64_t offset, void *into, size_t size,
                struct error *error);
+
+/* Writes exactly `size` bytes to a file that we made. False with errno set. */
+bool file_write(const struct file *file, uint64_t offset, const void *bytes, size_t size);
 
 /* The whole file, with a NUL after it, for the caller to free. Refused if over `limit` bytes. */
 char *file_read_all(const struct file *file, uint64_t limit, struct error *error);

@@ -5,8 +5,6 @@
  */
 #include "decoder/base/saved.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -45,11 +43,6 @@ static uint64_t seal(const struct header *header, uint64_t frame_hash)
     return hash_bytes(frame_hash, header, offsetof(struct header, hash));
 }
 
-static bool write_at(int fd, uint64_t offset, const void *data, size_t size)
-{
-    return pwrite(fd, data, size, (off_t)offset) == (ssize_t)size;
-}
-
 static bool flush(struct saved *saved)
 {
     size_t size = saved->packed.pos;
@@ -58,7 +51,7 @@ static bool flush(struct saved *saved)
         saved->header.hash = hash_bytes(saved->header.hash, saved->buffer, size);
     saved->header.packed_size += size;
     saved->packed.pos = 0;
-    return write_at(saved->file.fd, offset, saved->buffer, size) && task_continue(saved->task);
+    return file_write(&saved->file, offset, saved->buffer, size) && task_continue(saved->task);
 }
 
 static bool pack(struct saved *saved, const void *data, size_t size, ZSTD_EndDirective directive)
@@ -204,7 +197,7 @@ static bool write_file(struct saved *saved, saved_contents *contents, void *cont
     saved->header.hash = seal(&saved->header, saved->header.hash);
     ZSTD_freeCCtx(saved->packer);
     free(saved->buffer);
-    return whole && write_at(saved->file.fd, 0, &saved->header, sizeof saved->header);
+    return whole && file_write(&saved->file, 0, &saved->header, sizeof saved->header);
 }
 
 void saved_store(uint64_t key, saved_contents *contents, void *context, struct task *task)
@@ -220,23 +213,4 @@ void saved_store(uint64_t key, saved_contents *contents, void *context, struct t
     }
     cache_folder_prune(folder);
     close(folder);
-}
-
-static int nameless_file(int folder, const char *path)
-{
-    return openat(folder, path, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-}
-
-int saved_scratch_file(bool may_use_cache)
-{
-    int fd = -1, folder = may_use_cache ? cache_folder_open(true) : -1;
-    if (folder >= 0) {
-        fd = nameless_file(folder, ".");
-        close(folder);
-    }
-    const char *places[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
-    for (size_t i = 0; fd < 0 && i < COUNT_OF(places); i++)
-        if (places[i] && *places[i] == '/')
-            fd = nameless_file(AT_FDCWD, places[i]);
-    return fd >= 0 ? fd : memfd_create("qbdtfs", MFD_CLOEXEC);
 }

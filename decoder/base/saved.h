@@ -40,9 +40,3 @@ bool saved_load(uint64_t key, saved_contents *contents, void *context, struct ta
 
 /* Also removes the least recently used files, to keep the folder within its size limit. */
 void saved_store(uint64_t key, saved_contents *contents, void *context, struct task *task);
-
-/*
- * An open read-write file with no name, which is gone when closed: in the cache folder if
- * `may_use_cache`, else or failing that in $TMPDIR, /var/tmp or /tmp, else in memory. -1 if none.
- */
-int saved_scratch_file(bool may_use_cache);

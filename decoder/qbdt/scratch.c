@@ -6,17 +6,7 @@
 #include <unistd.h>
 
 #include "decoder/base/bytes.h"
-
-static bool write_at_end(const struct file *file, const uint8_t *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t written = pwrite(file->fd, bytes + done, size - done, (off_t)(file->size + done));
-        if (written <= 0 && errno != EINTR)
-            return false;
-        done += written > 0 ? written : 0;
-    }
-    return true;
-}
+#include "decoder/base/temporary.h"
 
 static bool move_to_memory(struct scratch *scratch)
 {
@@ -36,9 +26,9 @@ bool scratch_append(struct scratch *scratch, const void *bytes, size_t size, str
 {
     struct file *file = &scratch->file;
     if (file->fd < 0)
-        file->fd = saved_scratch_file(!scratch->nocache);
-    if (!write_at_end(file, bytes, size) &&
-        !(move_to_memory(scratch) && write_at_end(file, bytes, size)))
+        file->fd = temporary_file(!scratch->nocache);
+    if (!file_write(file, file->size, bytes, size) &&
+        !(move_to_memory(scratch) && file_write(file, file->size, bytes, size)))
         return fail(error, "cannot write a scratch file: %s", strerror(errno));
     file->size += size;
     return true;

@@ -1,9 +1,8 @@
 #include "decoder/taint/spool.h"
 
-#include <unistd.h>
 #include <zstd.h>
 
-#include "decoder/base/saved.h"
+#include "decoder/base/temporary.h"
 
 enum { LEVEL = 1, MEMORY_USUAL = 128 << 10, MEMORY_MOST = 64 << 20 };
 
@@ -11,12 +10,11 @@ enum { LEVEL = 1, MEMORY_USUAL = 128 << 10, MEMORY_MOST = 64 << 20 };
 static void spill(struct spool *spool)
 {
     if (!spool->has_file) {
-        spool->file.fd = saved_scratch_file(false);
+        spool->file.fd = temporary_file(false);
         spool->has_file = spool->file.fd >= 0;
     }
-    spool->is_refused =
-        !spool->has_file || pwrite(spool->file.fd, spool->memory.items, spool->memory.count,
-                                   (off_t)spool->file.size) != (ssize_t)spool->memory.count;
+    spool->is_refused = !spool->has_file || !file_write(&spool->file, spool->file.size,
+                                                        spool->memory.items, spool->memory.count);
     if (!spool->is_refused) {
         spool->file.size += spool->memory.count;
         array_free(&spool->memory);

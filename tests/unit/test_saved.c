@@ -20,6 +20,7 @@
 #include "decoder/base/hash.h"
 #include "decoder/base/parallel.h"
 #include "decoder/base/saved.h"
+#include "decoder/base/temporary.h"
 
 enum { FEW = 20, MANY = 100000, HOUR = 3600 };
 
@@ -311,7 +312,7 @@ static void assert_scratch_file_works(bool may_use_cache)
 {
     struct stat status;
     char byte;
-    int fd = saved_scratch_file(may_use_cache);
+    int fd = temporary_file(may_use_cache);
     assert_int_equal(pwrite(fd, "x", 1, 5), 1);
     assert_int_equal(pread(fd, &byte, 1, 5), 1);
     assert_return_code(fstat(fd, &status), 0);
