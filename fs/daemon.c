@@ -164,7 +164,7 @@ static bool serve(struct daemon *daemon, struct fuse_session *session)
 static bool mount_and_serve(struct daemon *daemon)
 {
     struct mountpoint mountpoint;
-    if (!mountpoint_prepare(&mountpoint, daemon->command))
+    if (!mountpoint_prepare(&mountpoint, daemon->command, daemon->served.tree))
         return false;
     daemon->signal_fd = catch_signals();
     if (daemon->signal_fd < 0)

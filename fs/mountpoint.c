@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <libgen.h>
-#include <mntent.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,8 +19,6 @@
 
 enum { BUSY_TRIES = 10, BUSY_MICROSECONDS = 30 * 1000 };
 
-enum occupant { OCCUPANT_NONE, OCCUPANT_QBDTFS, OCCUPANT_FUSE, OCCUPANT_OTHER };
-
 /* realpath(), also for a dead mount, which cannot be looked at. */
 static bool resolve(const char *given, char path[PATH_MAX])
 {
@@ -35,24 +32,6 @@ static bool resolve(const char *given, char path[PATH_MAX])
     return realpath(dirname(for_folder), folder) &&
            snprintf(path, PATH_MAX, "%s/%s", folder[1] ? folder : "", basename(for_name)) <
                PATH_MAX;
-}
-
-/* What is mounted uppermost on the absolute `path`. */
-static enum occupant occupant_of(const char *path)
-{
-    enum occupant occupant = OCCUPANT_NONE;
-    FILE *table = setmntent("/proc/self/mounts", "re");
-    if (!table)
-        return occupant;
-    struct mntent mount;
-    char line[8 * PATH_MAX];
-    while (getmntent_r(table, &mount, line, sizeof line))
-        if (!strcmp(mount.mnt_dir, path))
-            occupant = !strcmp(mount.mnt_type, "fuse.qbdtfs") ? OCCUPANT_QBDTFS
-                       : !strncmp(mount.mnt_type, "fuse", 4)  ? OCCUPANT_FUSE
-                                                              : OCCUPANT_OTHER;
-    endmntent(table);
-    return occupant;
 }
 
 /* stat() may be answered from the kernel's cache; statfs() always asks the daemon. */
@@ -72,7 +51,7 @@ static void say_with_command(const char *given, const char *problem, const char 
 
 static bool is_vacant(const char *path, const char *given)
 {
-    enum occupant occupant = occupant_of(path);
+    enum occupant occupant = folder_occupant(path);
     if (occupant != OCCUPANT_QBDTFS && occupant != OCCUPANT_FUSE)
         return true;
     say_with_command(given,
@@ -82,27 +61,38 @@ static bool is_vacant(const char *path, const char *given)
     return false;
 }
 
-static bool holds(const char *folder, const char *file)
+static bool is_within(const char *path, const char *folder)
 {
-    char path[PATH_MAX];
     size_t length = folder[1] ? strlen(folder) : 0;
-    return file && realpath(file, path) && !strncmp(path, folder, length) &&
-           (path[length] == '/' || !path[length]);
+    return !strncmp(path, folder, length) && (path[length] == '/' || !path[length]);
 }
 
-static bool hides_no_input(const char *path, const struct command *command)
+/* A link is lost if either it or its target is hidden. */
+static bool would_hide(const char *path, const char *given, const char *file)
 {
-    const char *inputs[] = { command->tree.trace, command->tree.image, command->tree.symbols };
-    for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        if (holds(path, inputs[i])) {
-            say("%s holds %s, which the mount would hide: choose another folder",
-                command->mountpoint, inputs[i]);
-            return false;
-        }
+    char target[PATH_MAX];
+    if (!file || !realpath(file, target) ||
+        !(is_within(target, path) || (!strstr(file, "/..") && is_within(file, path))))
+        return false;
+    say("%s holds %s, which the mount would hide: choose another folder", given, file);
     return true;
 }
 
-bool mountpoint_prepare(struct mountpoint *mountpoint, const struct command *command)
+static bool hides_no_input(const char *path, const struct command *command, const struct tree *tree)
+{
+    const char *named[] = { command->tree.trace, command->tree.image, command->tree.symbols },
+               *found;
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (would_hide(path, command->mountpoint, named[i]))
+            return false;
+    for (size_t i = 0; (found = tree_found_file(tree, i)); i++)
+        if (would_hide(path, command->mountpoint, found))
+            return false;
+    return true;
+}
+
+bool mountpoint_prepare(struct mountpoint *mountpoint, const struct command *command,
+                        const struct tree *tree)
 {
     const char *given = command->mountpoint;
     struct stat status;
@@ -121,7 +111,7 @@ bool mountpoint_prepare(struct mountpoint *mountpoint, const struct command *com
         say("%s is not a folder, so it cannot be mounted on", given);
         return false;
     }
-    return hides_no_input(mountpoint->path, command);
+    return hides_no_input(mountpoint->path, command, tree);
 }
 
 void mountpoint_abandon(const struct mountpoint *mountpoint)
@@ -160,7 +150,7 @@ enum status mountpoint_unmount(const char *given)
         say("%s: %s", given, strerror(errno));
         return STATUS_FAILED;
     }
-    if (occupant_of(unmounting.path) != OCCUPANT_QBDTFS) {
+    if (folder_occupant(unmounting.path) != OCCUPANT_QBDTFS) {
         say("%s is not a qbdtfs mount", given);
         return STATUS_FAILED;
     }

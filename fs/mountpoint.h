@@ -12,7 +12,8 @@ struct mountpoint {
 };
 
 /* Makes the folder if it is missing. Refuses one that is mounted on, or would hide our input. */
-bool mountpoint_prepare(struct mountpoint *mountpoint, const struct command *command);
+bool mountpoint_prepare(struct mountpoint *mountpoint, const struct command *command,
+                        const struct tree *tree);
 
 /* After a mount that failed: removes the folder if it was made for it. */
 void mountpoint_abandon(const struct mountpoint *mountpoint);

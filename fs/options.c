@@ -33,7 +33,7 @@ const char command_help[] =
     "  addresses=static|runtime  code addresses as a disassembler shows them, or as they ran\n"
     "  vectors=pairs|halves      how the trace lays out vector registers (default: detect)\n"
     "  cache=SIZE                memory for rendered text, such as 64M or 1G\n"
-    "  threads=N                 threads for indexing and rendering (default: one a core)\n"
+    "  threads=N                 for indexing and rendering (default: the cores, up to 16)\n"
     "  nocache                   neither load nor save an index\n"
     "  allow_other               let other users read the mount\n"
     "\n"

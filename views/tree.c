@@ -102,6 +102,11 @@ const char *tree_early_damage(const struct tree *tree)
     return tree->format->early_damage ? tree->format->early_damage(tree->trace) : NULL;
 }
 
+const char *tree_found_file(const struct tree *tree, size_t index)
+{
+    return tree->format->found_file ? tree->format->found_file(tree->trace, index) : NULL;
+}
+
 unsigned tree_threads(const struct tree *tree)
 {
     return tree->threads;

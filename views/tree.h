@@ -38,6 +38,10 @@ struct tree *tree_open(const struct tree_options *options, struct error *error);
 /* Damage that tree_open() could already see, as one line to escape, or NULL. */
 const char *tree_early_damage(const struct tree *tree);
 
+/* The files that tree_open() found by searching, and will open again by path. NULL past the last.
+ */
+const char *tree_found_file(const struct tree *tree, size_t index);
+
 /* Starts indexing in the background. */
 bool tree_start(struct tree *tree, struct error *error);
 

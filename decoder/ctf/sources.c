@@ -8,6 +8,7 @@
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/file.h"
+#include "decoder/base/folder.h"
 #include "decoder/base/hash.h"
 #include "decoder/base/map.h"
 
@@ -19,6 +20,7 @@ struct search {
     struct ctf_sources *sources;
     struct map visited; /* folders, against loops of links */
     struct map texts;   /* a metadata file's hash to its index */
+    dev_t device;       /* of the folder searched last */
     struct error *error;
     struct error first_fault; /* the cause to give if nothing can be read */
     char path[PATH_MAX + NAME_MAX + 2];
@@ -174,11 +176,29 @@ static bool search_listed(struct search *search, const struct names *names, unsi
     return true;
 }
 
+/* A mount of ours holds folders without number, and its export is no part of the trace around it.
+ */
+static bool pass_over_own_mount(struct search *search, dev_t device)
+{
+    char path[PATH_MAX];
+    if (device == search->device || !realpath(search->path, path) ||
+        folder_occupant(path) != OCCUPANT_QBDTFS) {
+        search->device = device;
+        return false;
+    }
+    if (!search->first_fault.message[0])
+        (void)fail(&search->first_fault,
+                   "no CTF trace here: %s is a qbdtfs mount, which is not searched; name its "
+                   "export/ctf to read that",
+                   path);
+    return true;
+}
+
 /* The path ends in a slash, so stat() fails for all but a folder whose path is short enough. */
 static bool search_folder(struct search *search, unsigned depth)
 {
     struct stat status;
-    if (stat(search->path, &status))
+    if (stat(search->path, &status) || pass_over_own_mount(search, status.st_dev))
         return true;
     uint64_t *seen = map_add(&search->visited, hash_number(status.st_dev) ^ status.st_ino);
     if (!seen)

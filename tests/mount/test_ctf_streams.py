@@ -48,6 +48,25 @@ class Producers(CtfCase):
                            x=packet(A, cpu=2), y=packet(A, cpu=1))
         self.assert_as_babeltrace(self.folder / "all")
 
+    def test_a_qbdtfs_mount_in_the_folder_is_not_searched(self):
+        self.need_fuse()
+        made_ctf.write(self.folder / "kernel", LTTNG, c=PACKETS[0])
+        mount = self.mount(harness.SAMPLE)
+        self.assertIn(self.folder, mount.parents)
+        (self.folder / "link").symlink_to(mount)
+        self.assert_reads(self.folder, lines(A), 0, "damage: none")
+        self.assertIn("is a qbdtfs mount", self.check(mount, 1))
+
+    def test_a_mount_point_that_would_hide_a_file_is_refused(self):
+        top = self.folder / "session"
+        made_ctf.write(top / "kernel", LTTNG, c=PACKETS[0])
+        (self.folder / "away").mkdir()
+        (self.folder / "away" / "d").write_bytes(packet(B, cpu=1))
+        (top / "kernel" / "d").symlink_to(self.folder / "away" / "d")
+        for trace, mountpoint in ((top, top / "kernel"), (top, self.folder / "away")):
+            self.addCleanup(harness.force_unmount, mountpoint)
+            self.assertIn(b"the mount would hide", self.qbdtfs(trace, mountpoint, status=1).stderr)
+
     def test_rotated_files_are_one_stream(self):
         trace = self.write(LTTNG, c_0=PACKETS[2], c_1=PACKETS[0], c_2=PACKETS[1])
         self.assert_reads(trace, lines(A + B + C), 0, "1 stream\n")

@@ -11,7 +11,8 @@ struct format {
     void *(*open)(const struct tree_options *options, struct error *error);
     void (*close)(void *trace);
     struct timespec (*time)(const void *trace);
-    const char *(*early_damage)(const void *trace); /* optional */
+    const char *(*early_damage)(const void *trace);             /* optional */
+    const char *(*found_file)(const void *trace, size_t index); /* optional: tree_found_file() */
 
     /* Loads or builds the index, on a thread of its own. The trace is constant afterwards. */
     bool (*index)(void *trace, struct tree *tree, struct task *task);

@@ -33,6 +33,12 @@ static const char *early_damage(const void *context)
     return trace->sources.findings.damage.text.items;
 }
 
+static const char *found_file(const void *context, size_t index)
+{
+    const struct ctf_sources *sources = &((const struct ctf_trace *)context)->sources;
+    return index < sources->files.count ? sources->files.items[index].path : NULL;
+}
+
 static uint64_t event_count(const void *context)
 {
     const struct ctf_trace *trace = context;
@@ -45,6 +51,7 @@ const struct format ctf_format = {
     .close = ctf_trace_close,
     .time = trace_time,
     .early_damage = early_damage,
+    .found_file = found_file,
     .index = ctf_trace_index,
     .save = ctf_trace_save,
     .item_count = event_count,
