@@ -157,6 +157,7 @@ bool tree_report(struct tree *tree, struct report *report, struct task *task)
 {
     if (!tree_wait(tree, task))
         return false;
+    report->main_log = tree->format->main_log;
     tree->format->report(tree->trace, report);
     return !(report->summary.failed || report->damage.failed || report->warnings.failed) ||
            fail_memory(&task->error);

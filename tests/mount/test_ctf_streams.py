@@ -67,6 +67,18 @@ class Producers(CtfCase):
             self.addCleanup(harness.force_unmount, mountpoint)
             self.assertIn(b"the mount would hide", self.qbdtfs(trace, mountpoint, status=1).stderr)
 
+    def test_a_name_with_a_space_is_one_column(self):
+        trace = self.write(LTTNG, **{"cpu 0": PACKETS[0]})
+        self.assertEqual(self.cat(trace, "streams/index.txt"), b"cpu%200 2 1 0 0 cpu 0\n")
+        self.assertEqual(self.cat(trace, "streams/cpu%200/events.txt"), lines(A))
+
+    def test_ripgrep_searches_one_copy(self):
+        self.need_fuse()
+        self.need_tools("rg")
+        mount = self.mount(self.write(LTTNG, c=PACKETS[0]))
+        self.assertEqual(self.run_tool("rg", "-l", '"two"', mount).stdout,
+                         bytes(mount / "events.txt") + b"\n")
+
     def test_rotated_files_are_one_stream(self):
         trace = self.write(LTTNG, c_0=PACKETS[2], c_1=PACKETS[0], c_2=PACKETS[1])
         self.assert_reads(trace, lines(A + B + C), 0, "1 stream\n")

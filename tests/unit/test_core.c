@@ -121,17 +121,17 @@ static void file_names(void **state)
 {
     (void)state;
     char name[NAME_MAX_BYTES + 1], raw[300] = { 0 };
-    escape_file_name(name, "../a-%\n\xc3\xbc\xff", "7", false);
+    escape_file_name(name, "../a-%\n\xc3\xbc\xff", "", "7", false);
     assert_string_equal(name, "%2E.%2Fa-%25%0A\xc3\xbc%FF");
-    escape_file_name(name, "", "7", false);
+    escape_file_name(name, "", "", "7", false);
     assert_string_equal(name, "@7");
-    escape_file_name(name, "-a", "7", true);
+    escape_file_name(name, "-a", "", "7", true);
     assert_string_equal(name, "%2Da@7");
-    escape_file_name(name, memset(raw, 'a', 255), "7", false);
+    escape_file_name(name, memset(raw, 'a', 255), "", "7", false);
     assert_string_equal(name, raw);
-    escape_file_name(name, memset(raw, 'a', 256), "7", false);
+    escape_file_name(name, memset(raw, 'a', 256), "", "7", false);
     assert_string_equal(name + 252, "a@7");
-    escape_file_name(name, memset(raw, '/', 256), "7", false);
+    escape_file_name(name, memset(raw, '/', 256), "", "7", false);
     assert_string_equal(name + 249, "%2F@7");
 }
 

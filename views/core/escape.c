@@ -72,13 +72,14 @@ void text_message(struct text *text, const char *message)
 }
 
 /* Escapes whole characters while they fit in `room`. False if some did not. */
-static bool escape_name_within(char *name, size_t room, const char *raw, size_t *length)
+static bool escape_name_within(char *name, size_t room, const char *raw, const char *also,
+                               size_t *length)
 {
     size_t size = strnlen(raw, room + 4);
     *length = 0;
     for (size_t at = 0; at < size;) {
         size_t plain = printable_length((const uint8_t *)raw + at, size - at);
-        if (strchr(at ? "/%" : "/%.-", raw[at]))
+        if (strchr(at ? "/%" : "/%.-", raw[at]) || strchr(also, raw[at]))
             plain = 0;
         if (*length + (plain ? plain : 3) > room)
             return false;
@@ -92,14 +93,14 @@ static bool escape_name_within(char *name, size_t room, const char *raw, size_t 
     return true;
 }
 
-void escape_file_name(char name[NAME_MAX_BYTES + 1], const char *raw, const char *suffix,
-                      bool suffix_wanted)
+void escape_file_name(char name[NAME_MAX_BYTES + 1], const char *raw, const char *also,
+                      const char *suffix, bool suffix_wanted)
 {
     size_t length;
-    if (!suffix_wanted && *raw && escape_name_within(name, NAME_MAX_BYTES, raw, &length)) {
+    if (!suffix_wanted && *raw && escape_name_within(name, NAME_MAX_BYTES, raw, also, &length)) {
         name[length] = 0;
         return;
     }
-    escape_name_within(name, NAME_MAX_BYTES - 1 - strlen(suffix), raw, &length);
+    escape_name_within(name, NAME_MAX_BYTES - 1 - strlen(suffix), raw, also, &length);
     snprintf(name + length, NAME_MAX_BYTES + 1 - length, "@%s", suffix);
 }

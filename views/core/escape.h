@@ -14,9 +14,9 @@ void text_escaped(struct text *text, const void *bytes, size_t size);
 void text_message(struct text *text, const char *message);
 
 /*
- * Makes a file name of `raw`: `/`, `%`, what is not printable and a leading `.` or
- * `-` become %NN. If `suffix` is wanted, or the name is empty or too long, it ends in `@` and the
- * suffix, which is at most 40 bytes.
+ * Makes a file name of `raw`: `/`, `%`, what is not printable, a leading `.` or `-` and the bytes
+ * in `also` become %NN. If `suffix` is wanted, or the name is empty or too long, it ends in `@` and
+ * the suffix, which is at most 40 bytes.
  */
-void escape_file_name(char name[NAME_MAX_BYTES + 1], const char *raw, const char *suffix,
-                      bool suffix_wanted);
+void escape_file_name(char name[NAME_MAX_BYTES + 1], const char *raw, const char *also,
+                      const char *suffix, bool suffix_wanted);

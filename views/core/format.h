@@ -6,6 +6,7 @@
 
 struct format {
     const struct view *root;
+    const char *main_log; /* the file to try first */
 
     /* Reads headers only and starts no thread. */
     void *(*open)(const struct tree_options *options, struct error *error);

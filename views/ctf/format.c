@@ -3,10 +3,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "views/core/ignore.h"
 #include "views/ctf/events.h"
 #include "views/ctf/folders.h"
 
 static const struct entry root_entries[] = {
+    { ".ignore", &ignore_file, NULL, 0 },
     { "README.txt", &ctf_readme_file, "this page", 0 },
     { "info.txt", &ctf_info_file, "counts, losses, warnings and the tracer's environment", 0 },
     { "metadata.txt", &ctf_metadata_file, "the metadata as text", 0 },
@@ -47,6 +49,7 @@ static uint64_t event_count(const void *context)
 
 const struct format ctf_format = {
     .root = &root_folder,
+    .main_log = "events.txt",
     .open = ctf_trace_open,
     .close = ctf_trace_close,
     .time = trace_time,

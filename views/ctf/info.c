@@ -37,7 +37,6 @@ void ctf_write_report(const void *context, struct report *report)
     write_notes(&report->damage, &index->findings.damage);
     write_notes(&report->warnings, &trace->sources.findings.warnings);
     write_notes(&report->warnings, &index->findings.warnings);
-    report->main_log = "events.txt";
 }
 
 static void write_counts(struct text *out, const struct ctf_trace *trace)

@@ -32,11 +32,11 @@ bool roster_add(struct roster *roster, const char *raw, struct error *error)
     uint64_t key, *slot;
     bool taken = strcmp(raw, "README.txt") == 0 || strcmp(raw, "index.txt") == 0;
     snprintf(suffix, sizeof suffix, "%zu", number);
-    escape_file_name(name, raw, suffix, taken);
+    escape_file_name(name, raw, " ", suffix, taken);
     for (unsigned tries = 0; probe(roster, name, &key); tries++) {
         if (tries)
             snprintf(suffix, sizeof suffix, "%zu.%u", number, tries);
-        escape_file_name(name, raw, suffix, true);
+        escape_file_name(name, raw, " ", suffix, true);
     }
     if (!array_append(&roster->text, name, strlen(name) + 1) ||
         !array_append(&roster->starts, &start, 1) || !(slot = map_add(&roster->numbers, key)))

@@ -132,6 +132,7 @@ static void report(const void *qbdt, struct report *into)
 
 const struct format qbdt_format = {
     .root = &root_folder,
+    .main_log = "trace.txt",
     .open = open_trace,
     .close = close_trace,
     .time = trace_time,

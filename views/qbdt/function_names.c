@@ -80,12 +80,12 @@ static bool name_function(struct function_names *names, const struct trace *trac
     char buffer[NAME_MAX_BYTES + 1], file[NAME_MAX_BYTES + 1], suffix[SUFFIX_MAX];
     const char *raw = raw_name(trace, id, buffer);
     snprintf(suffix, sizeof suffix, "0x%" PRIx64, shown);
-    escape_file_name(file, raw, suffix, false);
+    escape_file_name(file, raw, "", suffix, false);
     unsigned tries = 0;
     for (; is_taken(names, file, shown); tries++) {
         if (tries)
             snprintf(suffix, sizeof suffix, "0x%" PRIx64 "-%u", shown, tries);
-        escape_file_name(file, raw, suffix, true);
+        escape_file_name(file, raw, "", suffix, true);
     }
     struct function_name *name = &names->list.items[id];
     name->label = names->texts.length;

@@ -86,7 +86,6 @@ void info_report(const struct qbdt *qbdt, struct report *report)
     put_losses(&report->damage, &trace->facts.losses);
     warn_of_lacks(qbdt, &report->warnings);
     warn_of_guesses(trace, &report->warnings);
-    report->main_log = "trace.txt";
 }
 
 static void put_header(struct text *out, const struct header *header)

@@ -1,4 +1,5 @@
 /* The top of the tree, and the folders that are nothing but a table. */
+#include "views/core/ignore.h"
 #include "views/qbdt/analysis/analyses.h"
 #include "views/qbdt/export/export.h"
 #include "views/qbdt/logs.h"
@@ -37,17 +38,6 @@ static const struct view calls_folder = {
             "The result is ? for a call that is not seen to return. tree/500-900.txt and the like\n"
             "are the calls that begin at instructions 500 to 900.\n",
 };
-
-/* Of what grep -r would read several times over, ripgrep and editors then search one copy. */
-static bool write_ignore(const struct node *node, struct text *out, struct task *task)
-{
-    (void)node, (void)task;
-    text_put(out, "# These repeat trace.txt in other shapes. Name one to search it.\n"
-                  "/*/\n/*.txt\n!/trace.txt\n");
-    return true;
-}
-
-static const struct view ignore_file = { NODE_FILE, .early = true, .write = write_ignore };
 
 static const struct entry root_entries[] = {
     { ".ignore", &ignore_file, NULL, 0 },
