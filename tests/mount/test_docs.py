@@ -7,15 +7,20 @@ a line, or alone on a line for any lines.
 A page that says "mounted on `tests/data/NAME`" has its examples run in that mount, from where it
 says so on. Those of README.md before any such words run in a folder that has `tests`, `docs` and
 `build/qbdtfs`, with qbdtfs on the PATH. A `cd` holds for the commands after it.
+
+A fenced `sh` block in docs/ shows commands without their output. Each must succeed, and print
+something if it is one that shows text. `mnt` is the main sample until the block mounts its own.
 """
 import os
 import re
 from pathlib import Path
 
 import harness
+import made_ctf
 
 PARTS = re.compile(r"mounted\s+on\s+`(?P<sample>tests/data/[^`]+)`"
                    r"|^```console\n(?P<block>.*?)^```$", re.M | re.S | re.I)
+USAGE = re.compile(r"^```sh\n(.*?)^```$", re.M | re.S)
 EXAMPLE = re.compile(r"^\$ (.*\n(?:>(?: .*)?\n)*)((?:(?!\$ ).*\n)*)", re.M)
 
 
@@ -60,7 +65,8 @@ class Manual(harness.Case):
         for part in PARTS.finditer(page.read_text(encoding="utf-8")):
             if part["sample"]:
                 folder = self.mount(harness.ROOT / part["sample"])
-            for command, shown in EXAMPLE.findall(part["block"] or "") if folder else ():
+            for command, shown in EXAMPLE.findall(part["block"] or ""):
+                self.assertTrue(folder, f"{page.name} does not say what is mounted for {command}")
                 folder = self.run_example(re.sub(r"\n> ?", "\n", command), shown, folder)
                 count += 1
         return count
@@ -75,6 +81,32 @@ class Manual(harness.Case):
                 with self.subTest(page=page.name):
                     count += self.run_page(page)
         self.assertGreater(count, 0)
+
+    def run_usage(self, command):
+        if re.match(r"qbdtfs [^#]* mnt( |$)", command):
+            self.qbdtfs("-u", "mnt", cwd=self.home)
+        printed = self.run_tool("bash", "-o", "pipefail", "-c", command, cwd=self.home).stdout
+        if re.match(r"(cat|head|tail|less|grep|babeltrace2) ", command):
+            self.assertTrue(printed)
+
+    def test_the_commands_that_pages_open_with_work(self):
+        self.need_tools("less", "dot", "nm", "babeltrace2")
+        (self.home / "trace.bin").symlink_to(harness.SAMPLE)
+        (self.home / "libsign.so").symlink_to(harness.DATA / "signer.elf")
+        made_ctf.write(self.home / "my-session" / "kernel",
+                       made_ctf.LTTNG.replace("app:say", "sched_switch"),
+                       cpu_0=made_ctf.packet([(0, 1), (2_100_000_000, "sshd")]))
+        blocks = [block for page in sorted(harness.ROOT.glob("docs/*.md"))
+                  for block in USAGE.findall(page.read_text(encoding="utf-8"))]
+        self.assertGreater(len(blocks), 5)
+        for block in blocks:
+            self.qbdtfs("trace.bin", "mnt", cwd=self.home)
+            for command in block.splitlines():
+                with self.subTest(command=command):
+                    self.run_usage(command)
+            for name in ("mnt2", "mnt"):
+                if harness.is_mounted(self.home / name):
+                    self.qbdtfs("-u", name, cwd=self.home)
 
     def test_only_dots_stand_for_other_text(self):
         self.assertTrue(matches("a\n...\nd ... f\n", "a\nb\nc\nd e f\n"))
