@@ -1,6 +1,10 @@
 #include "decoder/base/parallel.h"
 
+#include <sched.h>
 #include <signal.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { STACK_BYTES = 2 << 20 };
 
@@ -17,6 +21,30 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *context)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return started;
+}
+
+/* The first version of the kernel's struct sched_attr, which glibc declares only from 2.41 on. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t niceness;
+    uint32_t priority;
+    uint64_t slice_nanoseconds, deadline, period;
+};
+
+/*
+ * Niceness sets a thread's share, but one that wakes up may still wait for its slice to end. From
+ * Linux 6.12 on, a thread with a longer slice than the waker's gives way at once.
+ */
+void thread_stand_back(void)
+{
+    enum { NICENESS = 5, SLICE_NANOSECONDS = 50 * 1000 * 1000 };
+    struct scheduling now = { 0 };
+    if (syscall(SYS_sched_getattr, 0, &now, sizeof now, 0) || now.policy != SCHED_OTHER)
+        return;
+    now.niceness += NICENESS;
+    now.slice_nanoseconds = SLICE_NANOSECONDS;
+    syscall(SYS_sched_setattr, 0, &now, 0);
 }
 
 struct crew {

@@ -38,3 +38,6 @@ bool pipeline_run(const struct pipeline *pipeline, unsigned threads, size_t coun
 
 /* Starts a thread with a modest stack that takes no signals. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *context);
+
+/* Makes the calling thread yield to those that someone is waiting for. */
+void thread_stand_back(void);

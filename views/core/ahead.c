@@ -1,12 +1,10 @@
 #include "views/core/ahead.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "decoder/base/parallel.h"
 
-enum { QUEUE_SIZE = 4 * MAX_THREADS, NICENESS = 5 };
+enum { QUEUE_SIZE = 4 * MAX_THREADS };
 
 struct request {
     ahead_job *job;
@@ -27,8 +25,7 @@ struct ahead {
 static void *serve(void *context)
 {
     struct ahead *ahead = context;
-    /* On Linux this is the calling thread's alone. */
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    thread_stand_back();
     pthread_mutex_lock(&ahead->lock);
     while (!ahead->closing) {
         if (ahead->first == ahead->end) {
