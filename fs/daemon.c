@@ -210,6 +210,7 @@ enum status daemon_run(const struct command *command)
         .served = { .open_dirents.lock = PTHREAD_MUTEX_INITIALIZER,
                     .owner = getuid(),
                     .group = getgid(),
+                    .direct_io = command->direct_io,
                     .fault_fd = command->foreground ? STDERR_FILENO : TO_SYSLOG },
         .user_fd = STDERR_FILENO,
         .watched = !command->quiet && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO),

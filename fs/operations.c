@@ -176,6 +176,7 @@ static void on_readlink(fuse_req_t request, fuse_ino_t handle)
 static void on_open(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info *file)
 {
     file->keep_cache = true;
+    file->direct_io = served_of(request)->direct_io;
     if ((file->flags & O_ACCMODE) != O_RDONLY)
         fuse_reply_err(request, EROFS); /* root can remount it rw */
     else if (await_size(request, inode_of(request, handle)))

@@ -15,6 +15,7 @@ struct served {
     struct open_dirents open_dirents;
     uid_t owner;
     gid_t group;
+    bool direct_io;
     atomic_bool stopping;        /* calls off the requests under way */
     int fault_fd;                /* for say_to() */
     _Atomic uint64_t last_fault; /* its hash */

@@ -35,6 +35,7 @@ const char command_help[] =
     "  cache=SIZE                memory for rendered text, such as 64M or 1G\n"
     "  threads=N                 for indexing and rendering (default: the cores, up to 16)\n"
     "  nocache                   neither load nor save an index\n"
+    "  direct_io                 bypass the page cache: a faster first pass, but no mmap\n"
     "  allow_other               let other users read the mount\n"
     "\n"
     "Exit status: 0 done, 1 the trace or the mount failed (--check: damage), 2 wrong usage.\n";
@@ -111,6 +112,8 @@ static bool set_option(struct command *command, char *option, struct error *erro
     const char *name = strsep(&option, "="), *value = option;
     if (!strcmp(name, "nocache"))
         command->tree.nocache = true;
+    else if (!strcmp(name, "direct_io"))
+        command->direct_io = true;
     else if (!strcmp(name, "allow_other"))
         command->allow_other = true;
     else

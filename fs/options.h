@@ -19,7 +19,7 @@ struct command {
     const char *mountpoint;
     char **paths; /* for --cat and --ls */
     int path_count;
-    bool foreground, quiet, allow_other;
+    bool foreground, quiet, allow_other, direct_io;
 };
 
 extern const char command_help[];

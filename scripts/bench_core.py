@@ -69,10 +69,12 @@ def searching(bench: Bench) -> Iterator[Row]:
     os.sync()
     for tool in ("grep", "rg"):
         baseline = seconds(lambda: pipe(["zstd", "-dcq", dump], [tool, "-c", NEEDLE]))
+        name = f"zstd -dc | {tool}"
+        with bench.mount("-o", "direct_io") as mount:
+            yield Row(f"{tool} -c trace.txt, direct_io", mount.search(tool), name, baseline, 1)
         with bench.mount() as mount:
-            mount.fact("instructions")
-            took = seconds(lambda: run(tool, "-c", NEEDLE, mount.path / "trace.txt"))
-        yield Row(f"{tool} -c trace.txt", took, f"zstd -dc | {tool}", baseline, 1)
+            yield Row(f"{tool} -c trace.txt", mount.search(tool), name, baseline, 1)
+            yield Row(f"{tool} -c trace.txt again", mount.search(tool), name, baseline)
     dump.unlink()
 
 

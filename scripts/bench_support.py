@@ -98,6 +98,11 @@ class Mount:
         lines = (self.path / "info.txt").read_text().splitlines()
         return next(line.split(": ", 1)[1] for line in lines if line.startswith(key + ": "))
 
+    def search(self, tool: str) -> float:
+        """The seconds that grep or rg takes through all of trace.txt, once the index is there."""
+        self.fact("instructions")
+        return seconds(lambda: run(tool, "-c", NEEDLE, self.path / "trace.txt"))
+
     def _counter(self, file: str, key: str) -> int:
         lines = Path(f"/proc/{self.pid}/{file}").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(key))
@@ -167,5 +172,4 @@ class Bench:
     def rg_seconds(self) -> float:
         """`rg -c` through the whole of trace.txt on a new mount. Use it outside any other."""
         with self.mount() as mount:
-            mount.fact("instructions")
-            return seconds(lambda: run("rg", "-c", NEEDLE, mount.path / "trace.txt"))
+            return mount.search("rg")

@@ -20,7 +20,7 @@ _qbdtfs_options() {
     addresses=*) choices='static runtime' ;;
     vectors=*) choices='pairs halves' ;;
     *=*) return ;;
-    *) choices='image= symbols= addresses= vectors= cache= threads= nocache allow_other' ;;
+    *) choices='image= symbols= addresses= vectors= cache= threads= nocache direct_io allow_other' ;;
     esac
     option=${option#*=}
     mapfile -t COMPREPLY < <(compgen -P "${kept%"$option"}" -W "$choices" -- "$option")

@@ -18,6 +18,7 @@ _qbdtfs_options() {
         'cache[memory for rendered text]:size, such as 64M:' \
         'threads[threads for indexing and rendering]:number:' \
         'nocache[neither load nor save an index]' \
+        'direct_io[bypass the page cache]' \
         'allow_other[let other users read the mount]'
 }
 

@@ -14,11 +14,14 @@ BLOCKS = 12
 
 
 class Tools(harness.Case):
+    OPTIONS = ()
+
     def setUp(self):
         super().setUp()
         self.text = made_traces.counting_text(BLOCKS)
         self.lines = self.text.splitlines(keepends=True)
-        self.root = self.mount(made_traces.counting(self.folder / "count.bin", BLOCKS))
+        trace = made_traces.counting(self.folder / "count.bin", BLOCKS)
+        self.root = self.mount(trace, *self.OPTIONS)
         self.log = self.root / "trace.txt"
 
     def assert_prints(self, expected, *command):
@@ -94,6 +97,18 @@ class Tools(harness.Case):
                 range(len(self.text)), 100):
             size = choice.randrange(1 << choice.randrange(1, 22))
             self.assertTrue(os.pread(fd, size, offset) == self.text[offset:offset + size], offset)
+
+
+class ToolsWithDirectIo(Tools):
+    OPTIONS = ("-o", "direct_io")
+
+    def test_mmap(self):
+        with self.log.open("rb") as file:
+            with mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ) as view:
+                self.assertTrue(view[:] == self.text)
+            with self.assertRaises(OSError) as caught:
+                mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+        self.assertEqual(caught.exception.errno, errno.ENODEV)
 
 
 class Attributes(harness.Case):
