@@ -1,8 +1,6 @@
-#!/usr/bin/env python3
 """Reading a CTF trace of 3 million events, laid out as LTTng's kernel tracer does, beside
 babeltrace2 printing the same text.
 """
-import argparse
 import hashlib
 import os
 import random
@@ -10,7 +8,6 @@ import shutil
 import statistics
 import struct
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Iterator
 
@@ -135,12 +132,16 @@ def measure(bench: Bench) -> Iterator[Row]:
     count = make_trace(trace)
     printing = seconds(lambda: subprocess.run([*BABELTRACE, trace], stdout=subprocess.DEVNULL,
                                               check=True))
+    with bench.mount("-o", "direct_io,nocache", trace=trace) as mount:
+        drain(mount.path / "events.txt")
+        direct = mount.age()
     with bench.mount(trace=trace) as mount:
         drain(mount.path / "events.txt")
         took, peak = mount.age(), mount.peak_bytes()
         if digest("cat", mount.path / "events.txt") != digest(*BABELTRACE, trace):
             raise SystemExit("events.txt is not what babeltrace2 prints")
     yield Row(f"CTF: first mount and all {count} events", took, "babeltrace2", printing, 1 / 5)
+    yield Row("CTF: the same, direct_io", direct, "babeltrace2", printing, 1 / 5)
     yield Row("CTF: peak memory", peak, goal=256 * MIB, unit="B")
 
     tails = [later_tail(bench, trace) for _ in range(9)]
@@ -153,16 +154,3 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row("CTF: later mount and the last ten, median",
               statistics.median(took for took, _ in tails), "babeltrace2 --begin", seeking, 1 / 100)
     shutil.rmtree(trace)
-
-
-def main() -> None:
-    from bench import ROOT, SAMPLE, show
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=ROOT / "build/qbdtfs")
-    with tempfile.TemporaryDirectory(prefix="qbdtfs-bench-") as folder:
-        for row in measure(Bench(parser.parse_args().binary.resolve(), SAMPLE, Path(folder))):
-            print(show(row), flush=True)
-
-
-if __name__ == "__main__":
-    main()
