@@ -6,7 +6,6 @@ enum {
     TABLE_GAP = 256,      /* between the entries of one table that one instruction touches */
     RECALL_BUDGET = 1024, /* chunks, for the bytes that only library calls touched */
     BUDGET_FOR_ONE = 64,
-    DATA_REACH = 64 << 20, /* how far past its code a module's data is taken to lie */
 };
 
 struct grouping {
@@ -43,13 +42,12 @@ static uint8_t argument_at(const struct grouping *grouping, uint64_t address)
 static bool carries_on(const struct grouping *grouping, const struct io_buffer *buffer,
                        uint64_t address, struct passage passage)
 {
-    uint64_t gap = address - (buffer->address + buffer->size),
-             base = grouping->trace->header.module_base;
+    uint64_t gap = address - (buffer->address + buffer->size);
     if (gap)
         return gap <= TABLE_GAP && passage.site == grouping->last.site;
     /* A module's tables lie end to end, and each has its own reader. */
     bool is_constant = buffer->side == SIDE_IN && buffer->argument == NO_ARGUMENT &&
-                       address >= base && address < grouping->trace->facts.highest_pc + DATA_REACH;
+                       traffic_is_in_module(grouping->trace, address);
     return !is_constant || passage.function == grouping->last.function;
 }
 
@@ -130,6 +128,9 @@ static bool complete(const struct memory *memory, const struct call *call, struc
         struct passage *passage = passage_of(io, buffer, at);
         bool is_told =
             bytes[at].is_known ? !bytes[at].is_unconfirmed : bytes[at].cause == CAUSE_DISPUTED;
+        /* What was there at the start is no input if the call went on to read something else. */
+        if (passage && passage->is_late && passage->value != bytes[at].value)
+            continue;
         if (passage && (!passage->has_value || is_doubted) && is_told) {
             passage->value = bytes[at].value;
             passage->has_value = bytes[at].is_known;

@@ -12,6 +12,7 @@ enum {
     MEASURING_BUDGET = 256, /* chunks, for finding where the strings of library calls end */
     LARGEST_RESULT = 1 << 20,
     MOST_BLOCKS = 1 << 20,
+    MOST_EXPOSED = 1 << 19, /* pages; past that, all of memory is */
 };
 
 struct follower {
@@ -21,6 +22,7 @@ struct follower {
     struct shadow *shadow;
     uint64_t base, depth; /* the call's frames are the `depth` bytes below `base` */
     struct map blocks;    /* the sizes of what it has allocated */
+    struct map exposed;   /* by page, a bit for each byte that outside code may have written */
     call_values values;
     size_t budget;
     bool is_over, has_error, has_unseen;
@@ -38,8 +40,38 @@ static bool is_on_own_stack(struct follower *follower, const struct touch *touch
     return follower->base && follower->base - touch->range.address - 1 < follower->depth;
 }
 
-/* A range that the call's arguments only bound ends at its NUL, or where knowledge of it does. */
-static uint64_t measure(struct follower *follower, const struct touch *touch)
+static void expose(struct follower *follower, uint64_t address, uint64_t size)
+{
+    for (uint64_t run; follower->exposed.count < MOST_EXPOSED && (run = shadow_run(address, size));
+         address += run, size -= run) {
+        uint64_t *mask = map_add(&follower->exposed, address / SHADOW_PAGE);
+        follower->shadow->failed |= !mask;
+        if (mask)
+            *mask |= UINT64_MAX >> (SHADOW_PAGE - run) % SHADOW_PAGE << address % SHADOW_PAGE;
+    }
+}
+
+/* A bit for each byte from `address` to the end of its page. */
+static uint64_t exposed_from(const struct follower *follower, uint64_t address)
+{
+    if (follower->exposed.count >= MOST_EXPOSED)
+        return UINT64_MAX;
+    const uint64_t *mask =
+        follower->exposed.count ? map_find(&follower->exposed, address / SHADOW_PAGE) : NULL;
+    return mask ? *mask >> address % SHADOW_PAGE : 0;
+}
+
+static void doubt_output(void *cells, size_t count)
+{
+    for (struct traffic_cell *cell = cells; count--; cell++)
+        cell->sides[SIDE_OUT].has_value = false;
+}
+
+/*
+ * A range that the call's arguments only bound ends at its NUL, which sets `ended`, or where
+ * knowledge of it does.
+ */
+static uint64_t measure(struct follower *follower, const struct touch *touch, bool *ended)
 {
     const struct effect *range = &touch->range;
     size_t size = min_u64(range->size, STRING_BOUND), known = 0;
@@ -57,8 +89,8 @@ static uint64_t measure(struct follower *follower, const struct touch *touch)
         follower->is_over = follower->has_error = true;
         size = 0;
     }
-    for (bool ended = false; !ended && known < size && bytes[known].is_known; known++)
-        ended = is_string && !bytes[known].value;
+    for (; !*ended && known < size && bytes[known].is_known; known++)
+        *ended = is_string && !bytes[known].value;
     free(bytes);
     return max_u64(max_u64(known, range->byte_count), 1);
 }
@@ -72,13 +104,18 @@ static struct passage passage_of(const struct touch *touch)
                              .function = touch->access ? touch->step->function : digest >> 16 };
 }
 
-ALWAYS_INLINE void pass(struct traffic_cell *cell, struct passage passage, int value)
+ALWAYS_INLINE void pass(struct traffic_cell *cell, struct passage passage, int value,
+                        bool is_exposed)
 {
     struct passage *in = &cell->sides[SIDE_IN], *out = &cell->sides[SIDE_OUT];
     passage.value = (uint8_t)value;
     passage.has_value = value >= 0;
     if (passage.is_own) {
         *out = passage;
+    } else if (!out->is_own && is_exposed) {
+        passage.is_late = passage.has_value;
+        passage.has_value = false;
+        *in = in->is_used ? *in : passage;
     } else if (!out->is_own) {
         *in = in->has_value ? *in : passage;
     } else if (passage.has_value) {
@@ -89,7 +126,9 @@ ALWAYS_INLINE void pass(struct traffic_cell *cell, struct passage passage, int v
 
 static int known_byte(void *context, uint64_t address)
 {
-    const struct traffic_cell *cell = shadow_find(context, address);
+    const struct follower *follower = context;
+    const struct traffic_cell *cell =
+        exposed_from(follower, address) & 1 ? NULL : shadow_find(follower->shadow, address);
     const struct passage *last =
         cell ? &cell->sides[cell->sides[SIDE_OUT].is_own ? SIDE_OUT : SIDE_IN] : NULL;
     return last && last->has_value ? last->value : UNKNOWN_BYTE;
@@ -100,19 +139,30 @@ static void take(struct follower *follower, const struct touch *touch)
     const struct effect *range = &touch->range;
     struct shadow *shadow = follower->shadow;
     call_values *copied = &follower->values;
-    uint64_t size =
-        range->extent == EXTENT_EXACT || touch->access ? range->size : measure(follower, touch);
+    bool ended = range->extent == EXTENT_EXACT || touch->access;
+    uint64_t size = ended ? range->size : measure(follower, touch, &ended);
     struct passage passage = passage_of(touch);
+    /* Constants lie close together, so there the doubt spreads only as the bytes are handled. */
+    if ((exposed_from(follower, range->address) & 1) &&
+        traffic_is_in_module(follower->memory->trace, range->address))
+        expose(follower, range->address, size + 1);
     copied->count = 0;
     if (range->kind == EFFECT_COPY)
-        shadow->failed |= !call_values_find(copied, range, known_byte, shadow);
+        shadow->failed |= !call_values_find(copied, range, known_byte, follower);
     for (uint64_t at = 0, run; (run = shadow_run(range->address + at, size - at)); at += run) {
         struct traffic_cell *cells = shadow_add(shadow, range->address + at);
         if (!cells || shadow->has_evicted)
             break;
+        uint64_t exposed = exposed_from(follower, range->address + at);
         for (size_t i = 0; i < run; i++)
             pass(&cells[i], passage,
-                 at + i < copied->count ? copied->items[at + i] : effect_byte(range, at + i));
+                 at + i < copied->count ? copied->items[at + i] : effect_byte(range, at + i),
+                 exposed >> i & 1);
+    }
+    if (!ended && touch->role == TOUCH_WRITE && size < range->size) {
+        uint64_t rest = min_u64(range->size - size, STRING_BOUND);
+        shadow_each(shadow, range->address + size, rest, doubt_output);
+        expose(follower, range->address + size, rest);
     }
 }
 
@@ -150,7 +200,12 @@ static void visit(void *context, const struct touch *touch)
     bool is_room = touch->role == TOUCH_WRITE && touch->range.size > LARGEST_RESULT &&
                    touch->range.argument == NO_ARGUMENT;
     follower->has_unseen |= touch->role == TOUCH_UNSEEN;
-    if (touch->role > TOUCH_WRITE)
+    if (touch->role == TOUCH_SUSPECT && !is_on_own_stack(follower, touch))
+        expose(follower, touch->range.address,
+               traffic_is_in_module(follower->memory->trace, touch->range.address)
+                   ? 1
+                   : touch->range.size);
+    else if (touch->role > TOUCH_WRITE)
         take_block(follower, touch);
     else if (!is_on_own_stack(follower, touch) && !is_of_stub && !is_room)
         take(follower, touch);
@@ -176,6 +231,7 @@ bool traffic_follow(const struct memory *memory, const struct call *call, struct
     bool sound = tour_run(memory, &tour, task) && !follower.has_error;
     *has_unseen = follower.has_unseen;
     map_free(&follower.blocks);
+    map_free(&follower.exposed);
     array_free(&follower.values);
     return sound && (!shadow->failed || fail_memory(&task->error)) &&
            (!shadow->has_evicted ||

@@ -12,6 +12,7 @@ enum api_id {
     API_SNPRINTF = 40,
     API_MALLOC = 60,
     API_FREE = 63,
+    API_FGETS = 84,
 };
 
 /* One instruction at `pc`, which makes this access. */

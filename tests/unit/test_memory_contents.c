@@ -129,6 +129,59 @@ static void a_call_has_inputs_and_outputs(void **state)
     tree_close(tree);
 }
 
+static void enter(struct builder *b)
+{
+    build_call(b, FIRST_PC + 0x400);
+    build_prologue(b);
+}
+
+static void leave(struct builder *b)
+{
+    b->cpu.pc = FIRST_PC + 0x408;
+    build_epilogue(b);
+    build_return(b);
+    build_nops(b, 1);
+}
+
+static void what_outside_code_fills_in_is_no_input(void **state)
+{
+    (void)state;
+    enum { HEAP = 0x10000000, COPY = 0x700000, FRESH = 0x800000 };
+    struct builder *b = builder_new(RECIPE(0));
+    build_stores(b, STORES, HEAP, "old", 3, 1);
+    build_stores(b, STORES, B, "key", 3, 1);
+    enter(b);
+    build_loads(b, LOADS, HEAP + 8, "was", 3, 1);
+    LIBRARY(b, API_UNKNOWN, { HEAP, B, FRESH });
+    LIBRARY(b, API_MEMCPY, { COPY, HEAP + 8, 3 }, COPY);
+    build_loads(b, LOADS, HEAP, "new", 3, 1);
+    build_loads(b, LOADS, B, "key", 3, 1);
+    build_loads(b, LOADS, FRESH, "got", 3, 1);
+    build_loads(b, LOADS + 4, FRESH + 16, "table", 5, 1);
+    leave(b);
+    struct tree *tree = open_built(b);
+    assert_file_has(tree, "calls/8/io.txt",
+                    " 0x10000000+11 ????????????????776173 |........was|\n");
+    assert_file_has(tree, "calls/8/io.txt", " 0x600000+3 6b6579 |key|\n");
+    assert_file_has(tree, "calls/8/io.txt", " 0x800000+3 ?????? |...|\n");
+    assert_file_has(tree, "calls/8/io.txt", " 0x800010+5 7461626c65 |table|\n");
+    assert_file_has(tree, "calls/8/io.txt", " 0x700000+3 ?????? |...|\n");
+    tree_close(tree);
+}
+
+static void a_string_of_unknown_length_replaces_earlier_output(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(0));
+    enter(b);
+    build_stores(b, STORES, A, "previous", 8, 8);
+    LIBRARY(b, API_FGETS, { A, 6, B }, A);
+    leave(b);
+    struct tree *tree = open_built(b);
+    assert_file_has(tree, "calls/2/io.txt", " 0x500000+8 ????????????7573 |......us|\n");
+    tree_close(tree);
+}
+
 static void a_huge_call_is_refused(void **state)
 {
     (void)state;
@@ -174,6 +227,8 @@ int main(void)
         cmocka_unit_test(the_signer_has_little_but_its_own_strings),
         cmocka_unit_test(bytes_are_found_in_whatever_order_they_came),
         cmocka_unit_test(a_call_has_inputs_and_outputs),
+        cmocka_unit_test(what_outside_code_fills_in_is_no_input),
+        cmocka_unit_test(a_string_of_unknown_length_replaces_earlier_output),
         cmocka_unit_test(a_huge_call_is_refused),
         cmocka_unit_test(a_full_shadow_gives_up_idle_pages),
     };
