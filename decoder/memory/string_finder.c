@@ -187,6 +187,19 @@ static bool is_near(const struct letter *letter, const struct stroke *stroke)
                (letter->site == stroke->site ? NEAR_IN_A_LOOP : NEAR);
 }
 
+/* Whether a write replaces a byte that was last read, as a pass in place does. */
+static bool is_rewritten(const struct letter *letter, const struct stroke *stroke)
+{
+    return (stroke->flags & TOUCHED_BY_WRITE) && letter &&
+           (letter->flags & (PENDING | TOUCHED_BY_WRITE)) == PENDING;
+}
+
+/* Such a pass does not join what an earlier one of the same loop left, which has been judged. */
+static bool joins(const struct letter *letter, const struct stroke *stroke, bool is_in_place)
+{
+    return is_near(letter, stroke) && (!is_in_place || (letter->flags & PENDING));
+}
+
 /*
  * A string that is written over an older one may begin as that did, and then keeps its beginning.
  */
@@ -195,8 +208,11 @@ static void settle_before_change(struct finder *finder, uint64_t address, uint64
 {
     const struct letter *before = shadow_find(&finder->shadow, start - 1);
     const struct letter *first = shadow_find(&finder->shadow, start);
+    /* A pass in place has just read what it replaces, and that read does not count. */
     bool is_sweeping =
-        first && is_near(before, stroke) && (int32_t)(before->touched - first->touched) > 0;
+        first && is_near(before, stroke) &&
+        (int32_t)(before->touched -
+                  (is_rewritten(first, stroke) ? (uint32_t)first->placed : first->touched)) > 0;
     settle(finder, address, is_sweeping ? start : 0);
 }
 
@@ -221,10 +237,31 @@ ALWAYS_INLINE bool set_letter(struct letter *letter, uint8_t value, const struct
     return changes;
 }
 
+/*
+ * A pass that transforms a buffer in place, upward or downward, parts new text from old even where
+ * it leaves a byte as it was. Gives whether this write is such a step.
+ */
+static bool part_from_old(struct finder *finder, uint64_t address, size_t count,
+                          const struct stroke *stroke)
+{
+    struct letter *first = pending_text(finder, address);
+    if (!first)
+        return false;
+    const struct letter *before = shadow_find(&finder->shadow, address - 1);
+    const struct letter *next = shadow_find(&finder->shadow, address + count);
+    if (!(is_near(before, stroke) && !(first->flags & LINKED)) &&
+        !(is_near(next, stroke) && !(next->flags & LINKED)))
+        return false;
+    settle(finder, address, 0);
+    first->flags &= ~LINKED;
+    return true;
+}
+
 static void take_values(struct finder *finder, uint64_t address, const int16_t *values,
                         size_t count, const struct stroke *stroke)
 {
     bool writes = stroke->flags & TOUCHED_BY_WRITE, changed = false;
+    bool is_in_place = writes && is_rewritten(shadow_find(&finder->shadow, address), stroke);
     for (size_t at = 0, run; (run = shadow_run(address + at, count - at)); at += run) {
         const struct letter *letters = shadow_find(&finder->shadow, address + at);
         for (size_t i = 0; letters && i < run; i++)
@@ -232,7 +269,8 @@ static void take_values(struct finder *finder, uint64_t address, const int16_t *
                 may_be_text(letters[i].value) && (writes || values[at + i] >= 0))
                 settle_before_change(finder, address + at + i, address, stroke);
     }
-    bool is_linked = is_near(shadow_find(&finder->shadow, address - 1), stroke);
+    bool is_linked = joins(shadow_find(&finder->shadow, address - 1), stroke, is_in_place);
+    bool carries_on = is_in_place && part_from_old(finder, address, count, stroke);
     for (size_t at = 0, run; (run = shadow_run(address + at, count - at)); at += run) {
         struct letter *letters = shadow_add(&finder->shadow, address + at);
         for (size_t i = 0; letters && i < run; i++, is_linked = true) {
@@ -243,9 +281,9 @@ static void take_values(struct finder *finder, uint64_t address, const int16_t *
         }
     }
     struct letter *next = shadow_find(&finder->shadow, address + count);
-    if (is_near(next, stroke))
+    if (joins(next, stroke, is_in_place))
         next->flags |= LINKED;
-    else if (next && changed)
+    else if (next && (changed || carries_on))
         next->flags &= ~LINKED;
 }
 

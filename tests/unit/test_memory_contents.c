@@ -45,6 +45,27 @@ static void neighbours_stay_apart(void **state)
     tree_close(tree);
 }
 
+static void text_decrypted_in_place_is_whole_though_some_bytes_stay(void **state)
+{
+    (void)state;
+    static const char cipher[] = "/cnffjbeq vf pbeerpg", plain[] = "/password is correct";
+    for (int is_downward = 0; is_downward < 2; is_downward++) {
+        struct builder *b = builder_new(RECIPE(0));
+        put(b, STORES + 4, A, cipher, 1);
+        build_spin(b, 500);
+        for (size_t i = 0; plain[i]; i++) {
+            size_t at = is_downward ? strlen(plain) - 1 - i : i;
+            build_loads(b, LOADS, A + at, cipher + at, 1, 1);
+            build_stores(b, STORES + 4, A + at, plain + at, 1, 1);
+        }
+        struct tree *tree = open_built(b);
+        assert_file(tree, "memory/strings.txt",
+                    "19 0x500000 20 W \"/cnffjbeq vf pbeerpg\"\n"
+                    "560 0x500000 20 W \"/password is correct\"\n");
+        tree_close(tree);
+    }
+}
+
 static void cipher_state_is_not_text(void **state)
 {
     (void)state;
@@ -223,6 +244,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(strings_are_whole_and_come_once),
         cmocka_unit_test(neighbours_stay_apart),
+        cmocka_unit_test(text_decrypted_in_place_is_whole_though_some_bytes_stay),
         cmocka_unit_test(cipher_state_is_not_text),
         cmocka_unit_test(the_signer_has_little_but_its_own_strings),
         cmocka_unit_test(bytes_are_found_in_whatever_order_they_came),
