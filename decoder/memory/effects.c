@@ -258,6 +258,7 @@ bool effects_by_name(const struct trace *trace, const char *name, const struct c
     effects->result = signature->result;
     effects->value_arguments = signature->values;
     effects->is_partial = signature->is_partial;
+    effects->reads_more = false;
     struct reckoning reckoning = { trace, signature, call, api, peek, effects };
     effects->allocated = allocated_size(&reckoning);
     uint64_t block = 0;

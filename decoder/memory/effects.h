@@ -24,6 +24,7 @@ enum extent {
 enum {
     NO_ARGUMENT = 255,
     MAX_EFFECTS = 16,
+    REAL_ARGUMENTS = 8,  /* how many of the vector registers carry floating-point arguments */
     STRING_BOUND = 4096, /* the size of a string that nothing else bounds */
 };
 
@@ -57,6 +58,7 @@ struct effects {
     uint8_t result;          /* enum result_origin */
     uint8_t value_arguments; /* a bit for each argument that is data, not a pointer or a size */
     bool is_partial;         /* it may write more than is listed */
+    bool reads_more;         /* than is listed, and what it derives depends on that too */
     uint8_t peek_use;
     uint64_t allocated;
     uint64_t released; /* the block of heap that it gives up, or 0 */

@@ -1,10 +1,11 @@
 /* The printf and scanf families, whose format says what the other arguments are. */
 #include "decoder/memory/reckoning.h"
 
-enum { FORMAT_MOST = 512, USUAL_VALUES = 4 };
+enum { FORMAT_MOST = 512, USUAL_VALUES = 4, LONG_DOUBLE = 16 };
 
 struct conversion {
-    char letter;
+    char letter;         /* `$` if it numbers its argument */
+    char modifier;       /* the last letter of its size, or scanf's `m`, which allocates */
     unsigned size;       /* of an integer, in bytes */
     unsigned stars;      /* widths that are arguments; to scanf, it is not stored */
     uint64_t width, cut; /* the precision; UINT64_MAX if there is none */
@@ -13,7 +14,7 @@ struct conversion {
 /* The arguments after the format. */
 struct values {
     const struct reckoning *reckoning;
-    unsigned next, stacked;
+    unsigned next, stacked, reals;
     bool all_stacked;
 };
 
@@ -25,7 +26,7 @@ static uint64_t take_number(const char **at)
     return number;
 }
 
-static bool next_conversion(const char **format, struct conversion *conversion)
+static bool next_conversion(const char **format, bool scans, struct conversion *conversion)
 {
     const char *at = *format;
     while ((at = strchr(at, '%')) && at[1] == '%')
@@ -41,11 +42,33 @@ static bool next_conversion(const char **format, struct conversion *conversion)
         conversion->stars++, conversion->cut = 0, at += 2;
     else if (*at == '.')
         at++, conversion->cut = take_number(&at);
-    for (; *at && strchr("hlLqjzt", *at); at++)
+    for (; *at && strchr("hlLqjzt", *at); at++) {
         conversion->size = *at == 'h' ? conversion->size / 2 : 8;
+        conversion->modifier = *at;
+    }
+    if (scans && *at == 'm' && at[1])
+        conversion->modifier = *at++;
     conversion->letter = *at;
+    if (scans && *at == '[') {
+        at += 1 + (at[1] == '^');
+        at += *at ? 1 + strcspn(at + 1, "]") : 0;
+    }
     *format = *at ? at + 1 : at;
-    return *at && *at != '$';
+    return *at;
+}
+
+static bool is_real(const struct conversion *conversion)
+{
+    return strchr("aAeEfFgG", conversion->letter);
+}
+
+/* Whether it is plain where this conversion's argument is, and those that follow. */
+static bool is_placed(const struct values *values, const struct conversion *conversion, bool scans)
+{
+    if (!scans && is_real(conversion) && !values->all_stacked)
+        return conversion->modifier != 'L' && values->reals < REAL_ARGUMENTS;
+    return strchr("diouxXbcspn[aAeEfFgG", conversion->letter) ||
+           (!scans && conversion->letter == 'm');
 }
 
 /* Takes the next value, and gives the argument that it is, or NO_ARGUMENT. */
@@ -70,15 +93,30 @@ static void take_printed(struct values *values, const struct conversion *convers
         take_value(values, &value, &known);
     if (is_starred)
         cut = known && (int32_t)value >= 0 ? (uint32_t)value : UINT64_MAX;
-    if (strchr("aAeEfFgG", conversion->letter) && !values->all_stacked)
+    if (conversion->letter == 'm')
         return;
+    if (is_real(conversion) && !values->all_stacked) {
+        values->reals++;
+        return;
+    }
     unsigned argument = take_value(values, &value, &known);
     if (conversion->letter == 'n')
         reckoning->effects->is_partial = true;
     else if (conversion->letter != 's' && argument != NO_ARGUMENT)
         reckoning->effects->value_arguments |= 1U << argument;
-    else if (conversion->letter == 's' && known && reckoning->effects->count < MAX_EFFECTS - 2)
+    else if (conversion->letter == 's' && known && !conversion->modifier &&
+             reckoning->effects->count < MAX_EFFECTS - 2)
         reckon_add(reckoning, reckon_string(reckoning, argument, value, cut));
+    else if (conversion->letter == 's')
+        reckoning->effects->reads_more = true;
+}
+
+/* No string that is scanned is longer than the text, which is the first of the effects. */
+static uint64_t longest_scanned(const struct reckoning *reckoning)
+{
+    const struct effect *text = reckoning->effects->list;
+    return reckoning->effects->count && text->argument == 0 && text->ends_in_nul ? text->size
+                                                                                 : UINT64_MAX;
 }
 
 static void take_scanned(struct values *values, const struct conversion *conversion, bool stored)
@@ -91,8 +129,17 @@ static void take_scanned(struct values *values, const struct conversion *convers
         effect.extent = EXTENT_AT_MOST;
     else if (!stored)
         return;
-    if (conversion->letter == 's' || conversion->letter == '[') {
-        effect.size = conversion->width ? conversion->width + 1 : STRING_BOUND;
+    bool is_text = strchr("sc[", conversion->letter);
+    if (conversion->modifier == 'm') {
+        effect.size = 8;
+    } else if (conversion->modifier && is_text) {
+        known = false;
+    } else if (conversion->modifier == 'L' && is_real(conversion)) {
+        effect.size = LONG_DOUBLE;
+        effect.extent = EXTENT_AT_MOST;
+    } else if (is_text && conversion->letter != 'c') {
+        effect.size = min_u64(conversion->width ? conversion->width + 1 : STRING_BOUND,
+                              longest_scanned(reckoning));
         effect.extent = effect.extent ? effect.extent : EXTENT_STRING;
     } else if (conversion->letter == 'c' || conversion->letter == 'p') {
         effect.size = conversion->letter == 'p' ? 8 : max_u64(conversion->width, 1);
@@ -151,13 +198,18 @@ void reckon_format_call(const struct reckoning *reckoning)
     const struct signature *signature = reckoning->signature;
     const struct trace *trace = reckoning->trace;
     /* Apple's AArch64 passes whatever follows the named arguments on the stack. */
-    struct values values = { reckoning, signature->format + 1U, 0,
+    struct values values = { reckoning, signature->format + 1U, 0, 0,
                              trace->arch->id == ARCH_AARCH64 && trace->header.os == OS_IOS };
     char format[FORMAT_MOST];
     bool whole = fetch_format(reckoning, format), scans = signature->shape == SHAPE_SCAN;
     struct conversion conversion;
     int32_t stored = (int32_t)reckoning->call->result;
-    for (const char *at = format; !signature->has_va_list && next_conversion(&at, &conversion);) {
+    for (const char *at = format;
+         !signature->has_va_list && next_conversion(&at, scans, &conversion);) {
+        if (!is_placed(&values, &conversion, scans)) {
+            whole = false;
+            break;
+        }
         if (!scans)
             take_printed(&values, &conversion);
         else if (!conversion.stars)
@@ -168,6 +220,7 @@ void reckon_format_call(const struct reckoning *reckoning)
         reckoning->effects->is_partial |= !whole;
         return;
     }
+    reckoning->effects->reads_more |= !whole || signature->has_va_list || values.reals;
     for (unsigned i = 0; !whole && !signature->has_va_list && i < USUAL_VALUES; i++)
         take_printed(&values, &(struct conversion){ .letter = 'd' });
     if (reckoning->call->flags & CALL_HAS_BASE)

@@ -148,8 +148,41 @@ static void formats_say_what_the_arguments_are(void **state)
           .captured[1] = "%.*s", .at_other = "key");
     CHECK("read 20000+5, read 30000+4, read 70000+16, derived 10000+5", "sprintf", { TO, FROM }, 4,
           .captured[1] = "%d%s", .at_other = "key", .stacked = { 1, OTHER }, .is_ios = true);
-    CHECK("read 30000+4, read 20000+14, derived 10000+2, derived 10010+$8", "sscanf",
+    CHECK("read 30000+4, read 20000+14, derived 10000+2, derived 10010+$4", "sscanf",
           { OTHER, FROM, TO, TO + 16, TO + 32 }, 2, .captured = { "1 a", "%hd%*d %7s%ld" });
+}
+
+static void rare_conversions_do_not_shift_the_arguments(void **state)
+{
+    (void)state;
+    CHECK("read 20000+6, read 30000+4", "printf", { FROM, OTHER, TO }, .captured[0] = "%m %s",
+          .at_other = "key");
+    CHECK("read 30000+6, read 20000+12, derived 10000+$6, derived 10010+4", "sscanf",
+          { OTHER, FROM, TO, TO + 16 }, 2, .captured = { "ab%12", "%[^]%d]%%%d" });
+    CHECK("read 30000+4, read 20000+8, derived 10000+<16, derived 10010+8", "sscanf",
+          { OTHER, FROM, TO, TO + 16 }, 2, .captured = { "1 a", "%Lf %ms" });
+    static const char *const scans[] = { "%2$d %1$d", "%ls" };
+    for (size_t i = 0; i < COUNT_OF(scans); i++)
+        assert_true(effects_for(&(struct asked){ "sscanf",
+                                                 { OTHER, FROM, TO, TO + 16 },
+                                                 2,
+                                                 .captured = { "1 2", scans[i] } })
+                        .is_partial);
+}
+
+static void a_format_owns_up_to_what_it_cannot_list(void **state)
+{
+    (void)state;
+    static const char *const formats[] = { NULL, "%1$s", "%ls", "%f", "%Lf%s" };
+    struct asked asked = { "sprintf", { TO, FROM, OTHER }, 3, .at_other = "key" };
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        asked.captured[1] = formats[i];
+        assert_true(effects_for(&asked).reads_more);
+    }
+    asked.captured[1] = "%s";
+    assert_false(effects_for(&asked).reads_more);
+    asked.name = "vsprintf";
+    assert_true(effects_for(&asked).reads_more);
 }
 
 int main(void)
@@ -160,6 +193,8 @@ int main(void)
         cmocka_unit_test(addresses_lose_their_tags_and_never_wrap),
         cmocka_unit_test(strings_end_where_they_are_known_to),
         cmocka_unit_test(formats_say_what_the_arguments_are),
+        cmocka_unit_test(rare_conversions_do_not_shift_the_arguments),
+        cmocka_unit_test(a_format_owns_up_to_what_it_cannot_list),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
