@@ -26,10 +26,12 @@ bool action_pointer(const struct tape *tape, const struct action *action, unsign
                     uint64_t *address)
 {
     const struct call *call = replay_call(tape->replay, action->call);
-    unsigned count = call->api || call->kind == CALL_SYSTEM ? MAX_ARGUMENTS : USUAL_ARGUMENTS;
+    unsigned count = call->api || call->kind == CALL_SYSTEM || action->reads_more ? MAX_ARGUMENTS
+                                                                                  : USUAL_ARGUMENTS;
     *address = address_untagged(tape->trace->arch, call->arguments[index]);
     return index < count && (call->known_arguments >> index & 1) &&
-           (action->arguments >> action->places[index] & 1) && *address >= NULL_PAGE &&
+           ((action->arguments | action->values) >> action->places[index] & 1) &&
+           *address >= NULL_PAGE &&
            address_room(tape->trace->arch, *address, POINTER_REACH) == POINTER_REACH;
 }
 
@@ -154,6 +156,7 @@ static bool describe(struct tape *tape, struct recall *recall, struct note *note
     if (!action->is_known)
         return true;
     action->is_partial = effects.is_partial;
+    action->reads_more = effects.reads_more;
     action->result = effects.result;
     action->effects = (uint32_t)tape->effects.count;
     action->effect_count = effects.count;

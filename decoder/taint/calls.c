@@ -131,6 +131,8 @@ static void undo_write(struct walk *walk, const struct action *action, const str
         needs->low_bytes |= PLACE_BIT(action->places[effect->fill_argument]);
     } else if (effect->kind == EFFECT_DERIVED) {
         needs->inputs = true;
+        if (action->reads_more)
+            walk_end_found(walk, cause_of_call(END_OUTSIDE, action->call));
     } else {
         walk_end_found(walk, cause_of_call(effect->kind == EFFECT_FILL ? END_CONSTANT : END_OUTSIDE,
                                            action->call));
@@ -185,7 +187,8 @@ void action_backward(struct walk *walk, const struct action *action)
             cast_suspicion(walk, action, pointer);
 
     put_carried(walk);
-    if (needs.inputs && !follow_inputs(walk, action, &needs))
+    bool hides_inputs = action->reads_more || action->is_partial;
+    if (needs.inputs && (!follow_inputs(walk, action, &needs) || (returned && hides_inputs)))
         walk_end_places(walk, PLACE_BIT(result), outside);
     hold_all(walk, needs.places, WHOLE_REGISTER);
     hold_all(walk, needs.low_bytes, 1);
@@ -234,6 +237,11 @@ static bool take_inputs(struct walk *walk, const struct action *action, uint64_t
     }
     for (unsigned i = 0; !action->is_known && i < MAX_ARGUMENTS; i++)
         if (action_pointer(walk->tape, action, i, &pointer))
+            any |= hand_over(walk, action, pointer);
+    /* Where the format is not known, a value may be a string that is printed. */
+    for (unsigned i = 0; action->reads_more && i < MAX_ARGUMENTS; i++)
+        if ((action->values & PLACE_BIT(action->places[i])) &&
+            action_pointer(walk->tape, action, i, &pointer))
             any |= hand_over(walk, action, pointer);
     *used |= passes ? places : 0;
     return any || (places & walk->held->places);
@@ -284,6 +292,18 @@ static bool redo_writes(struct walk *walk, const struct action *action, bool der
     return filled;
 }
 
+/* The followed registers that may be floating-point arguments, which a whole vector is not. */
+static uint64_t given_reals(const struct walk *walk, const struct action *action)
+{
+    uint64_t places = 0;
+    if ((action->is_known && !action->reads_more) || !(action->clobbered & PLACE_BIT(PLACE_VECTOR)))
+        return 0;
+    for (unsigned place = PLACE_VECTOR; place < PLACE_VECTOR + REAL_ARGUMENTS; place++)
+        if (walk->held->bytes[place] <= WHOLE_REGISTER)
+            places |= PLACE_BIT(place);
+    return places;
+}
+
 void action_forward(struct walk *walk, const struct action *action)
 {
     if (!goes_on(walk, action))
@@ -298,7 +318,8 @@ void action_forward(struct walk *walk, const struct action *action)
     } else if (action->result == RESULT_DERIVED && derived) {
         returned = WHOLE_REGISTER;
     }
-    uint64_t given = (action->arguments | action->values) & walk->held->places;
+    uint64_t given =
+        (action->arguments | action->values | given_reals(walk, action)) & walk->held->places;
     if (derived || filled || given)
         select_action(walk, action);
     walk_end_places(walk, given & ~used, cause_of_call(END_OUTSIDE, action->call));

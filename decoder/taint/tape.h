@@ -33,7 +33,7 @@ enum arrival { ARRIVAL_PLAIN, ARRIVAL_FIRST, ARRIVAL_FROM_OUTSIDE, ARRIVAL_AFTER
 struct action {
     uint32_t call;
     uint32_t effects, effect_count;
-    bool is_known, is_partial;
+    bool is_known, is_partial, reads_more;
     uint8_t result;                /* enum result_origin */
     uint8_t places[MAX_ARGUMENTS]; /* of the arguments */
     uint64_t arguments, values, clobbered;

@@ -65,6 +65,36 @@ static void formatted_text_is_not_blamed_on_the_zeroing_before_it(void **state)
     tree_close(tree);
 }
 
+static void a_format_that_is_not_known_does_not_hide_what_it_prints(void **state)
+{
+    (void)state;
+    enum { SECRET = 0x70000 };
+    struct builder *b = recorder();
+    store(b, X19, SECRET, 0x0102030405060708);
+    build_move(b, 3, SECRET);
+    arguments(b, BUFFER, 64, OTHER);
+    OUTSIDE(b, LIBRARY, SNPRINTF, 3, .result = 7);
+    load(b, 9, BUFFER, 0x02030405060708);
+    struct tree *tree = open_built(b);
+    assert_file_has(tree, "taint/backward/end/x9/data-ends.txt", "2 outside 0x50000+8 snprintf\n");
+    assert_numbers(tree, "taint/forward/1/0x70000+8/data.txt", "2 3");
+    tree_close(tree);
+}
+
+static void a_floating_point_argument_is_given_to_the_call(void **state)
+{
+    (void)state;
+    struct builder *b = recorder();
+    STEP(b, 0x9e620260); /* scvtf d0, x19 */
+    STEP(b, 0x4e080e61); /* dup v1.2d, x19 */
+    OUTSIDE(b, LIBRARY);
+    build_nops(b, 1);
+    struct tree *tree = open_built(b);
+    assert_file(tree, "taint/forward/0/x19/ends.txt",
+                "2 outside v0 sub_800000\n2 overwritten v1 sub_800000\n3 live x19\n");
+    tree_close(tree);
+}
+
 static void bytes_that_change_unseen_end_at_the_call_that_had_their_address(void **state)
 {
     (void)state;
@@ -311,6 +341,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formatted_text_is_not_blamed_on_the_zeroing_before_it),
+        cmocka_unit_test(a_format_that_is_not_known_does_not_hide_what_it_prints),
+        cmocka_unit_test(a_floating_point_argument_is_given_to_the_call),
         cmocka_unit_test(bytes_that_change_unseen_end_at_the_call_that_had_their_address),
         cmocka_unit_test(an_empty_forward_slice_is_explained),
         cmocka_unit_test(string_calls_copy_byte_for_byte),
