@@ -95,6 +95,24 @@ static void a_floating_point_argument_is_given_to_the_call(void **state)
     tree_close(tree);
 }
 
+static void the_last_block_of_a_cipher_comes_from_what_it_was_fed(void **state)
+{
+    (void)state;
+    enum { ENCRYPT_UPDATE = 601, ENCRYPT_FINAL, CONTEXT = 0x70000, LENGTH = 0x80000 };
+    struct builder *b = recorder();
+    zero(b, BUFFER);
+    b->cpu.x[3] = BUFFER, b->cpu.x[4] = 8;
+    arguments(b, CONTEXT, OTHER, LENGTH);
+    OUTSIDE(b, LIBRARY, ENCRYPT_UPDATE, 5, .result = 1);
+    arguments(b, CONTEXT, OTHER + 64, LENGTH);
+    OUTSIDE(b, LIBRARY + 16, ENCRYPT_FINAL, 3, .result = 1);
+    load(b, 5, OTHER + 64, 0x0102030405060708);
+    struct tree *tree = open_built(b);
+    assert_numbers(tree, "taint/backward/end/x5/data.txt", "0 1 2 3");
+    assert_numbers(tree, "taint/forward/1/0x50000+8/data.txt", "1 2 3");
+    tree_close(tree);
+}
+
 static void bytes_that_change_unseen_end_at_the_call_that_had_their_address(void **state)
 {
     (void)state;
@@ -343,6 +361,7 @@ int main(void)
         cmocka_unit_test(formatted_text_is_not_blamed_on_the_zeroing_before_it),
         cmocka_unit_test(a_format_that_is_not_known_does_not_hide_what_it_prints),
         cmocka_unit_test(a_floating_point_argument_is_given_to_the_call),
+        cmocka_unit_test(the_last_block_of_a_cipher_comes_from_what_it_was_fed),
         cmocka_unit_test(bytes_that_change_unseen_end_at_the_call_that_had_their_address),
         cmocka_unit_test(an_empty_forward_slice_is_explained),
         cmocka_unit_test(string_calls_copy_byte_for_byte),
