@@ -68,6 +68,16 @@ def force_unmount(path):
             break
 
 
+def runs_for(folder):
+    """Whether a qbdtfs still runs whose environment names `folder`."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "comm").read_bytes() == b"qbdtfs\n" and \
+                    bytes(folder) in (process / "environ").read_bytes():
+                return True
+    return False
+
+
 @functools.lru_cache(maxsize=None)
 def fuse_problem():
     """Why nothing can be mounted here, or None."""
@@ -160,6 +170,8 @@ class Case(unittest.TestCase):
         self.folder = Path(tempfile.mkdtemp(prefix="qbdtfs-test-")).resolve()
         self.addCleanup(shutil.rmtree, self.folder)
         self.addCleanup(self.check_sanitizer_reports)
+        # A daemon in the background outlives its unmount, and may yet save an index or report.
+        self.addCleanup(wait_until, lambda: not runs_for(self.folder), "its daemons have ended")
         self.cache = self.folder / "cache" / "qbdtfs"
         # To files, since a daemon in the background has no standard error.
         reports = f"exitcode={SANITIZER_STATUS}:log_path={self.folder}/sanitizer"
