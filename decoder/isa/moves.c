@@ -37,6 +37,20 @@ bool place_named(const struct arch *arch, const char *name, struct result *named
     return piece.place != PLACE_NONE;
 }
 
+/* The bytes of a vector that an argument uses. In an address, as a gather has, that is all. */
+static uint64_t vector_bytes(const struct plan *plan, unsigned index, unsigned member)
+{
+    const struct argument *argument = &plan->statement->arguments[index];
+    if (!argument->is_memory)
+        return piece_bytes(plan_member(plan, index, member));
+    /* `zmmword ptr` only says how much is accessed. */
+    const char *address = memchr(argument->text, '[', argument->length);
+    struct argument inside = { .text = address,
+                               .length = argument->text + argument->length - address };
+    unsigned size = argument_has(&inside, "zmm") ? 64 : argument_has(&inside, "ymm") ? 32 : 16;
+    return bytes_between(0, size);
+}
+
 /* The bytes of a register that the instruction names, or implies. */
 static struct result operand_bytes(const struct plan *plan, struct operand operand)
 {
@@ -49,7 +63,7 @@ static struct result operand_bytes(const struct plan *plan, struct operand opera
     for (unsigned i = 0; operand.slot >= VECTOR_SLOT && i < statement->count; i++)
         for (unsigned j = 0; j < statement->arguments[i].register_count; j++)
             if (statement->arguments[i].registers[j].slot == operand.slot)
-                named.bytes |= piece_bytes(plan_member(plan, i, j));
+                named.bytes |= vector_bytes(plan, i, j);
     /* A few read other elements than those that they name. */
     if (!named.bytes || (operand.slot >= VECTOR_SLOT && statement_is(statement, "fcmla fml?l2")))
         named.bytes = bytes_between(0, 16);

@@ -104,7 +104,9 @@ static const struct example x86_64_examples[] = {
     { "c5f877", "v3", 20, "" },                          /* vzeroupper */
     { "c5f877", "v3", 4, "kept" },                       /* vzeroupper */
     { "c5fc77", "v15", 4, "" },                          /* vzeroall */
-    { "660f38dcc1", "v0", 4, "v0:0-15 v1:0-15" },        /* aesenc xmm0, xmm1 */
+    /* vpgatherdd ymm0, [rax+ymm1*4], ymm2: with no rule of its own, from all of each input */
+    { "c4e26d900488", "v0", 4, "@rax:0-7 @v1:0-31 v0:0-31 v2:0-31 memory:0-63" },
+    { "660f38dcc1", "v0", 4, "v0:0-15 v1:0-15" }, /* aesenc xmm0, xmm1 */
 };
 
 static void decode(const struct arch *arch, const char *code, struct moves *moves)
