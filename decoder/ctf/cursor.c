@@ -38,7 +38,7 @@ ALWAYS_INLINE bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault
     const struct ctf_stream_class *stream = cursor->stream_class;
     struct ctf_mark *id = &reading->marks[CTF_EVENT_CLASS];
     *id = (struct ctf_mark){ 0 };
-    if ((*fault = ctf_read_scope(reading, stream->event_header)))
+    if ((*fault = ctf_read_event_header(reading, stream)))
         return false;
     if (!id->bits && stream->event_count != 1)
         return fail(error, "an event has no id, and its stream has %u kinds", stream->event_count);

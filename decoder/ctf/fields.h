@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "decoder/base/bytes.h"
 #include "decoder/ctf/model.h"
 
 /* CTF_READ_SLACK bytes past the limit must be readable. */
@@ -56,6 +57,32 @@ static inline enum ctf_fault ctf_read_scope(struct ctf_reading *reading, uint32_
 
 /* The same for a scope on which no other depends, where its values are not wanted. */
 enum ctf_fault ctf_skip_scope(struct ctf_reading *reading, uint32_t scope);
+
+static inline uint64_t ctf_load_placed(const uint8_t *start, const struct ctf_placed *placed)
+{
+    return load_le64(start + placed->byte) >> placed->shift & placed->mask;
+}
+
+/* Reads the stream's event header as ctf_read_scope() would, but its short form at one go. */
+ALWAYS_INLINE enum ctf_fault ctf_read_event_header(struct ctf_reading *reading,
+                                                   const struct ctf_stream_class *stream)
+{
+    const struct ctf_short_header *header = &stream->short_header;
+    uint64_t at = ctf_aligned(reading->at, &reading->model->fields.items[stream->event_header]);
+    if (!header->bits || at + header->bits > reading->limit)
+        return ctf_read_scope(reading, stream->event_header);
+    const uint8_t *start = reading->data + (at / 8 - reading->base);
+    uint64_t id = ctf_load_placed(start, &header->id), time = ctf_load_placed(start, &header->time);
+    if (id < header->low || id > header->high)
+        return ctf_read_scope(reading, stream->event_header);
+    reading->slots[header->id.slot] = id;
+    reading->slots[header->time.slot] = time;
+    reading->marks[CTF_EVENT_CLASS] = (struct ctf_mark){ id, header->id.bits };
+    reading->marks[CTF_CLOCK] = (struct ctf_mark){ time, header->time.bits };
+    reading->cycles = ctf_clock_advance(reading->cycles, time, header->time.bits);
+    reading->at = at + header->bits;
+    return CTF_SOUND;
+}
 
 static inline size_t ctf_number_words(const struct ctf_field *field)
 {

@@ -106,6 +106,56 @@ static uint16_t count_values(const struct ctf_field *fields, uint32_t index)
     return (uint16_t)(count + !count);
 }
 
+/* Adds the field if it can be the header's one id or its one time. */
+static bool place_in_header(struct ctf_short_header *header, const struct ctf_field *fields,
+                            uint32_t index)
+{
+    const struct ctf_field *field = &fields[index];
+    struct ctf_placed *placed = field->role == CTF_CLOCK ? &header->time : &header->id;
+    if ((field->role != CTF_CLOCK && field->role != CTF_EVENT_CLASS) || placed->field ||
+        field->unit_bits || field->big_endian || field->is_signed ||
+        header->bits % 8 + field->bits > 64 || header->bits / 8 > UINT8_MAX)
+        return false;
+    *placed = (struct ctf_placed){ .mask = UINT64_MAX >> (64 - field->bits),
+                                   .field = index,
+                                   .slot = field->slot,
+                                   .byte = (uint8_t)(header->bits / 8),
+                                   .shift = header->bits % 8,
+                                   .bits = (uint8_t)field->bits };
+    header->bits += field->bits;
+    return true;
+}
+
+/* Where a variant on the id ends the header, as in LTTng's, it is the form of the lowest ids. */
+static struct ctf_short_header find_short_header(const struct ctf_model *model, uint32_t scope)
+{
+    const struct ctf_field *fields = model->fields.items;
+    struct ctf_short_header header = { .high = UINT64_MAX }, none = { 0 };
+    uint32_t align_mask = fields[scope].align_mask;
+    bool chosen = false;
+    for (uint32_t i = scope, stop = fields[scope].end; i < stop;) {
+        const struct ctf_field *field = &fields[i];
+        /* An option may be aligned more strictly than the header, and then has no fixed place. */
+        if (align_mask < 7 || align_mask > UINT8_MAX || field->align_mask > align_mask)
+            return none;
+        header.bits = (uint32_t)ctf_aligned(header.bits, field);
+        if (field->kind == CTF_VARIANT && !chosen && field->end == stop &&
+            field->source == header.id.field && field->mapping.sorted && field->mapping.count) {
+            const struct ctf_range *range = &model->ranges.items[field->mapping.first];
+            header.low = range->low;
+            header.high = range->high;
+            i = range->target;
+            stop = fields[i].end;
+            chosen = true;
+        } else if (field->kind == CTF_STRUCT || place_in_header(&header, fields, i)) {
+            i++;
+        } else {
+            return none;
+        }
+    }
+    return header.id.field && header.time.field ? header : none;
+}
+
 void ctf_model_finish(struct ctf_model *model)
 {
     struct ctf_field *fields = model->fields.items;
@@ -117,5 +167,9 @@ void ctf_model_finish(struct ctf_model *model)
         field->fixed_values = field->fixed_bits ? count_values(fields, i) : 0;
         field->is_simple = field->kind == CTF_NUMBER && field->fixed_bits && field->bits <= 64 &&
                            field->align_mask >= 7 && !field->big_endian && !field->hidden;
+    }
+    for (size_t i = 0; i < model->streams.count; i++) {
+        struct ctf_stream_class *stream = &model->streams.items[i];
+        stream->short_header = find_short_header(model, stream->event_header);
     }
 }

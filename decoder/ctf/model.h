@@ -85,12 +85,27 @@ struct ctf_clock {
     int64_t origin; /* the time of cycle 0 */
 };
 
+/* An unsigned little-endian number that one word holds, at a fixed place. */
+struct ctf_placed {
+    uint64_t mask;
+    uint32_t field, slot;
+    uint8_t byte, shift, bits;
+};
+
+/* The form that most event headers take: it starts a byte, and has an id and a time alone. */
+struct ctf_short_header {
+    struct ctf_placed id, time;
+    uint32_t bits;      /* 0 if the header has no such form */
+    uint64_t low, high; /* the ids that have it */
+};
+
 /* A scope is given by its outermost field, a structure; 0 if there is none. */
 struct ctf_stream_class {
     uint64_t id;
     uint32_t packet_context, event_header, event_context;
     uint32_t first_event, event_count;
     struct ctf_clock clock; /* `frequency` is 0 if its events have no time */
+    struct ctf_short_header short_header;
 };
 
 struct ctf_event_class {
@@ -195,6 +210,6 @@ static inline uint64_t ctf_clock_advance(uint64_t cycles, uint64_t low, unsigned
 
 /*
  * A front end calls this last, with `hidden` as a wish. It decides which fields are only framing,
- * and fills in `is_simple` and `fixed_bits`.
+ * and fills in `is_simple`, `fixed_bits` and `short_header`.
  */
 void ctf_model_finish(struct ctf_model *model);

@@ -65,6 +65,12 @@ class Values(CtfCase):
         self.assertEqual(self.events(trace), rb"a\nb \x1b[2J/: { v = 1 }" + b"\n")
         self.assertEqual(self.cat(trace, "classes/index.txt"), b"%1B[2J%2F 1\n")
 
+    def test_any_character_at_any_place_reads_as_in_babeltrace(self):
+        texts = [b"a" * before + bytes([character]) + b"z" * after + b"\0"
+                 for character in range(1, 128) for before in range(18) for after in (0, 3, 9)]
+        self.assert_as_babeltrace(self.write(
+            BARE + "event { name = e; fields := struct { string s; }; };", stream=b"".join(texts)))
+
     def test_an_underscore_stays_where_names_would_clash(self):
         self.assert_shows("u8 a, _a, __a, _b, __b;", b"\1\2\3\4\5",
                           "a = 1, _a = 2, __a = 3, b = 4, _b = 5")
@@ -119,6 +125,37 @@ class Values(CtfCase):
                      event.header := struct { time timestamp; }; };
             event { name = e; fields := struct { time then; u8 v; }; };""",
                                              stream=b"\0\0\5\x90\1\7\x08\2"))
+
+    def test_event_headers_of_any_layout_read_as_in_babeltrace(self):
+        chance = random.Random(1)
+        for layout in itertools.product(("little", "big"), (5, 16), (27, 64), (1, 8, 32), (1, 64)):
+            order, id_bits, time_bits, outer, inner = layout
+            metadata = BARE.replace("= le", f"= {order[0]}e") + f"""
+                clock {{ name = c; freq = 1000000000; }};
+                stream {{ event.header := struct {{
+                    enum : integer {{ size = {id_bits}; align = 1; }} {{ a = 1 ... 2, b = 3 }} id;
+                    variant <id> {{
+                        integer {{ size = {time_bits}; align = {inner}; map = clock.c.value; }} a;
+                        struct {{ u8 x; integer {{ size = 64; map = clock.c.value; }} t; }} b;
+                    }} v; }} align({outer}); }};
+                """ + "".join(f"event {{ name = e{i}; id = {i}; fields := struct {{ u8 v; }}; }};"
+                              for i in (1, 2, 3))
+            out, time = made_ctf.Bits(order), 0
+            for _ in range(40):
+                kind, time = chance.randrange(1, 4), time + chance.randrange(1 << 26)
+                out.put(kind, id_bits, outer)
+                if kind == 3:
+                    out.put(0, 8, 8)
+                out.put(time, *((64, 8) if kind == 3 else (time_bits, inner)))
+                out.put(chance.getrandbits(8), 8, 8)
+            with self.subTest(layout):
+                self.assert_as_babeltrace(self.write(metadata, stream=out.bytes()))
+
+    def test_a_length_may_be_the_id_in_a_short_header(self):
+        trace = self.write(BARE + """stream { event.header := struct { u8 timestamp, id; }; };
+            event { name = e; id = 2; fields := struct { u8 v[stream.event.header.id]; }; };""",
+                           stream=b"\5\2\7\6")
+        self.assertEqual(self.events(trace), b"[0.000000005] e: { v = [ [0] = 7, [1] = 6 ] }\n")
 
     def test_clock_offsets(self):
         for clock, time in [("offset_s = -2;", "-1.999999995"), ("offset = -6;", "-0.000000001"),
