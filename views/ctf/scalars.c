@@ -82,6 +82,26 @@ void text_ctf_number(struct text *text, const struct ctf_field *field, const uin
     }
 }
 
+/* Whether all eight bytes are printable ASCII that stands for itself. */
+static inline bool is_plain_word(uint64_t word)
+{
+    const uint64_t ones = 0x0101010101010101;
+    /* A byte's top bit gets set if it is not plain, and none does if all are. */
+    uint64_t marks = word | (word - ' ' * ones) | (word + ones);
+    marks |= ((word ^ '"' * ones) - ones) | ((word ^ '\'' * ones) - ones);
+    marks |= ((word ^ '?' * ones) - ones) | ((word ^ '\\' * ones) - ones);
+    return !(marks & 0x80 * ones);
+}
+
+/* How many of the first bytes are known to stand for themselves. */
+static inline size_t plain_length(const uint8_t *bytes, size_t size)
+{
+    size_t at = 0;
+    while (at + 8 <= size && is_plain_word(load_le64(bytes + at)))
+        at += 8;
+    return at && size - at < 8 && is_plain_word(load_le64(bytes + size - 8)) ? size : at;
+}
+
 void text_ctf_string(struct text *text, const uint8_t *bytes, size_t size)
 {
     static const char escapes[128] = {
@@ -89,7 +109,9 @@ void text_ctf_string(struct text *text, const uint8_t *bytes, size_t size)
         ['\033'] = 'e', ['\f'] = 'f',  ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't', ['\v'] = 'v',
     };
     struct pen pen = pen_take(text, 4 * size);
-    for (size_t at = 0, length; at < size; at += length) {
+    size_t at = plain_length(bytes, size);
+    pen_bytes(&pen, bytes, at);
+    for (size_t length; at < size; at += length) {
         uint8_t byte = bytes[at];
         length = 1;
         if (byte < 0x80 && escapes[byte]) {
