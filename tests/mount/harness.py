@@ -34,6 +34,10 @@ SANITIZED = re.search(rb"__[at]san_init", BINARY.read_bytes()) is not None
 PATIENCE = 120  # seconds for any one wait; only a hang should ever reach it
 MOUNT_LIFETIME = 600  # then the daemon is killed, which frees a test that is stuck in a read
 SANITIZER_STATUS = 99
+# A suppression matches any frame, and libfuse calls all our handlers, so only the allocating frame
+# is kept. For whole stacks, run with LSAN_OPTIONS=malloc_context_size=30.
+LEAK_OPTIONS = (f"suppressions='{ROOT}/tests/mount/leaks.supp':print_suppressions=0:"
+                f"malloc_context_size=2:{os.environ.get('LSAN_OPTIONS', '')}")
 
 
 def wait_until(condition, what):
@@ -176,7 +180,8 @@ class Case(unittest.TestCase):
         # To files, since a daemon in the background has no standard error.
         reports = f"exitcode={SANITIZER_STATUS}:log_path={self.folder}/sanitizer"
         self.environment = dict(os.environ, XDG_CACHE_HOME=str(self.cache.parent), LC_ALL="C",
-                                ASAN_OPTIONS=reports, UBSAN_OPTIONS=reports, TSAN_OPTIONS=reports)
+                                ASAN_OPTIONS=reports, UBSAN_OPTIONS=reports, TSAN_OPTIONS=reports,
+                                LSAN_OPTIONS=LEAK_OPTIONS)
 
     def check_sanitizer_reports(self):
         for report in self.folder.glob("sanitizer.*"):

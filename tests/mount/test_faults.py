@@ -102,8 +102,6 @@ class MountPoints(Waiting):
         self.qbdtfs("-u", root)
 
     def test_a_detached_daemon_does_not_unmount_its_successor(self):
-        # libfuse frees its copy of the path only when it unmounts.
-        self.environment["ASAN_OPTIONS"] += ":detect_leaks=0"
         detached = self.start_daemon(SAMPLE)
         self.hold_open(detached.path / "info.txt")
         harness.force_unmount(detached.path)
