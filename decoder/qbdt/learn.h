@@ -44,6 +44,9 @@ void learn_api(struct survey *survey, const struct call *call, unsigned id,
 /* For another attempt: forgets what ran, and dates back what is known of starts and jumps. */
 void learn_functions_again(struct survey *survey);
 
+/* Before that, if the habits have changed: forgets all starts and jumps but those of symbols. */
+void learn_functions_afresh(struct survey *survey);
+
 /* learn_habits.c */
 
 void learn_first_habits(struct survey *survey);

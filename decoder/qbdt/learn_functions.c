@@ -247,6 +247,16 @@ void learn_api(struct survey *survey, const struct call *call, unsigned id, unsi
     function->stub_arguments = (uint16_t)argument_count;
 }
 
+void learn_functions_afresh(struct survey *survey)
+{
+    for (uint32_t id = 0; id < survey->trace->code.spots.count; id++) {
+        struct spot *spot = spot_of(survey, id);
+        spot->is_start = spot->has_symbol;
+        spot->doubted = spot->dispatches = spot->called = spot->only_jumped_to = false;
+        spot->jump_since = NEVER;
+    }
+}
+
 void learn_functions_again(struct survey *survey)
 {
     code_rewind(&survey->trace->code);

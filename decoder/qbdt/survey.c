@@ -276,7 +276,10 @@ static bool attempt_until_settled(struct pass *pass, unsigned threads, struct ta
             return false;
         if (!pass->again && !survey->rehearsing)
             return complete(pass, &task->error);
-        survey->rehearsing = survey->rehearsing && learn_habits_changed(survey);
+        /* How far such an attempt got hangs on where a chunk ended, and the text must not. */
+        survey->rehearsing = learn_habits_changed(survey);
+        if (survey->rehearsing)
+            learn_functions_afresh(survey);
     }
 }
 
