@@ -132,11 +132,13 @@ static struct ctf_short_header find_short_header(const struct ctf_model *model, 
     const struct ctf_field *fields = model->fields.items;
     struct ctf_short_header header = { .high = UINT64_MAX }, none = { 0 };
     uint32_t align_mask = fields[scope].align_mask;
+    if (align_mask < 7 || align_mask > UINT8_MAX)
+        return none;
     bool chosen = false;
     for (uint32_t i = scope, stop = fields[scope].end; i < stop;) {
         const struct ctf_field *field = &fields[i];
         /* An option may be aligned more strictly than the header, and then has no fixed place. */
-        if (align_mask < 7 || align_mask > UINT8_MAX || field->align_mask > align_mask)
+        if (field->align_mask > align_mask)
             return none;
         header.bits = (uint32_t)ctf_aligned(header.bits, field);
         if (field->kind == CTF_VARIANT && !chosen && field->end == stop &&

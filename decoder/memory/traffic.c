@@ -1,6 +1,7 @@
 #include "decoder/memory/traffic.h"
 
 #include "decoder/base/map.h"
+#include "decoder/isa/moves.h"
 #include "decoder/memory/contents.h"
 #include "decoder/memory/recall.h"
 #include "decoder/memory/tour.h"
@@ -47,7 +48,7 @@ static void expose(struct follower *follower, uint64_t address, uint64_t size)
         uint64_t *mask = map_add(&follower->exposed, address / SHADOW_PAGE);
         follower->shadow->failed |= !mask;
         if (mask)
-            *mask |= UINT64_MAX >> (SHADOW_PAGE - run) % SHADOW_PAGE << address % SHADOW_PAGE;
+            *mask |= bytes_between(address % SHADOW_PAGE, (unsigned)run);
     }
 }
 
