@@ -35,7 +35,7 @@ const char command_help[] =
     "  cache=SIZE                memory for rendered text, such as 64M or 1G\n"
     "  threads=N                 for indexing and rendering (default: the cores, up to 16)\n"
     "  nocache                   neither load nor save an index\n"
-    "  direct_io                 bypass the page cache: a faster first pass, but no mmap\n"
+    "  direct_io                 bypass the page cache: faster once, but no shared mmap\n"
     "  allow_other               let other users read the mount\n"
     "\n"
     "Exit status: 0 done, 1 the trace or the mount failed (--check: damage), 2 wrong usage.\n";
