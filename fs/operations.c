@@ -5,7 +5,7 @@
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/hash.h"
-#include "fs/asker.h"
+#include "fs/interrupt.h"
 #include "fs/say.h"
 #include "views/core/names.h"
 

@@ -6,7 +6,7 @@
 
 #include <time.h>
 
-#include "decoder/base/grain.h"
+#include "decoder/base/chunk_sizes.h"
 #include "decoder/base/progress.h"
 #include "views/core/node.h"
 #include "views/core/text.h"

@@ -1,8 +1,8 @@
 /* The 536 bytes that start a QBDT file. */
 #pragma once
 
+#include "decoder/arch/arch.h"
 #include "decoder/base/file.h"
-#include "decoder/isa/arch.h"
 
 enum { HEADER_SIZE = 536, MODULE_NAME_MAX = 256 };
 

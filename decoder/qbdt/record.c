@@ -1,6 +1,6 @@
 #include "decoder/qbdt/record.h"
 
-#include "decoder/isa/insn.h"
+#include "decoder/arch/insn.h"
 
 enum {
     THREAD_SIZE = 16,

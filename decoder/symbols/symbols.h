@@ -8,8 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "decoder/arch/arch.h"
 #include "decoder/base/error.h"
-#include "decoder/isa/arch.h"
 
 struct symbol {
     uint64_t address;

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "decoder/isa/moves.h"
+#include "decoder/arch/dataflow.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* What library calls read and write, against their manual pages. */
 #include "tests/support/probe.h"
 
-#include "decoder/memory/signatures.h"
+#include "decoder/abi/effects/signatures.h"
 
 enum { TO = 0x10000, FROM = 0x20000, OTHER = 0x30000, STACK = 0x70000 };
 

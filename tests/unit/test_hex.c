@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "decoder/base/hash.h"
-#include "views/core/pen.h"
+#include "views/core/line_writer.h"
 
 enum { RANDOM_VALUES = 20000, ROOM = 2 * PEN_SLACK };
 

@@ -9,8 +9,8 @@
 #include <cmocka.h>
 #undef fail /* error.h has one of its own */
 
+#include "decoder/arch/insn.h"
 #include "decoder/base/bytes.h"
-#include "decoder/isa/insn.h"
 
 #define ADDRESS 0x100009000
 

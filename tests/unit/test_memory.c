@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "decoder/memory/footprint.h"
+#include "decoder/analysis/memory/footprint.h"
 #include "tests/support/accesses.h"
 
 enum { A = 0x500000, B = 0x600000, STORES = FIRST_PC + 0x10, LOADS = FIRST_PC + 0x20 };

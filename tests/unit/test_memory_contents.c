@@ -1,7 +1,7 @@
 /* strings.txt, search/text, search/bytes and io.txt. */
 #include "tests/support/probe.h"
 
-#include "decoder/memory/shadow.h"
+#include "decoder/analysis/memory/shadow.h"
 #include "tests/support/accesses.h"
 
 enum { A = 0x500000, B = 0x600000, STORES = FIRST_PC + 0x10, LOADS = FIRST_PC + 0x20 };

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
+#include "decoder/arch/dataflow.h"
 #include "decoder/base/bytes.h"
-#include "decoder/isa/moves.h"
 
 struct example {
     const char *code; /* as objdump shows it: a word, or bytes */

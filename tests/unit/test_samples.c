@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "decoder/qbdt/replay.h"
+#include "decoder/trace/replay.h"
 #include "tests/support/probe.h"
 #include "tests/support/truth.h"
-#include "views/qbdt/qbdt.h"
+#include "views/execution/execution.h"
 
 struct sample {
     const char *name;

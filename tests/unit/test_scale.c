@@ -11,7 +11,7 @@
 #include "decoder/base/bytes.h"
 #include "tests/support/probe.h"
 
-#include "decoder/qbdt/code.h"
+#include "decoder/trace/code.h"
 
 enum { MILLION = 1000000, MOST_SECONDS = 300 };
 

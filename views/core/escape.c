@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "views/core/pen.h"
+#include "views/core/line_writer.h"
 
 /* Controls, and what is invisible, breaks a line, turns the direction or is no character. */
 static bool is_unprintable(uint32_t point)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "decoder/base/ascii.h"
-#include "views/core/pen.h"
+#include "views/core/line_writer.h"
 
 struct word word_of(const char *name)
 {

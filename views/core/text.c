@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "views/core/pen.h"
+#include "views/core/line_writer.h"
 
 /* clang-format off */
 const uint64_t powers_of_ten[20] = {

@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#include "views/core/pen.h"
+#include "views/core/line_writer.h"
 
 enum { DIGITS = 6, LEAST_SCALED = 100000, MAX_QUICK_EXPONENT = 300, REAL_MAX = 16 };
 

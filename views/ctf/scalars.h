@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decoder/ctf/model.h"
-#include "views/core/pen.h"
+#include "views/core/line_writer.h"
 
 #define TEN_TO_THE_8 100000000
 

@@ -1,0 +1,214 @@
+#include "decoder/analysis/crypto/findings.h"
+
+#include "decoder/analysis/crypto/inspect.h"
+#include "decoder/base/hash.h"
+#include "decoder/base/parallel.h"
+
+enum { USUAL_PATIENCE = 50000, MOST_SUSPICIONS = 1 << 16 };
+
+/* The clues to one signature in one function. */
+struct suspicion {
+    struct sighting first;
+    uint64_t latest;
+    struct parts parts;
+    uint16_t counts[2]; /* below the signature's split, and from it on */
+    uint8_t signature;
+};
+
+struct suspicions {
+    ARRAY(struct suspicion) list;
+    struct map ids; /* 1 more than the index */
+};
+
+struct scan {
+    struct findings *findings;
+    struct inspector *inspector;
+    struct inspection *slots;
+    struct suspicions open;   /* by function, signature and group */
+    struct suspicions proved; /* by function and signature */
+    struct map call_ids;
+};
+
+static uint64_t proof_key(uint32_t function, enum signature_id signature)
+{
+    return (uint64_t)function << 8 | signature;
+}
+
+/* A new one is zeroed. NULL if memory ran out. */
+static struct suspicion *suspicion_at(struct suspicions *suspicions, uint64_t key)
+{
+    uint64_t *id = map_add(&suspicions->ids, key);
+    if (!id || (!*id && !array_add(&suspicions->list, 1)))
+        return NULL;
+    *id = *id ? *id : suspicions->list.count;
+    return &suspicions->list.items[*id - 1];
+}
+
+static void suspicions_free(struct suspicions *suspicions)
+{
+    array_free(&suspicions->list);
+    map_free(&suspicions->ids);
+}
+
+/* True if the suspicion then has enough parts. */
+static bool add_part(struct suspicion *suspicion, uint8_t part)
+{
+    const struct signature *signature = &signatures[suspicion->signature];
+    if (parts_add(&suspicion->parts, part))
+        suspicion->counts[part >= signature->split]++;
+    return suspicion->counts[1] >= signature->least &&
+           (!signature->split || suspicion->counts[0] >= signature->least);
+}
+
+static bool has_shifts(const struct shifts *seen, const struct shifts *wanted)
+{
+    return !(wanted->left & ~seen->left) && !(wanted->right & ~seen->right) &&
+           (seen->takes_six_bits || !wanted->takes_six_bits);
+}
+
+static bool take_clue(struct scan *scan, const struct clue *clue)
+{
+    const struct signature *signature = &signatures[clue->signature];
+    uint64_t key = proof_key(clue->at.function, clue->signature);
+    const uint64_t *proof = map_find(&scan->proved.ids, key);
+    if (proof)
+        add_part(&scan->proved.list.items[*proof - 1], clue->part);
+    if (proof || !has_shifts(&scan->inspector->marks.by_function.items[clue->at.function],
+                             &signature->wants))
+        return true;
+    if (scan->open.list.count == MOST_SUSPICIONS)
+        suspicions_free(&scan->open);
+    struct suspicion *suspicion = suspicion_at(&scan->open, hash_number(key) ^ clue->group);
+    if (!suspicion)
+        return false;
+    uint64_t patience = signature->patience ? signature->patience : USUAL_PATIENCE;
+    if (suspicion->signature != clue->signature || clue->at.number > suspicion->latest + patience)
+        *suspicion = (struct suspicion){ .first = clue->at, .signature = clue->signature };
+    suspicion->latest = max_u64(suspicion->latest, clue->at.number);
+    if (!add_part(suspicion, clue->part))
+        return true;
+    struct suspicion *proved = suspicion_at(&scan->proved, key);
+    if (proved)
+        *proved = *suspicion;
+    return proved;
+}
+
+static bool take_call(struct scan *scan, const struct crypto_call *call)
+{
+    struct findings *findings = scan->findings;
+    const uint64_t identity[] = { call->at.function, call->algorithm, (uintptr_t)call->detail };
+    struct finding finding = {
+        call->at, call->algorithm, API_CALL, 0, call->name, call->detail, 0
+    };
+    uint64_t *id = map_add(&scan->call_ids, hash_bytes(hash_bytes(0, identity, sizeof identity),
+                                                       call->name, strlen(call->name)));
+    if (!id || (!*id && !array_append(&findings->list, &finding, 1)))
+        return false;
+    *id = *id ? *id : findings->list.count;
+    findings->list.items[*id - 1].count++;
+    return true;
+}
+
+static bool make_slot(void *context, size_t chunk, unsigned slot, struct error *error)
+{
+    struct scan *scan = context;
+    return inspect_chunk(scan->inspector, chunk, &scan->slots[slot], error);
+}
+
+static bool use_slot(void *context, size_t chunk, unsigned slot, bool *done, struct task *task)
+{
+    (void)chunk, (void)done;
+    struct scan *scan = context;
+    const struct inspection *inspection = &scan->slots[slot];
+    bool sound = true;
+    for (size_t i = 0; sound && i < inspection->clues.list.count; i++)
+        sound = take_clue(scan, &inspection->clues.list.items[i]);
+    for (size_t i = 0; sound && i < inspection->calls.count; i++)
+        sound = take_call(scan, &inspection->calls.items[i]);
+    return sound || fail_memory(&task->error);
+}
+
+static int by_signature(const void *a, const void *b)
+{
+    const struct suspicion *first = a, *second = b;
+    int order = ORDER(first->signature, second->signature);
+    return order ? order : ORDER(first->first.number, second->first.number);
+}
+
+/* Makes findings of the proofs that hold up beside the others. */
+static bool judge(struct scan *scan)
+{
+    struct findings *findings = scan->findings;
+    uint32_t found = 0;
+    for (size_t i = 0; i < findings->list.count; i++)
+        found |= 1U << findings->list.items[i].algorithm;
+    array_sort(&scan->proved.list, by_signature);
+    unsigned last_shown = NO_SIGNATURE;
+    for (size_t i = 0; i < scan->proved.list.count; i++) {
+        const struct suspicion *proof = &scan->proved.list.items[i];
+        const struct signature *signature = &signatures[proof->signature];
+        if ((signature->needs && (!(found & signature->needs) || last_shown == proof->signature)) ||
+            (found & signature->unless) ||
+            map_find(&scan->proved.ids, proof_key(proof->first.function, signature->yields_to)))
+            continue;
+        struct finding finding = { .at = proof->first,
+                                   .algorithm = signature->algorithm,
+                                   .signature = proof->signature,
+                                   .count = (uint64_t)proof->counts[0] + proof->counts[1] };
+        if (!array_append(&findings->list, &finding, 1))
+            return false;
+        found |= 1U << signature->algorithm;
+        last_shown = proof->signature;
+    }
+    return true;
+}
+
+static int by_subject(const struct finding *first, const struct finding *second)
+{
+    int order = ORDER(first->at.function, second->at.function);
+    return order ? order : ORDER(first->algorithm, second->algorithm);
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const struct finding *first = a, *second = b;
+    int order = ORDER(first->since, second->since);
+    order = order ? order : by_subject(first, second);
+    order = order ? order : ORDER(first->at.number, second->at.number);
+    return order ? order : ORDER(first->signature, second->signature);
+}
+
+/* The first sort goes by subject, as no `since` is set yet. */
+static void put_in_order(struct findings *findings)
+{
+    struct finding *list = findings->list.items;
+    array_sort(&findings->list, by_time);
+    for (size_t i = 0; i < findings->list.count; i++)
+        list[i].since =
+            i && !by_subject(&list[i - 1], &list[i]) ? list[i - 1].since : list[i].at.number;
+    array_sort(&findings->list, by_time);
+}
+
+bool findings_scan(struct findings *findings, const struct trace *trace, unsigned threads,
+                   struct task *task)
+{
+    struct scan scan = { .findings = findings,
+                         .inspector = inspector_open(trace, task),
+                         .slots = calloc(pipeline_slots(threads), sizeof *scan.slots) };
+    bool sound = scan.inspector && (scan.slots || fail_memory(&task->error)) &&
+                 pipeline_run(&(struct pipeline){ make_slot, use_slot, &scan }, threads,
+                              trace->chunks.count, task) &&
+                 (judge(&scan) || fail_memory(&task->error));
+    for (unsigned i = 0; scan.slots && i < pipeline_slots(threads); i++)
+        inspection_free(&scan.slots[i]);
+    free(scan.slots);
+    inspector_close(scan.inspector);
+    suspicions_free(&scan.open);
+    suspicions_free(&scan.proved);
+    map_free(&scan.call_ids);
+    if (sound)
+        put_in_order(findings);
+    else
+        array_free(&findings->list);
+    return sound;
+}

@@ -1,0 +1,168 @@
+#include "decoder/analysis/crypto/inspect.h"
+
+#include "decoder/analysis/crypto/base64.h"
+#include "decoder/analysis/crypto/rc4.h"
+#include "decoder/trace/replay/machine.h"
+
+/* One byte is a pad by chance all the time, but not for one instruction so often in a row. */
+enum { XOR_SPOTS = 64, XOR_STREAK = 8 };
+
+struct watch {
+    const struct inspector *inspector;
+    struct clues clues;
+    struct lookups lookups;
+    struct rc4_watch rc4;
+    struct base64_watch base64;
+    struct xor_streak {
+        uint32_t spot, length;
+        int part;
+    } streaks[XOR_SPOTS];
+};
+
+struct inspector *inspector_open(const struct trace *trace, struct task *task)
+{
+    struct inspector *inspector = calloc(1, sizeof *inspector);
+    if (!inspector) {
+        (void)fail_memory(&task->error);
+        return NULL;
+    }
+    inspector->trace = trace;
+    lookup_index_make(&inspector->lookup_index);
+    if (dictionary_make(&inspector->dictionary, &task->error) &&
+        marks_make(&inspector->marks, trace, task))
+        return inspector;
+    inspector_close(inspector);
+    return NULL;
+}
+
+void inspector_close(struct inspector *inspector)
+{
+    if (!inspector)
+        return;
+    dictionary_free(&inspector->dictionary);
+    marks_free(&inspector->marks);
+    free(inspector);
+}
+
+static void see_xor(struct watch *watch, const struct step *step)
+{
+    const struct insn *insn = &watch->inspector->trace->code.insns.items[step->spot];
+    int byte_part = NO_PAD;
+    for (unsigned i = 0; i < insn->read_count; i++) {
+        unsigned slot = insn->reads[i].slot;
+        if (!registers_know(step->before, slot) || insn->reads[i].is_address)
+            continue;
+        uint32_t value =
+            (uint32_t)(slot < VECTOR_SLOT
+                           ? part_value(step->before->general[slot], insn->reads[i].part)
+                           : step->before->vectors[slot - VECTOR_SLOT][0]);
+        if (pad_part(value, 4) != NO_PAD)
+            clues_add(&watch->clues, sighting_of(step), HMAC_XOR, (unsigned)pad_part(value, 4), 0);
+        byte_part = byte_part == NO_PAD ? pad_part(value, 1) : byte_part;
+    }
+    struct xor_streak *streak = &watch->streaks[step->spot % XOR_SPOTS];
+    if (streak->spot != step->spot || streak->part != byte_part)
+        *streak = (struct xor_streak){ step->spot, 0, byte_part };
+    if (byte_part != NO_PAD && ++streak->length == XOR_STREAK)
+        clues_add(&watch->clues, sighting_of(step), HMAC_XOR, (unsigned)byte_part, 0);
+}
+
+ALWAYS_INLINE void see_value(struct watch *watch, const struct step *step, uint64_t value,
+                             enum source source)
+{
+    dictionary_look_up(&watch->inspector->dictionary, value, source, step, &watch->clues);
+}
+
+/* The values 0 and 1 are most of all that are loaded, and the tables can spare them. */
+ALWAYS_INLINE void see_load(struct watch *watch, const struct step *step,
+                            const struct access *access)
+{
+    if (access->size == 1)
+        base64_load(&watch->base64, access);
+    if (access->size <= 8 && access->value[0] <= UINT8_MAX) {
+        rc4_load(&watch->rc4, access);
+        if (access->value[0] > 1)
+            lookups_load(&watch->lookups, &watch->inspector->lookup_index, step, access,
+                         &watch->clues);
+        return;
+    }
+    see_value(watch, step, access->value[0], IN_MEMORY);
+    if (access->size > 8)
+        see_value(watch, step, access->value[1], IN_MEMORY);
+    int part = pad_part((uint32_t)access->value[0], 4);
+    for (uint64_t at = 0; unlikely(part != NO_PAD) && at < access->size; at += 4)
+        if (pad_part((uint32_t)(access->value[at / 8] >> at % 8 * 8), 4) == part)
+            clues_add(&watch->clues, sighting_of(step), HMAC_BLOCKS,
+                      (unsigned)part + (access->address + at) / 4 % OUTER_PAD_PARTS, 0);
+}
+
+ALWAYS_INLINE void see_accesses(struct watch *watch, const struct step *step)
+{
+    const struct trace *trace = watch->inspector->trace;
+    struct access access;
+    for (unsigned i = 0; i < step->access_count; i++) {
+        if (step_access(trace, step, i, DIRECTION_READ, &access) && access.value_known)
+            see_load(watch, step, &access);
+        if (!step_access(trace, step, i, DIRECTION_WRITE, &access) || !access.value_known)
+            continue;
+        if (access.size == 1)
+            base64_store(&watch->base64, step, &access, &watch->clues);
+        if (access.size <= 8 && access.value[0] - 1 < UINT8_MAX)
+            rc4_store(&watch->rc4, step, &access, &watch->clues);
+    }
+}
+
+ALWAYS_INLINE void see_results(struct watch *watch, const struct step *step, uint32_t results)
+{
+    for (uint64_t left = step->listed & results; left; left &= left - 1)
+        see_value(watch, step, step->after->general[__builtin_ctzll(left)], IN_REGISTER);
+    if (likely(!step->vectors_listed))
+        return;
+    uint32_t written = watch->inspector->trace->code.insns.items[step->spot].vector_writes;
+    for (uint64_t left = step->vectors_listed & written; left; left &= left - 1)
+        for (unsigned half = 0; half < 2; half++)
+            see_value(watch, step, step->after->vectors[__builtin_ctzll(left)][half], IN_REGISTER);
+}
+
+ALWAYS_INLINE void see_step(struct watch *watch, const struct step *step)
+{
+    const struct mark *mark = &watch->inspector->marks.by_spot.items[step->spot];
+    if (mark->restores)
+        return;
+    if (unlikely(mark->signature))
+        clues_add(&watch->clues, sighting_of(step), mark->signature, mark->part, 0);
+    if (mark->constant)
+        see_value(watch, step, mark->constant, IN_CODE);
+    if (mark->is_xor)
+        see_xor(watch, step);
+    see_accesses(watch, step);
+    see_results(watch, step, mark->results);
+}
+
+bool inspect_chunk(const struct inspector *inspector, size_t chunk, struct inspection *inspection,
+                   struct error *error)
+{
+    struct watch *watch = calloc(1, sizeof *watch);
+    if (!watch)
+        return fail_memory(error);
+    watch->inspector = inspector;
+    watch->clues = inspection->clues;
+    watch->clues.list.count = inspection->calls.count = 0;
+    struct replay *replay = replay_open(inspector->trace, chunk, error);
+    for (const struct step *step; replay && (step = machine_step(replay));) {
+        struct crypto_call call;
+        see_step(watch, step);
+        if (unlikely(step->outgoing) && crypto_call_of(inspector->trace, replay, step, &call))
+            watch->clues.failed |= !array_append(&inspection->calls, &call, 1);
+    }
+    inspection->clues = watch->clues;
+    free(watch);
+    return replay && replay_close(replay, error) &&
+           (!inspection->clues.failed || fail_memory(error));
+}
+
+void inspection_free(struct inspection *inspection)
+{
+    array_free(&inspection->clues.list);
+    array_free(&inspection->calls);
+}

@@ -1,0 +1,30 @@
+/* What the code that ran tells by itself, before any value is looked at. Constant once made. */
+#pragma once
+
+#include "decoder/analysis/crypto/signature.h"
+
+struct mark {
+    uint64_t constant;       /* that the instruction has in it or completes, or 0 */
+    uint32_t results;        /* the general registers that it may write: a record can list all */
+    uint8_t signature, part; /* that running it is a clue to */
+    bool is_xor;
+    bool restores; /* its caller's registers, whose values are not this function's */
+};
+
+/* A zeroed one is empty. */
+struct marks {
+    ARRAY(struct mark) by_spot;
+    ARRAY(struct shifts) by_function;
+};
+
+bool marks_make(struct marks *marks, const struct trace *trace, struct task *task);
+void marks_free(struct marks *marks);
+
+enum { NO_PAD = -1 };
+
+/* The first part of the HMAC pad that the low `bytes` of the value, 1 or 4, are all of. */
+static inline int pad_part(uint32_t value, unsigned bytes)
+{
+    uint32_t ones = bytes == 1 ? 1 : 0x01010101;
+    return value == 0x36 * ones ? 0 : value == 0x5c * ones ? OUTER_PAD_PARTS : NO_PAD;
+}

@@ -1,0 +1,62 @@
+/*
+ * Where control went, from one scan of the trace: within each function, from function to function,
+ * through indirect branches, and under which call stacks. Constant once scanned.
+ *
+ * A routine is what can be called: a function, by its id, or from trace->functions.count on one of
+ * `outsiders`.
+ */
+#pragma once
+
+#include "decoder/analysis/flow/graph.h"
+
+enum {
+    /* Legs, arcs and indirect pairs, beyond three for each spot; more is ERROR_LIMIT. */
+    FLOW_SPARE_WAYS = 1 << 21,
+    FLOW_MAX_STACKS = 1 << 20, /* further ones count as `beyond` their longest known start */
+    FLOW_STACK_DEPTH = 256,
+};
+
+/* A library function, message or system call. Those of one name are one. */
+struct outsider {
+    uint64_t calls;
+    size_t name; /* in `names` */
+    bool is_system;
+};
+
+/* The calls of a routine from one instruction, or the callbacks from an outsider. */
+struct arc {
+    uint32_t caller, site, callee;
+    bool is_tail;
+    uint64_t count;
+};
+
+/* Its addresses are as the views show them. */
+struct indirect {
+    uint64_t site, target, count, first;
+    bool has_target;
+};
+
+struct call_stack {
+    uint32_t outer, routine;
+    uint64_t instructions, beyond;
+};
+
+/* A zeroed one is empty. */
+struct control_flow {
+    struct graph graph;
+    ARRAY(struct outsider) outsiders;
+    ARRAY(char) names;
+    ARRAY(struct arc) site_arcs;      /* by caller and site, the most frequent first */
+    ARRAY(struct arc) arcs;           /* the same with the sites joined, by caller and callee */
+    ARRAY(struct indirect) indirects; /* by site and target */
+    ARRAY(struct call_stack) stacks;  /* as they first appeared; the first is the empty stack */
+};
+
+/* Leaves `flow` empty if it fails. */
+bool flow_scan(struct control_flow *flow, const struct trace *trace, const struct namer *namer,
+               unsigned threads, struct task *task);
+void flow_free(struct control_flow *flow);
+
+/* The calls that one instruction made in one function. */
+const struct arc *flow_site_arcs(const struct control_flow *flow, const struct vertex *vertex,
+                                 size_t *count);

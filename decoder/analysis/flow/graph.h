@@ -1,0 +1,58 @@
+/*
+ * The control flow that each function was seen to take, instruction by instruction. An edge joins
+ * two instructions that followed one another in one call, whatever its callees did in between.
+ * Constant once built.
+ */
+#pragma once
+
+#include "decoder/analysis/flow/runs.h"
+#include "decoder/base/map.h"
+
+/* A run that was taken `count` times from the spot `from`, or on entry if that is NO_SPOT. */
+struct leg {
+    struct run run; /* the first of them */
+    uint64_t count;
+    uint32_t from;
+    uint32_t end; /* for the scan: the id of its function and last spot */
+};
+
+/* An instruction in one function. */
+struct vertex {
+    uint64_t runs, entries; /* the latter are the runs that began a call */
+    uint64_t first;
+    uint32_t function, spot;
+    uint32_t first_edge; /* its edges end where the next vertex's begin */
+    uint32_t leader;     /* the first vertex of its basic block, whose vertices are neighbours */
+};
+
+struct edge {
+    uint32_t from, to;
+    uint64_t count;
+};
+
+/* A zeroed one is empty. */
+struct graph {
+    ARRAY(struct vertex) vertices; /* by function and address; one more lies past `count` */
+    ARRAY(struct edge) edges;      /* by their ends */
+    struct map by_place;
+};
+
+bool graph_build(struct graph *graph, const struct code *code, const struct leg *legs, size_t count,
+                 struct task *task);
+void graph_free(struct graph *graph);
+
+/* The first vertex whose function is not below `function`. */
+size_t graph_function_start(const struct graph *graph, uint32_t function);
+
+static inline uint64_t pair_key(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+#define NO_VERTEX UINT32_MAX
+
+static inline uint32_t graph_find(const struct graph *graph, uint32_t function, uint32_t spot)
+{
+    const uint64_t *found = map_find(&graph->by_place, pair_key(function, spot));
+    return found ? (uint32_t)*found - 1 : NO_VERTEX;
+}

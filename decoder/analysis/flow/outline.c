@@ -1,0 +1,213 @@
+#include "decoder/analysis/flow/outline.h"
+
+/* Turns runs into stretches. It starts afresh with each turn of a thread. */
+struct folder {
+    const struct outline *outline;
+    struct stretches *out;
+    bool crossing_only;
+    struct passes passes;
+    struct stretch open; /* none if its `first` is `next` */
+    uint64_t next;       /* the instruction after those seen */
+    size_t chunk;        /* that holds `next` */
+    uint32_t thread;
+};
+
+/* Gives out a stretch that ends just before `end`, unless that leaves it empty. */
+static bool emit(struct folder *folder, struct stretch stretch, uint64_t end)
+{
+    const struct trace *trace = folder->outline->trace;
+    if (stretch.first >= end)
+        return true;
+    stretch.last = end - 1;
+    if (folder->crossing_only &&
+        (stretch.first >= trace->firsts.items[folder->chunk] ||
+         trace_chunk_of(trace, stretch.first) == trace_chunk_of(trace, stretch.last)))
+        return true;
+    return array_append(&folder->out->list, &stretch, 1);
+}
+
+static bool note_open_stretch(void *context, struct pass *pass)
+{
+    pass->before = ((struct folder *)context)->open;
+    return true;
+}
+
+/* A long pass takes the place of all that was given out since it began. */
+static bool fold(void *context, const struct pass *pass, uint64_t instructions)
+{
+    (void)instructions;
+    struct folder *folder = context;
+    struct stretches *out = folder->out;
+    if (pass->own.iterations < FOLD_ITERATIONS)
+        return true;
+    while (out->list.count && out->list.items[out->list.count - 1].first >= pass->before.first)
+        out->list.count--;
+    folder->open.first = folder->next;
+    return emit(folder, pass->before, pass->own.first) && emit(folder, pass->own, folder->next);
+}
+
+static bool end_turn(struct folder *folder)
+{
+    if (!passes_end(&folder->passes, &(struct pass_observer){ note_open_stretch, fold, folder }) ||
+        !emit(folder, folder->open, folder->next))
+        return false;
+    folder->open.first = folder->next;
+    return true;
+}
+
+static bool fold_run(struct folder *folder, const struct run *run, struct foothold foothold)
+{
+    if ((run->thread != folder->thread && !end_turn(folder)) ||
+        !passes_follow(&folder->passes, &folder->outline->nest, run, foothold,
+                       &(struct pass_observer){ note_open_stretch, fold, folder }))
+        return false;
+    if (folder->open.first == folder->next || folder->open.function != run->function) {
+        if (!emit(folder, folder->open, folder->next))
+            return false;
+        folder->open =
+            (struct stretch){ .first = run->first, .function = run->function, .spot = run->spot };
+    }
+    folder->thread = run->thread;
+    folder->next = run->first + run->length;
+    return true;
+}
+
+struct scan {
+    struct outline *outline;
+    struct folder folder;
+    struct passes *threads;
+    uint32_t thread;
+    struct map open_counts; /* by thread and loop: more than 1 in recursion */
+};
+
+static bool count_entry(void *context, struct pass *pass)
+{
+    struct scan *scan = context;
+    uint64_t *open = map_add(&scan->open_counts, pair_key(scan->thread, pass->loop));
+    if (open)
+        ++*open;
+    scan->outline->totals.items[pass->loop - 1].entries++;
+    return open;
+}
+
+static bool count_instructions(void *context, const struct pass *pass, uint64_t instructions)
+{
+    struct scan *scan = context;
+    if (!--*map_find(&scan->open_counts, pair_key(scan->thread, pass->loop)))
+        scan->outline->totals.items[pass->loop - 1].instructions += instructions;
+    return true;
+}
+
+static bool take_runs(void *context, const struct runs *runs, struct error *error)
+{
+    struct scan *scan = context;
+    const struct outline *outline = scan->outline;
+    const struct pass_observer counter = { count_entry, count_instructions, scan };
+    if (runs->list.count)
+        scan->folder.chunk = trace_chunk_of(outline->trace, runs->list.items[0].first);
+    for (size_t i = 0; i < runs->list.count; i++) {
+        const struct run *run = &runs->list.items[i];
+        struct foothold foothold = foothold_of(&outline->nest, outline->graph, run);
+        scan->thread = run->thread;
+        if (!passes_follow(&scan->threads[run->thread], &outline->nest, run, foothold, &counter) ||
+            !fold_run(&scan->folder, run, foothold))
+            return fail_memory(error);
+    }
+    return true;
+}
+
+static int by_instructions(const void *a, const void *b)
+{
+    const struct loop_total *first = a, *second = b;
+    int order = ORDER(second->instructions, first->instructions);
+    return order ? order : ORDER(first->head->first, second->head->first);
+}
+
+static bool scan_passes(struct scan *scan, unsigned threads, struct task *task)
+{
+    struct outline *outline = scan->outline;
+    const struct nest *nest = &outline->nest;
+    if (!scan->threads || !array_add(&outline->totals, nest->loops.count - 1))
+        return fail_memory(&task->error);
+    for (size_t i = 1; i < nest->loops.count; i++)
+        outline->totals.items[i - 1].head =
+            &outline->graph->vertices.items[nest->loops.items[i].head];
+    if (!runs_scan(&(struct run_source){ outline->trace, NULL, nest->borders.items }, threads,
+                   take_runs, scan, task))
+        return false;
+    for (scan->thread = 0; scan->thread < outline->trace->threads.count; scan->thread++)
+        passes_end(&scan->threads[scan->thread],
+                   &(struct pass_observer){ count_entry, count_instructions, scan });
+    array_sort(&outline->totals, by_instructions);
+    return end_turn(&scan->folder) || fail_memory(&task->error);
+}
+
+bool outline_scan(struct outline *outline, const struct trace *trace, const struct graph *graph,
+                  unsigned threads, struct task *task)
+{
+    *outline = (struct outline){ .trace = trace, .graph = graph };
+    struct scan scan = {
+        .outline = outline,
+        .folder = { .outline = outline, .out = &outline->crossing, .crossing_only = true },
+        .threads = calloc(trace->threads.count + 1, sizeof *scan.threads),
+    };
+    bool sound = nest_find(&outline->nest, graph, trace->code.spots.count, task) &&
+                 scan_passes(&scan, threads, task);
+    for (size_t i = 0; scan.threads && i < trace->threads.count; i++)
+        array_free(&scan.threads[i].open);
+    free(scan.threads);
+    map_free(&scan.open_counts);
+    array_free(&scan.folder.passes.open);
+    if (!sound)
+        outline_free(outline);
+    return sound;
+}
+
+void outline_free(struct outline *outline)
+{
+    nest_free(&outline->nest);
+    array_free(&outline->totals);
+    array_free(&outline->crossing.list);
+}
+
+/* The kept stretch that holds both `number` and the instruction before it, or NULL. */
+static const struct stretch *crossing_at(const struct outline *outline, uint64_t number)
+{
+    const struct stretch *list = outline->crossing.list.items;
+    size_t begun = count_while(i, outline->crossing.list.count, list[i].first < number);
+    return begun && list[begun - 1].last >= number ? &list[begun - 1] : NULL;
+}
+
+static bool fold_range(const struct outline *outline, size_t chunk, uint64_t first, uint64_t end,
+                       struct stretches *stretches, struct error *error)
+{
+    struct folder folder = {
+        .outline = outline, .out = stretches, .open.first = first, .next = first
+    };
+    struct runs runs = { 0 };
+    bool read = runs_read(&(struct run_source){ outline->trace, NULL, outline->nest.borders.items },
+                          chunk, first, end, &runs, error);
+    bool folded = read;
+    for (size_t i = 0; folded && i < runs.list.count; i++)
+        folded = fold_run(&folder, &runs.list.items[i],
+                          foothold_of(&outline->nest, outline->graph, &runs.list.items[i]));
+    folded = folded && end_turn(&folder);
+    runs_free(&runs);
+    array_free(&folder.passes.open);
+    return read && (folded || fail_memory(error));
+}
+
+bool outline_read(const struct outline *outline, size_t chunk, struct stretches *stretches,
+                  struct error *error)
+{
+    uint64_t first = outline->trace->firsts.items[chunk],
+             end = outline->trace->firsts.items[chunk + 1];
+    const struct stretch *incoming = crossing_at(outline, first),
+                         *outgoing = crossing_at(outline, end);
+    if (incoming && incoming == outgoing)
+        return true;
+    first = incoming ? incoming->last + 1 : first;
+    end = outgoing ? outgoing->first : end;
+    return (first >= end || fold_range(outline, chunk, first, end, stretches, error)) &&
+           (!outgoing || array_append(&stretches->list, outgoing, 1) || fail_memory(error));
+}

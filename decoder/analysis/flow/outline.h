@@ -1,0 +1,41 @@
+/*
+ * What the loops of a trace did, and the run as an outline: stretches that cover every instruction
+ * once, a long pass of a loop being one of them. Constant once scanned; any thread may read it.
+ *
+ * Only the stretches that cross from one chunk to another are kept. The others are worked out again
+ * from their chunk alone, which gives the same since no part of a short pass can look long.
+ */
+#pragma once
+
+#include "decoder/analysis/flow/passes.h"
+
+enum { FOLD_ITERATIONS = 8 /* the fewest that make a pass long */ };
+
+struct loop_total {
+    const struct vertex *head;
+    uint64_t entries;
+    uint64_t instructions; /* with those of callees; each once, however deep the recursion */
+};
+
+/* A zeroed one is empty. */
+struct stretches {
+    ARRAY(struct stretch) list;
+};
+
+/* A zeroed one is empty. */
+struct outline {
+    const struct trace *trace;
+    const struct graph *graph;
+    struct nest nest;
+    ARRAY(struct loop_total) totals; /* most instructions first */
+    struct stretches crossing;
+};
+
+/* Leaves `outline` empty if it fails. The trace and the graph must outlast it. */
+bool outline_scan(struct outline *outline, const struct trace *trace, const struct graph *graph,
+                  unsigned threads, struct task *task);
+void outline_free(struct outline *outline);
+
+/* Fills an empty `stretches` with those that begin in the chunk. The caller frees its list. */
+bool outline_read(const struct outline *outline, size_t chunk, struct stretches *stretches,
+                  struct error *error);

@@ -1,0 +1,49 @@
+/* Follows one thread into and out of loops. A pass lasts from entering a loop to leaving it. */
+#pragma once
+
+#include "decoder/analysis/flow/nest.h"
+
+/* Instructions in a row: of one function, or with `iterations` those of a pass with its callees. */
+struct stretch {
+    uint64_t first, last, iterations;
+    uint32_t function, spot;
+};
+
+struct pass {
+    uint32_t loop, depth;
+    uint64_t clock;        /* how many instructions the thread had run before it */
+    struct stretch own;    /* its `last` is not kept up */
+    struct stretch before; /* for the observer */
+};
+
+/* Each is false if memory ran out. Inner passes end before outer ones. */
+struct pass_observer {
+    bool (*begins)(void *context, struct pass *pass);
+    bool (*ends)(void *context, const struct pass *pass, uint64_t instructions);
+    void *context;
+};
+
+/* A zeroed one is in no loop. */
+struct passes {
+    ARRAY(struct pass) open;
+    uint64_t clock;
+};
+
+/* Where a run lies among the loops. Runs must have been cut at the nest's borders. */
+struct foothold {
+    uint32_t loop;
+    bool is_head;
+};
+
+static inline struct foothold foothold_of(const struct nest *nest, const struct graph *graph,
+                                          const struct run *run)
+{
+    uint32_t vertex = graph_find(graph, run->function, run->spot);
+    uint32_t loop = vertex == NO_VERTEX ? NO_LOOP : nest->innermost.items[vertex];
+    return (struct foothold){ loop, loop && nest->loops.items[loop].head == vertex };
+}
+
+/* Ends the passes that the thread's next run is no part of, and begins those that it enters. */
+bool passes_follow(struct passes *passes, const struct nest *nest, const struct run *run,
+                   struct foothold foothold, const struct pass_observer *observer);
+bool passes_end(struct passes *passes, const struct pass_observer *observer);

@@ -1,0 +1,209 @@
+#include "decoder/analysis/memory/regions.h"
+
+#include "decoder/abi/syscalls.h"
+#include "decoder/analysis/memory/tour.h"
+#include "decoder/trace/replay/machine.h"
+
+enum {
+    FIRST_SHIFT = 12,
+    MOST_PAGES = 1 << 19, /* past which they are made larger */
+    RED_ZONE = 128,
+    NEAR_SP = 1 << 16,
+    LARGEST_FRAME = 8 << 20,
+    LARGEST_MODULE = 1 << 30,
+    LARGEST_MARKED = 1 << 10, /* pages of one allocation */
+    RECENT_PAGES = 256,
+};
+
+/* Until the end, each region is one page. */
+struct atlas {
+    const struct trace *trace;
+    regions *pages;
+    struct map by_page; /* 1 more than the index */
+    uint32_t recent[RECENT_PAGES];
+    unsigned shift;
+    uint64_t lowest_break, highest_break;
+    bool failed;
+};
+
+static bool is_touched(const struct region *region)
+{
+    return region->reads || region->writes;
+}
+
+static void join(struct region *into, const struct region *other)
+{
+    if (is_touched(other)) {
+        bool is_first = !is_touched(into);
+        into->address = is_first ? other->address : min_u64(into->address, other->address);
+        into->last = is_first ? other->last : max_u64(into->last, other->last);
+        into->first_number =
+            is_first ? other->first_number : min_u64(into->first_number, other->first_number);
+    }
+    into->reads += other->reads;
+    into->writes += other->writes;
+    into->kind = (uint8_t)max_u64(into->kind, other->kind);
+    into->is_near_sp |= other->is_near_sp;
+}
+
+static void enlarge_pages(struct atlas *atlas)
+{
+    struct region *pages = atlas->pages->items;
+    size_t kept = 0;
+    atlas->shift++;
+    map_free(&atlas->by_page);
+    memset(atlas->recent, 0, sizeof atlas->recent);
+    for (size_t i = 0; i < atlas->pages->count && !atlas->failed; i++) {
+        uint64_t *index = map_add(&atlas->by_page, pages[i].address >> atlas->shift);
+        if (!index)
+            atlas->failed = true;
+        else if (*index)
+            join(&pages[*index - 1], &pages[i]);
+        else
+            pages[kept++] = pages[i], *index = kept;
+    }
+    atlas->pages->count = kept;
+}
+
+static void add(struct atlas *atlas, const struct region *part)
+{
+    while (atlas->pages->count >= MOST_PAGES)
+        enlarge_pages(atlas);
+    uint64_t page = part->address >> atlas->shift;
+    uint32_t *recent = &atlas->recent[page % RECENT_PAGES];
+    if (!*recent || atlas->pages->items[*recent - 1].address >> atlas->shift != page) {
+        uint64_t *index = map_add(&atlas->by_page, page);
+        if (!index || (!*index && !array_append(atlas->pages,
+                                                &(struct region){ .address = part->address }, 1))) {
+            atlas->failed = true;
+            return;
+        }
+        *index = *index ? *index : atlas->pages->count;
+        *recent = (uint32_t)*index;
+    }
+    join(&atlas->pages->items[*recent - 1], part);
+}
+
+static void add_access(struct atlas *atlas, const struct touch *touch, bool writes)
+{
+    const struct step *step = touch->step;
+    const struct call *call = machine_call(touch->replay, step->call);
+    uint64_t address = touch->range.address;
+    struct region part = { address, address + (touch->range.size - 1), !writes, writes,
+                           .first_number = step->number };
+    unsigned slot = atlas->trace->arch->sp;
+    if (touch->access->address != address)
+        part.kind = REGION_HEAP;
+    if (registers_know(step->after, slot)) {
+        uint64_t low = address_untagged(atlas->trace->arch, step->after->general[slot]) - RED_ZONE;
+        uint64_t frame = address_untagged(atlas->trace->arch, call->base) - low;
+        if (address - low < ((call->flags & CALL_HAS_BASE) && frame < LARGEST_FRAME ? frame : 0))
+            part.kind = REGION_STACK;
+        part.is_near_sp = address - low < NEAR_SP;
+    }
+    add(atlas, &part);
+}
+
+/* Linux's heap grows by brk, which gives its new end. */
+static void note_break(struct atlas *atlas, const struct touch *touch)
+{
+    const struct call *call = machine_call(touch->replay, touch->step->outgoing);
+    const char *name = call->kind == CALL_SYSTEM ? syscall_identify(atlas->trace, call).name : NULL;
+    if (name && strcmp(name, "brk") == 0 && (call->flags & CALL_HAS_RESULT) &&
+        (int64_t)call->result > 0) {
+        atlas->lowest_break = min_u64(atlas->lowest_break, call->result);
+        atlas->highest_break = max_u64(atlas->highest_break, call->result);
+    }
+}
+
+static void visit(void *context, const struct touch *touch)
+{
+    struct atlas *atlas = context;
+    if (touch->access) {
+        add_access(atlas, touch, touch->range.kind != EFFECT_READ);
+    } else if (touch->role == TOUCH_UNSEEN) {
+        note_break(atlas, touch);
+    } else if (touch->role == TOUCH_ALLOCATED || touch->role == TOUCH_RELEASED) {
+        uint64_t page = touch->range.address >> atlas->shift, shift = atlas->shift;
+        uint64_t last = (touch->range.address + (touch->range.size - 1)) >> shift;
+        for (last = min_u64(last, page + LARGEST_MARKED); page <= last; page++)
+            add(atlas, &(struct region){ .address = page << shift, .kind = REGION_HEAP });
+    }
+}
+
+/* The last byte that an instruction reaches relative to its own address, or 0. */
+static uint64_t reach_of(const struct trace *trace, uint32_t spot)
+{
+    const struct insn *insn = &trace->code.insns.items[spot];
+    uint64_t pc = trace->code.spots.items[spot].pc;
+    if (trace->arch->id == ARCH_X86_64) {
+        const char *operand = strstr(code_text(&trace->code, spot), "[rip + ");
+        return operand ? pc + insn->size + strtoull(operand + strlen("[rip + "), NULL, 0) : 0;
+    }
+    uint32_t word = load_le32(insn->bytes);
+    bool is_forward_adrp = insn->size == 4 && (word & 0x9f800000) == 0x90000000;
+    return is_forward_adrp
+               ? (pc | 0xfff) + ((uint64_t)((word >> 3 & 0xffffc) | (word >> 29 & 3)) << 12)
+               : 0;
+}
+
+/* The header gives no size, so the module ends where its code is last seen to point. */
+static uint64_t module_end(const struct trace *trace)
+{
+    uint64_t base = trace->header.module_base, end = base;
+    for (uint32_t spot = 1; spot < trace->code.spots.count; spot++) {
+        uint64_t pc = trace->code.spots.items[spot].pc, reach = reach_of(trace, spot);
+        if (pc - base < LARGEST_MODULE)
+            end = max_u64(end, max_u64(pc, reach - base < LARGEST_MODULE ? reach : 0));
+    }
+    return end;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return ORDER(((const struct region *)a)->address, ((const struct region *)b)->address);
+}
+
+static void join_pages(const struct atlas *atlas)
+{
+    uint64_t base = atlas->trace->header.module_base, end = module_end(atlas->trace);
+    struct region *pages = atlas->pages->items;
+    size_t kept = 0;
+    array_sort(atlas->pages, compare_addresses);
+    for (size_t i = 0; i < atlas->pages->count; i++) {
+        struct region page = pages[i], *before = kept ? &pages[kept - 1] : NULL;
+        if (!page.kind && page.address >= atlas->lowest_break &&
+            page.address < atlas->highest_break)
+            page.kind = REGION_HEAP;
+        else if (!page.kind && page.address >= base && page.address <= end)
+            page.kind = REGION_MODULE;
+        if (!is_touched(&page))
+            continue;
+        if (before && page.address >> atlas->shift <= (before->last >> atlas->shift) + 1 &&
+            (page.kind == before->kind || !page.kind || !before->kind))
+            join(before, &page);
+        else
+            pages[kept++] = page;
+    }
+    atlas->pages->count = kept;
+    for (size_t i = 0; i < kept; i++)
+        if (!pages[i].kind && pages[i].is_near_sp)
+            pages[i].kind = REGION_STACK;
+}
+
+bool regions_find(const struct memory *memory, regions *found, struct task *task)
+{
+    uint64_t length = trace_length(memory->trace);
+    if (!length)
+        return true;
+    struct atlas atlas = { memory->trace, found, .shift = FIRST_SHIFT, .lowest_break = UINT64_MAX };
+    struct tour tour = tour_of_all(memory->trace, 0, length - 1, visit, &atlas);
+    tour.done = &atlas.failed;
+    bool sound = tour_run(memory, &tour, task) && (!atlas.failed || fail_memory(&task->error));
+    map_free(&atlas.by_page);
+    if (sound)
+        join_pages(&atlas);
+    else
+        array_free(found);
+    return sound;
+}

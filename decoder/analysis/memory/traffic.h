@@ -1,0 +1,42 @@
+/* Which bytes one call read before writing them, and which it left written. io.c groups them. */
+#pragma once
+
+#include "decoder/analysis/memory/shadow.h"
+#include "decoder/analysis/memory/touch.h"
+
+enum side { SIDE_IN, SIDE_OUT, SIDE_COUNT };
+
+/* One byte on one side. */
+struct passage {
+    unsigned value : 8, is_used : 1, has_value : 1;
+    /* On the way out: the call has written it, even if it has freed it since. */
+    unsigned is_own : 1;
+    /* On the way in: `value` was read only after outside code may have changed it. */
+    unsigned is_late : 1;
+    /*
+     * Digests of the instruction and function that touched it, or both of a library call's range.
+     */
+    unsigned site : 13, function : 7;
+};
+
+struct traffic_cell {
+    struct passage sides[SIDE_COUNT];
+};
+
+enum {
+    TRAFFIC_MOST_PAGES = 1 << 17,
+    DATA_REACH = 64 << 20, /* how far past its code a module's data is taken to lie */
+};
+
+static inline bool traffic_is_in_module(const struct trace *trace, uint64_t address)
+{
+    return address >= trace->header.module_base && address < trace->facts.highest_pc + DATA_REACH;
+}
+
+/*
+ * Follows a complete call of traced code with its callees. `shadow` gets a struct traffic_cell for
+ * each byte outside their stack frames, and is the caller's to free even after a failure.
+ * `has_unseen` tells whether code of unknown effect ran meanwhile.
+ */
+bool traffic_follow(const struct memory *memory, const struct call *call, struct shadow *shadow,
+                    bool *has_unseen, struct task *task);

@@ -1,0 +1,106 @@
+/*
+ * A slice: the instructions that a value depends on, or that depend on it, the calls that they ran
+ * in, and the places where its trail ends. Once made it is constant, and any thread may read it.
+ */
+#pragma once
+
+#include "decoder/analysis/taint/spool.h"
+#include "decoder/arch/dataflow.h"
+#include "decoder/trace/trace.h"
+
+struct taint_question {
+    uint64_t number; /* of an instruction that the trace has */
+    bool after;
+    bool forward;
+    bool addresses; /* a loaded value depends on its address */
+    /* Some bytes of a register, or with PLACE_MEMORY a range that is not empty and has no tag. */
+    struct result what;
+    uint64_t address, size;
+};
+
+enum reason {
+    END_CONSTANT,
+    END_INPUT,
+    END_OUTSIDE,
+    END_OVERWRITTEN,
+    END_LIVE,
+    END_UNKNOWN, /* the trace lacks what it takes to go on */
+};
+
+enum blame {
+    BLAME_NONE,
+    BLAME_CALL,
+    BLAME_GUESS,  /* the bytes changed unseen, and the call was given a pointer to them */
+    BLAME_UNSEEN, /* code outside the trace, of which no more is known */
+};
+
+struct end {
+    uint64_t number;
+    uint64_t address; /* with `size`, if the place is PLACE_MEMORY */
+    uint32_t size;
+    uint32_t call; /* its id in a replay of the chunk */
+    uint32_t thread;
+    uint8_t reason, place, blame, padding;
+};
+
+struct ends {
+    ARRAY(struct end) list;
+};
+
+enum { MAX_ENDS = 1 << 20 /* in one chunk, or of inputs */ };
+
+/* A zeroed one is empty. Spools are by chunk. */
+struct slice {
+    struct spool marks, ends;
+    struct spool unplaced, placed; /* ends that are found late: see slice_place_ends() */
+    ARRAY(uint64_t) far_calls;     /* call_key()s, of calls marked from another chunk than theirs */
+};
+
+/*
+ * Follows the trail as far as chunk `reach`. Short of the trace's edge, what is beyond is missing,
+ * and so are the ends of a backward slice and the calls of a forward one. Frees it on failure.
+ */
+bool slice_make(struct slice *slice, const struct trace *trace,
+                const struct taint_question *question, size_t reach, unsigned threads,
+                struct task *task);
+
+/* Finds the first instruction to read each input. slice_ends() needs this done, once. */
+bool slice_place_ends(struct slice *slice, const struct trace *trace, unsigned threads,
+                      struct task *task);
+
+void slice_free(struct slice *slice);
+
+/* What a slice holds of one chunk: three bits for each instruction. */
+enum mark { MARK_INSTRUCTION, MARK_ENTERED, MARK_OUTGOING, MARK_KINDS };
+
+struct marks {
+    uint64_t first;
+    size_t words; /* of each kind */
+    uint64_t *bits;
+};
+
+static inline uint64_t call_key(const struct call *call)
+{
+    return 2 * call->first + !call_is_traced(call);
+}
+
+static inline bool marks_have(const struct marks *marks, enum mark kind, uint64_t number)
+{
+    uint64_t index = number - marks->first;
+    return marks->bits[kind * marks->words + index / 64] >> index % 64 & 1;
+}
+
+static inline void marks_set(struct marks *marks, enum mark kind, uint64_t number)
+{
+    uint64_t index = number - marks->first;
+    marks->bits[kind * marks->words + index / 64] |= (uint64_t)1 << index % 64;
+}
+
+/* The caller frees `bits`, and the list of ends, whether or not these succeed. */
+bool slice_marks(const struct slice *slice, const struct trace *trace, size_t chunk,
+                 struct marks *marks, struct error *error);
+bool slice_ends(const struct slice *slice, size_t chunk, struct ends *ends, struct error *error);
+
+bool slice_has_instructions(const struct slice *slice, size_t chunk);
+bool slice_may_have_calls(const struct slice *slice, const struct trace *trace, size_t chunk);
+bool slice_has_ends(const struct slice *slice, size_t chunk);

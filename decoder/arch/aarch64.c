@@ -1,0 +1,185 @@
+#include "decoder/arch/aarch64.h"
+
+#include "decoder/arch/effects.h"
+#include "decoder/base/bytes.h"
+
+enum { LINK = 30, SP = 31, FLAGS = 32, ZERO_FIELD = 31, DARWIN_SVC = 0x80 };
+enum { LOADS = INSN_LOADS, STORES = INSN_STORES, ATOMIC = LOADS | STORES };
+
+#define READ_RANDOM_NUMBER 0xd53b2400U /* mrs from rndr or rndrrs */
+
+static const struct rule rules[] = {
+    /* Control. */
+    { "b br braa* brab*", .flow = FLOW_JUMP },
+    { "bl blr*", .writes = "x30", .flow = FLOW_CALL },
+    { "b.* bc.*", .reads = "nzcv", .flow = FLOW_BRANCH },
+    { "cbz cbnz tbz tbnz", .flow = FLOW_BRANCH },
+    { "ret", .flow = FLOW_RETURN },
+    { "retaa retab", .reads = "x30 sp", .flow = FLOW_RETURN },
+    { "svc", .flow = FLOW_SYSCALL },
+    { "nop udf", .traits = INSN_PADDING },
+
+    /* Memory. */
+    { "ldadd* ldclr* ldeor* ldset* ldsm* ldum* swp*", "rw", .traits = ATOMIC },
+    { "stadd* stclr* steor* stset* stsm* stum*", .traits = ATOMIC },
+    { "casp*", "uu", .traits = ATOMIC },
+    { "cas*", "u", .traits = ATOMIC },
+    { "ldp* ldnp ldxp ldaxp", "ww", .traits = LOADS },
+    { "ldg", "m", .traits = 0 }, /* tags are not memory that a trace shows */
+    { "stg st2g stgm", .traits = 0 },
+    { "ld*", "w", .traits = LOADS },
+    { "stxr* stlxr* stxp stlxp st64bv*", "w", .traits = STORES },
+    { "st*", .traits = STORES },
+    { "cpyp* cpym* cpye* cpyf*", "aaa", "nzcv", "nzcv", .traits = ATOMIC },
+    { "setp* setm* sete* setg*", "aa", "nzcv", "nzcv", .traits = STORES },
+    { "dc ic at", "-a", .traits = 0 },
+
+    /* Flags. */
+    { "cmp cmn cmpp tst fcmp fcmpe ptest", .writes = "nzcv" },
+    { "ccmp ccmn fccmp*", .reads = "nzcv", .writes = "nzcv" },
+    { "adds subs ands bics negs subps", "w", .writes = "nzcv" },
+    { "adcs sbcs ngcs", "w", "nzcv", "nzcv", .traits = 0 },
+    { "adc sbc ngc csel cset* csinc csinv csneg cinc cinv cneg fcsel", "w", .reads = "nzcv" },
+    { "cfinv rmif setf8 setf16 cterm*", .reads = "nzcv", .writes = "~nzcv" },
+    { "axflag xaflag", .reads = "nzcv", .writes = "nzcv" },
+    { "fjcvtzs while* cmp* ptrues pfirst pnext match nmatch brk?s brkp?s rdffrs movs eors orrs "
+      "orns nors nands nots",
+      "w", .writes = "nzcv" },
+
+    /* Pointer authentication. */
+    { "paci?sp", .reads = "x30 sp", .writes = "x30", .traits = INSN_PROLOGUE },
+    { "auti?sp", .reads = "x30 sp", .writes = "x30" },
+    { "paciaz pacibz autiaz autibz xpaclri", .reads = "x30", .writes = "x30" },
+    { "paci?1716 auti?1716", .reads = "x17 x16", .writes = "x17" },
+    { "pacga", "w", .traits = 0 },
+    { "pac* aut* xpac*", "u", .traits = 0 },
+
+    /* Destinations that keep some of their bits. */
+    { "movk bfi bfxil bfm bfc sli sri bit bif tbx xtn2 ?qxtn2 sqxtun2 shrn2 rshrn2 ?qshrn2 "
+      "?qrshrn2 sqshrun2 sqrshrun2 addhn2 raddhn2 subhn2 rsubhn2 fcvtn2 fcvtxn2 bfcvtn2",
+      "m", .traits = 0 },
+
+    /* Destinations that are inputs too. */
+    { "mla mls fmla* fmls* fcmla ?mlal* ?mlsl* sqdmlal* sqdmlsl* sqrdml* ?aba* ?adalp ?sra ?rsra "
+      "suqadd usqadd bsl ?dot ??dot ?mmla ??mmla bfmlal* aese aesd sha1c sha1m sha1p sha1su? "
+      "sha256* sha512* sm3tt* sm3partw? sm4e inc? dec? ?qinc? ?qdec? insr",
+      "u", .traits = 0 },
+
+    { "msr smstart smstop sys tlbi wfet wfit cfp cpp dvp wrffr", .traits = 0 },
+    { "*", "w", .traits = 0 },
+};
+
+static enum role role_of(const struct rule *rule, const struct statement *statement, unsigned index)
+{
+    const struct argument *argument = &statement->arguments[index];
+    enum role role = rule_role(rule, index);
+    if (index && statement->arguments[index - 1].is_memory && !argument_has(argument, "!"))
+        return statement_is(statement, "set*") ? ROLE_READ : ROLE_ADDRESS; /* a post-index */
+    if (argument_slot(argument) == FLAGS)
+        return index ? ROLE_READ : ROLE_WRITE;
+    if (role != ROLE_WRITE || !argument->register_count)
+        return role;
+    if (argument->registers[0].slot < VECTOR_SLOT) /* in brackets, it picks a slice of a matrix */
+        return argument_has(argument, "[") ? ROLE_READ : role;
+    if (argument_has(argument, "[") || argument_has(&statement->arguments[1], "/m"))
+        return ROLE_MERGE;
+    return statement->arguments[1].is_number && statement_is(statement, "orr bic") ? ROLE_UPDATE
+                                                                                   : role;
+}
+
+static bool is_written_back(const struct statement *statement, unsigned index)
+{
+    const struct argument *argument = &statement->arguments[index];
+    return argument->register_count &&
+           (argument_has(argument, "!") || (argument->is_memory && index + 1 < statement->count));
+}
+
+/* add and sub with an extended register, the only form with a register that can write sp. */
+static struct sp_rule extended_sp_rule(uint32_t word)
+{
+    unsigned index = word >> 16 & 31, option = word >> 13 & 7;
+    return (struct sp_rule){ .kind = word >> 30 & 1 ? SP_SUBTRACT : SP_ADD,
+                             .base = word >> 5 & 31,
+                             .index = index == ZERO_FIELD ? NO_SLOT : index,
+                             .index_bits = 8 << (option & 3),
+                             .index_shift = word >> 10 & 7,
+                             .index_signed = option >> 2 };
+}
+
+static struct sp_rule sp_rule_of(uint32_t word, const struct statement *statement)
+{
+    const struct argument *arguments = statement->arguments;
+    for (unsigned i = 0; i < statement->count; i++)
+        if (is_written_back(statement, i))
+            return i + 1 < statement->count ? effects_sp_rule(SP_ADD, SP, &arguments[i + 1])
+                                            : effects_sp_offset(SP, arguments[i].number);
+    if ((word & 0xbf800000) == 0x91000000) { /* add or sub with an immediate, and so mov */
+        int64_t amount = (int64_t)(word >> 10 & 0xfff) << (word >> 22 & 1 ? 12 : 0);
+        return effects_sp_offset(word >> 5 & 31, word >> 30 & 1 ? -amount : amount);
+    }
+    if ((word & 0xbfe00000) == 0x8b200000)
+        return extended_sp_rule(word);
+    if ((word & 0xff800000) == 0x92000000)
+        return effects_sp_rule(SP_AND, argument_slot(&arguments[1]), &arguments[2]);
+    return effects_sp_offset(NO_SLOT, 0);
+}
+
+static bool is_constant(const struct insn *insn, const struct statement *statement)
+{
+    if (!insn->write_count)
+        return false;
+    if (!insn->read_count)
+        return statement_is(statement, "mov* mvn* fmov adr adrp orr dup bl");
+    if (effects_same_sources(statement, 1))
+        return statement_is(statement, "eor eon sub subs bic bics orn cmeq cmg? cmh? sabd uabd");
+    return effects_same_sources(statement, 0) && statement_is(statement, "cmp");
+}
+
+/* A landing pad for calls, or the push that opens a frame with registers that a callee saves. */
+static bool is_prologue(const struct insn *insn, const struct statement *statement)
+{
+    const struct argument *first = &statement->arguments[0];
+    if (statement_is(statement, "bti"))
+        return argument_has(first, "c");
+    unsigned slot = argument_slot(first);
+    bool saved =
+        (slot >= 19 && slot <= LINK) || (first->text[0] == 'd' && slot - VECTOR_SLOT - 8 < 8);
+    return saved && insn->sp.kind == SP_ADD && insn->sp.constant < 0 &&
+           statement_is(statement, "stp str");
+}
+
+void aarch64_describe(struct insn *insn, const struct statement *statement)
+{
+    const struct arch *arch = arch_find(ARCH_AARCH64);
+    const struct rule *rule = rule_find(rules, statement);
+    uint32_t word = load_le32(insn->bytes);
+    const struct argument *first = &statement->arguments[0];
+    for (unsigned i = 0; i < statement->count; i++) {
+        const struct argument *argument = &statement->arguments[i];
+        effects_add_argument(insn, argument, role_of(rule, statement, i));
+        if (is_written_back(statement, i))
+            effects_write(insn,
+                          (struct operand){ argument->registers[0].slot, .is_address = true });
+    }
+    effects_add_rule(insn, arch, rule, statement);
+
+    if (insn->flow == FLOW_RETURN && !statement->count) {
+        effects_add_implied(insn, arch, "x30", NULL);
+        insn->target_slot = LINK;
+    }
+    /* Darwin's calls, but not its Mach traps, give a second result and an error in the carry. */
+    if (insn->flow == FLOW_SYSCALL && first->number == DARWIN_SVC)
+        effects_add_implied(insn, arch, "x16", "x0 ~x1 ~nzcv");
+    else if (insn->flow == FLOW_SYSCALL)
+        effects_add_implied(insn, arch, "x8", "x0");
+    if ((word & 0xffffffc0) == READ_RANDOM_NUMBER)
+        effects_add_implied(insn, arch, NULL, "nzcv");
+    if (argument_has(first, "zva") && statement_is(statement, "dc"))
+        insn->traits |= INSN_STORES;
+    if (insn->general_writes >> SP & 1)
+        insn->sp = sp_rule_of(word, statement);
+    if (is_constant(insn, statement))
+        insn->traits |= INSN_CONSTANT;
+    if (is_prologue(insn, statement))
+        insn->traits |= INSN_PROLOGUE;
+}

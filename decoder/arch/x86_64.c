@@ -1,0 +1,315 @@
+#include "decoder/arch/x86_64.h"
+
+#include <string.h>
+
+#include "decoder/arch/effects.h"
+
+enum { RBP = 14, RSP = 15, LEGACY_VECTORS = 16, LINUX_INTERRUPT = 0x80 };
+enum { LOADS = INSN_LOADS, STORES = INSN_STORES };
+
+/* `eflags` is merged where one of the six arithmetic flags may stay as it was. */
+static const struct rule rules[] = {
+    { "mov movabs movzx movsx movsxd", "w", .traits = 0 },
+    { "lea", "wv", .traits = 0 },
+    { "add sub and or xor neg", "u", .writes = "eflags" },
+    { "cmp test ptest vptest vtestp? comis? ucomis? vcomis? vucomis? kortest* ktest* fcomi* "
+      "fucomi* fcompi fucompi",
+      .writes = "eflags" },
+
+    /* Control and the stack. */
+    { "jmp ljmp", .flow = FLOW_JUMP },
+    { "jrcxz", .reads = "rcx", .flow = FLOW_BRANCH },
+    { "jecxz", .reads = "ecx", .flow = FLOW_BRANCH },
+    { "j*", .reads = "eflags", .flow = FLOW_BRANCH },
+    { "loop", .reads = "rcx", .writes = "rcx", .flow = FLOW_BRANCH },
+    { "loop*", .reads = "rcx eflags", .writes = "rcx", .flow = FLOW_BRANCH },
+    { "call lcall", NULL, "@rsp", "@rsp", STORES, FLOW_CALL },
+    { "ret retf*", NULL, "@rsp", "@rsp", LOADS, FLOW_RETURN },
+    { "iret*", NULL, "@rsp", "rsp eflags", LOADS, FLOW_RETURN },
+    { "syscall", .reads = "rax", .writes = "rax rcx r11", .flow = FLOW_SYSCALL },
+    { "push", NULL, "@rsp", "@rsp", .traits = STORES },
+    { "pop", "w", "@rsp", "@rsp", .traits = LOADS },
+    { "pushf*", NULL, "eflags @rsp", "@rsp", .traits = STORES },
+    { "popf*", NULL, "@rsp", "eflags @rsp", .traits = LOADS },
+    { "enter", NULL, "rbp @rsp", "@rbp @rsp", .traits = STORES },
+    { "leave", NULL, "@rbp", "rbp @rsp", .traits = LOADS },
+    { "nop int3", "--", .traits = INSN_PADDING },
+    { "endbr64", .traits = INSN_PROLOGUE },
+
+    /* Other integer work. */
+    { "cmov*", "u", .reads = "eflags" },
+    { "set*", "w", .reads = "eflags" },
+    { "fcmov*", .reads = "eflags" },
+    { "inc dec rol ror btc btr bts", "u", .writes = "~eflags" },
+    { "shl sal shr sar shld shrd", "u", .writes = "eflags" },
+    { "adc sbb", "u", .reads = "eflags", .writes = "eflags" },
+    { "rcl rcr adcx adox", "u", .reads = "eflags", .writes = "~eflags" },
+    { "bt verr verw clc stc cld std cli sti", .writes = "~eflags" },
+    { "cmc", .reads = "eflags", .writes = "~eflags" },
+    { "bsf bsr", "m", .writes = "eflags" }, /* a source of zero leaves the destination alone */
+    { "lar lsl", "m", .writes = "~eflags" },
+    { "popcnt lzcnt tzcnt andn bextr blsi blsr blsmsk bzhi rdrand rdseed", "w",
+      .writes = "eflags" },
+    { "mul imul div idiv xtest", .writes = "eflags" },
+    { "mulx", "ww", .traits = 0 },
+    { "xchg", "uu", .traits = 0 },
+    { "xadd", "uu", .writes = "eflags" },
+    { "cmpxchg", "u", .writes = "eflags" },
+    { "cmpxchg8b", "u", "eax edx ebx ecx", "eax edx ~eflags", .traits = 0 },
+    { "cmpxchg16b", "u", "rax rdx rbx rcx", "rax rdx ~eflags", .traits = 0 },
+    { "cbw", .reads = "al", .writes = "ax" },
+    { "cwde", .reads = "ax", .writes = "eax" },
+    { "cdqe", .reads = "eax", .writes = "rax" },
+    { "cwd", .reads = "ax", .writes = "dx" },
+    { "cdq", .reads = "eax", .writes = "edx" },
+    { "cqo", .reads = "rax", .writes = "rdx" },
+    { "lahf", .reads = "eflags", .writes = "ah" },
+    { "sahf", .reads = "ah", .writes = "~eflags" },
+    { "xlatb", .reads = "@rbx @al", .writes = "al", .traits = LOADS },
+
+    /* The processor's state. */
+    { "cpuid", .reads = "eax ecx", .writes = "eax ebx ecx edx" },
+    { "rdtsc", .writes = "eax edx" },
+    { "rdtscp", .writes = "eax edx ecx" },
+    { "xgetbv rdpmc rdmsr rdpkru", .reads = "ecx", .writes = "eax edx" },
+    { "xsetbv wrmsr wrpkru", .reads = "eax ecx edx" },
+    { "tpause umwait", .reads = "eax edx", .writes = "eflags" },
+    { "xbegin", .writes = "~eax" },
+    { "xsave*", "w", .reads = "@eax @edx" },
+    { "xrstor*", .reads = "@eax @edx" },
+    { "prefetch* clflush* clwb cldemote invlpg umonitor bnd*", "aa", .traits = 0 },
+    { "fst* fist* fnst* fbstp fnsave fxsave* stmxcsr vstmxcsr sgdt sidt sldt str smsw rd?sbase "
+      "rdpid in lfs lgs lss",
+      "w", .traits = 0 },
+    { "f* ldmxcsr vldmxcsr wr?sbase incssp? out lgdt lidt lldt ltr lmsw ud? ptwrite", .traits = 0 },
+
+    /* Vectors. */
+    { "pcmpistri vpcmpistri", .writes = "ecx eflags" },
+    { "pcmpistrm vpcmpistrm", .writes = "xmm0 eflags" },
+    { "pcmpestri vpcmpestri", .reads = "eax edx", .writes = "ecx eflags" },
+    { "pcmpestrm vpcmpestrm", .reads = "eax edx", .writes = "xmm0 eflags" },
+    { "maskmov* vmaskmovdqu", .reads = "@rdi", .traits = STORES },
+    { "pblendvb blendvp? sha256rnds2", "u", .reads = "xmm0" },
+    { "movss movsd movlp? movhp? movlhps movhlps pinsr* insertps cvtsi2s? cvtss2sd cvtsd2ss "
+      "cvtpi2ps sqrts? rsqrtss rcpss rounds?",
+      "m", .traits = 0 },
+    { "vgather* vpgather*", "mru", .traits = 0 },
+    { "vfm* vfnm* vpternlog? vpermi2* vpermt2* vpdp* vpmadd52* vpsh?dv? vfixupimm*", "u",
+      .traits = 0 },
+    { "v* k* mov* cvt* pmov* pshufd pshuf?w pshufw pextr? extractps pabs? phminposuw sqrtp? "
+      "rsqrtps rcpps roundp? lddqu aesimc aeskeygenassist pdep pext rorx sarx shlx shrx",
+      "w", .traits = 0 },
+    { "*", "u", .traits = 0 },
+};
+
+/* A count of zero leaves the flags alone. */
+static bool may_shift_by_zero(const struct statement *statement)
+{
+    if (statement->count < 2)
+        return false;
+    const struct argument *count = &statement->arguments[statement->count - 1];
+    return !count->is_number || count->number % 32 == 0;
+}
+
+/* The rules that a mnemonic alone does not choose. */
+static const struct rule *rule_of(const struct statement *statement)
+{
+    static const struct rule move = { .roles = "w" };
+    static const struct rule compare = { .writes = "eflags" };
+    static const struct rule multiply = { .roles = "u", .writes = "eflags" };
+    static const struct rule multiply_into = { .roles = "w", .writes = "eflags" };
+    static const struct rule idle_shift = { .roles = "u", .writes = "~eflags" };
+    static const struct rule interrupt = { .reads = "eax", .writes = "rax", .flow = FLOW_SYSCALL };
+    const struct argument *arguments = statement->arguments;
+
+    if (statement->count > 1 && statement_is(statement, "imul"))
+        return statement->count == 2 ? &multiply : &multiply_into;
+    /* From memory, movss and movsd clear the rest of a vector. */
+    if (statement_is(statement, "lods? stos? ins?") ||
+        (arguments[1].is_memory && statement_is(statement, "movs?")))
+        return &move;
+    if (statement_is(statement, "scas?") ||
+        (arguments[0].is_memory && statement_is(statement, "cmps?")))
+        return &compare;
+    if (statement_is(statement, "shl sal shr sar shld shrd") && may_shift_by_zero(statement))
+        return &idle_shift;
+    if (arguments[0].number == LINUX_INTERRUPT && statement_is(statement, "int"))
+        return &interrupt;
+    return rule_find(rules, statement);
+}
+
+static void add_argument(struct insn *insn, const struct argument *argument, enum role role)
+{
+    if (argument->is_memory && role == ROLE_MERGE)
+        role = ROLE_WRITE;
+    if (argument->is_memory && (role == ROLE_READ || role == ROLE_UPDATE))
+        insn->traits |= INSN_LOADS;
+    if (argument->is_memory && (role == ROLE_WRITE || role == ROLE_UPDATE))
+        insn->traits |= INSN_STORES;
+    /* Under a mask, the lanes left out stay as they were unless they are zeroed. */
+    if (role != ROLE_READ && argument_has(argument, "{k") && !argument_has(argument, "{z}"))
+        role = ROLE_MERGE;
+    effects_add_argument(insn, argument, role);
+}
+
+static enum part width_of(const struct argument *argument)
+{
+    if (!argument->is_memory)
+        return argument->registers[0].part == PART_HIGH_8 ? PART_8 : argument->registers[0].part;
+    return argument->text[0] == 'q'   ? PART_64
+           : argument->text[0] == 'd' ? PART_32
+           : argument->text[0] == 'w' ? PART_16
+                                      : PART_8;
+}
+
+/* The implied registers that are as wide as the first argument. */
+static void add_accumulator(struct insn *insn, const struct arch *arch,
+                            const struct statement *statement)
+{
+    static const char *const single[] = { "rax", "eax", "ax", "al" };
+    static const char *const pair[] = { "rax rdx", "eax edx", "ax dx", "ax" };
+    enum part width = width_of(&statement->arguments[0]);
+    if (statement->count == 1 && statement_is(statement, "mul imul"))
+        effects_add_implied(insn, arch, single[width], pair[width]);
+    else if (statement_is(statement, "div idiv"))
+        effects_add_implied(insn, arch, pair[width], pair[width]);
+    else if (statement_is(statement, "cmpxchg"))
+        effects_add_implied(insn, arch, single[width], single[width]);
+    else if (statement_is(statement, "mulx"))
+        effects_add_implied(insn, arch, width == PART_64 ? "rdx" : "edx", NULL);
+}
+
+struct prefixes {
+    bool narrow; /* the operand size is 16 bits */
+    bool repeat;
+};
+
+/* From the bytes, because Capstone's text leaves some prefixes out. */
+static struct prefixes prefixes_of(const struct insn *insn)
+{
+    static const uint8_t legacy[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3 };
+    struct prefixes prefixes = { 0 };
+    bool wide = false;
+    for (unsigned i = 0; i < insn->size; i++) {
+        uint8_t byte = insn->bytes[i];
+        bool is_rex = byte >> 4 == 4;
+        if (!is_rex && !memchr(legacy, byte, sizeof legacy))
+            break;
+        prefixes.narrow |= byte == 0x66;
+        prefixes.repeat |= byte == 0xf2 || byte == 0xf3;
+        wide = is_rex && byte & 8;
+    }
+    prefixes.narrow &= !wide;
+    return prefixes;
+}
+
+/* Steps the pointers of a string instruction, and its count, which only bounds the addresses. */
+static void add_string_steps(struct insn *insn, const struct arch *arch,
+                             const struct statement *statement)
+{
+    const struct argument *arguments = statement->arguments;
+    if (!statement_is(statement, "lods? stos? scas? ins? outs?") &&
+        !(arguments[0].is_memory && arguments[1].is_memory))
+        return;
+    for (unsigned i = 0; i < statement->count; i++)
+        if (arguments[i].is_memory) {
+            struct operand pointer = arguments[i].registers[0];
+            pointer.is_address = true;
+            effects_write(insn, pointer);
+        }
+    if (prefixes_of(insn).repeat) {
+        effects_add_implied(insn, arch, "@rcx", "@rcx");
+        insn->traits |= INSN_REPEATS;
+    }
+}
+
+static void add_all_vectors(struct insn *insn, const struct statement *statement)
+{
+    bool writes = statement_is(statement, "vzeroall fxrstor* xrstor*");
+    for (unsigned i = 0; writes && i < LEGACY_VECTORS; i++)
+        effects_write(insn, (struct operand){ .slot = VECTOR_SLOT + i });
+}
+
+static struct sp_rule lea_sp_rule(const struct argument *sum)
+{
+    const struct operand *registers = sum->registers;
+    if (!sum->register_count || registers[0].part != PART_64 || argument_has(sum, "rip"))
+        return effects_sp_offset(NO_SLOT, 0);
+    if (sum->register_count == 1)
+        return effects_sp_offset(sum->scale > 1 ? NO_SLOT : registers[0].slot, sum->number);
+    return (struct sp_rule){ .kind = sum->number ? SP_UNWORKABLE : SP_ADD,
+                             .base = registers[0].slot,
+                             .index = registers[1].slot,
+                             .index_bits = 64,
+                             .index_shift = sum->scale ? __builtin_ctz(sum->scale) : 0 };
+}
+
+static struct sp_rule sp_rule_of(const struct insn *insn, const struct statement *statement)
+{
+    const struct argument *first = &statement->arguments[0], *second = first + 1;
+    int64_t step = prefixes_of(insn).narrow ? 2 : 8;
+    bool names_sp = !first->is_memory && first->register_count && first->registers[0].slot == RSP;
+
+    if (statement_is(statement, "push pushf*"))
+        return effects_sp_offset(RSP, -step);
+    if (statement_is(statement, "pop popf*") && !names_sp)
+        return effects_sp_offset(RSP, step);
+    if (statement_is(statement, "call"))
+        return effects_sp_offset(RSP, -8);
+    if (statement_is(statement, "ret"))
+        return effects_sp_offset(RSP, 8 + (first->number & 0xffff));
+    if (statement_is(statement, "leave"))
+        return effects_sp_offset(RBP, step);
+    if (statement_is(statement, "enter") && !second->number)
+        return effects_sp_offset(RSP, -step - (first->number & 0xffff));
+    if (argument_slot(first) != RSP)
+        return effects_sp_offset(NO_SLOT, 0);
+    if (statement_is(statement, "add"))
+        return effects_sp_rule(SP_ADD, RSP, second);
+    if (statement_is(statement, "sub"))
+        return effects_sp_rule(SP_SUBTRACT, RSP, second);
+    if (statement_is(statement, "and"))
+        return effects_sp_rule(SP_AND, RSP, second);
+    if (statement_is(statement, "lea"))
+        return lea_sp_rule(second);
+    return effects_sp_offset(statement_is(statement, "mov") ? argument_slot(second) : NO_SLOT, 0);
+}
+
+static bool is_constant(const struct insn *insn, const struct statement *statement)
+{
+    const struct argument *first = &statement->arguments[0], *second = first + 1;
+    if (insn->traits & (INSN_LOADS | INSN_STORES) || !insn->write_count ||
+        argument_has(first, "{k"))
+        return false;
+    if (!insn->read_count)
+        return (second->is_number && statement_is(statement, "mov movabs")) ||
+               statement_is(statement, "lea vzeroall");
+    if (effects_same_sources(statement, 0))
+        return statement_is(statement, "xor sub cmp pxor xorp? psub* pcmpeq? pcmpgt? pandn andnp?");
+    if (effects_same_sources(statement, 1))
+        return statement_is(statement,
+                            "vpxor* vxorp? vpsub* vpcmpeq? vpcmpgt? vpandn* vandnp? andn");
+    uint64_t mask = part_mask(width_of(first)), bits = (uint64_t)second->number & mask;
+    return second->is_number && ((!bits && statement_is(statement, "and")) ||
+                                 (bits == mask && statement_is(statement, "or")));
+}
+
+void x86_64_describe(struct insn *insn, const struct statement *statement)
+{
+    const struct arch *arch = arch_find(ARCH_X86_64);
+    const struct rule *rule = rule_of(statement);
+    for (unsigned i = 0; i < statement->count; i++)
+        add_argument(insn, &statement->arguments[i], rule_role(rule, i));
+    add_accumulator(insn, arch, statement);
+    add_string_steps(insn, arch, statement);
+    add_all_vectors(insn, statement);
+    effects_add_rule(insn, arch, rule, statement);
+
+    if (insn->general_writes >> RSP & 1)
+        insn->sp = sp_rule_of(insn, statement);
+    if (is_constant(insn, statement))
+        insn->traits |= INSN_CONSTANT;
+    unsigned first = argument_slot(&statement->arguments[0]);
+    if (first < RSP && arch->preserved >> first & 1 && statement_is(statement, "push"))
+        insn->traits |= INSN_PROLOGUE;
+}

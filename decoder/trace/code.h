@@ -1,0 +1,122 @@
+/*
+ * Every instruction that the trace holds or ran, decoded once. A spot is one address with the bytes
+ * in force there from some instruction on, so code that modifies itself has several at an address.
+ *
+ * Only the indexing thread adds, and adding moves the spots: hold ids across it, not pointers.
+ */
+#pragma once
+
+#include "decoder/arch/insn.h"
+#include "decoder/base/array.h"
+#include "decoder/base/bytes.h"
+#include "decoder/base/saved.h"
+
+#define NEVER UINT64_MAX
+
+enum {
+    NO_SPOT = 0, /* also stands for an instruction whose address is not known */
+    MAX_SPOTS = 1 << 24,
+    FLOW_UNKNOWN = FLOW_SYSCALL + 1, /* no bytes, or none that decode */
+};
+
+/* In a stride's `writes`, in place of sp: it loads the link register from memory. */
+#define LINK_LOADED ((uint32_t)1 << 31)
+
+struct spot {
+    uint64_t pc;    /* runtime */
+    uint64_t since; /* the first instruction number for which these bytes hold */
+    uint64_t runs;
+    uint32_t chain;
+    uint8_t flow, size;
+    bool is_start; /* `start_since` is not NEVER */
+
+    uint64_t first_run;
+    uint64_t start_since; /* from which instruction on a function is known to start here */
+    uint64_t jump_since;  /* from which on this call instruction is known to be a mere jump */
+    uint32_t function;    /* that starts here, once it has been entered */
+    uint32_t owner;       /* the function that it first ran in, or whose symbol covers it */
+    uint32_t judged_for;  /* the last function whose jump here was judged to be no tail call */
+    uint32_t older, much_older, age; /* the spots before it at this address, and their number */
+    uint32_t text;
+    bool recorded; /* the bytes are the trace's, not the image's */
+    bool has_symbol, in_symbol, doubted;
+    bool dispatches; /* the function here is one of a table of them, which jump to each other */
+    bool called, only_jumped_to; /* of a start; the second is constant once it is known as one */
+};
+
+/*
+ * All that running an instruction needs of its spot. Each block flushes the CPU's caches, so the
+ * speed of a replay hangs on how small this is.
+ */
+struct stride {
+    uint64_t pc;
+    uint32_t next[2];       /* spots that have followed it: the one after it, and one elsewhere */
+    uint32_t reads, writes; /* of the first 31 slots, which have the arguments and the link */
+    uint16_t runs;          /* that are not yet in the spot's */
+    int16_t sp_step;        /* what it adds to the stack pointer, unless BAR_DASH */
+    uint8_t flow, size, sp_kind, bars;
+};
+
+enum { STRIDE_SLOT_COUNT = 31 };
+
+/* What keeps an instruction off the fast ways. */
+enum bar {
+    BAR_NZCV = 15,        /* it does not write the flags, so a change of them is news */
+    BAR_DASH = 1 << 4,    /* it takes more than a dash does: see dash.h */
+    BAR_START = 1 << 5,   /* it may start a function */
+    BAR_CHANGED = 1 << 6, /* its address has other bytes at other times */
+};
+
+struct code {
+    ARRAY(struct spot) spots;
+    ARRAY(struct stride) strides; /* by spot */
+    ARRAY(struct insn) insns;     /* by spot; of size 0 where there are no bytes */
+    ARRAY(char) texts;
+    ARRAY(uint32_t) buckets; /* the newest spot of each address, chained */
+    unsigned shift;
+    bool has_vectors;
+};
+
+bool code_open(struct code *code, const struct arch *arch, bool has_vectors, struct error *error);
+void code_close(struct code *code);
+void code_saved(struct code *code, struct saved *saved);
+
+/* The spot in force at `pc` for instruction `number`, or NO_SPOT. */
+uint32_t code_find(const struct code *code, uint64_t pc, uint64_t number);
+
+/* Adds a spot without bytes, in force from `since` on if the address has one already. */
+uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *error);
+
+/* Gives a spot its decoded bytes. */
+bool code_define(struct code *code, uint32_t id, const struct arch *arch, const struct insn *insn,
+                 const char *text, struct error *error);
+
+/* From instruction `since` on, a function is known to start at the spot. */
+static inline void code_mark_start(struct code *code, uint32_t id, uint64_t since)
+{
+    code->spots.items[id].start_since = min_u64(code->spots.items[id].start_since, since);
+    code->spots.items[id].is_start = true;
+    code->strides.items[id].bars |= BAR_START;
+}
+
+/* Notes that `to` has run right after `from`, so that it is found at once the next time. */
+static inline void code_link(struct code *code, uint32_t from, uint32_t to)
+{
+    struct stride *stride = &code->strides.items[from];
+    uint64_t pc = code->strides.items[to].pc;
+    /* A record of zeros reads as the same address again, or as address 0: those need a look. */
+    if (pc && pc != stride->pc)
+        stride->next[pc != stride->pc + stride->size] = to;
+}
+
+/* Moves the strides' runs to their spots. */
+void code_count_runs(struct code *code);
+
+/* Forgets what has run. */
+void code_rewind(struct code *code);
+
+/* The disassembly, or "?". */
+static inline const char *code_text(const struct code *code, uint32_t id)
+{
+    return code->texts.items + code->spots.items[id].text;
+}

@@ -1,0 +1,13 @@
+/*
+ * When a thread's buffer fills, the official recorder starts that thread's next turn with one
+ * record ahead of its THREAD. So the record before a THREAD may be either thread's.
+ */
+#pragma once
+
+#include "decoder/trace/index/indexer.h"
+
+enum { STRAY_LOOKAHEAD = 4 << 10 };
+
+/* Whether `record` fits the next thread better than the current one. Sets `stray_thread`. */
+bool stray_is_next_threads(struct survey *survey, const uint8_t *record,
+                           const uint8_t *thread_record);

@@ -1,0 +1,141 @@
+#include "decoder/trace/index/validation.h"
+
+#include "decoder/trace/index/attribution.h"
+
+enum { ZERO_RUN = 256, PROVING_RECORDS = 16 };
+
+static bool stop(struct survey *survey, enum stop reason)
+{
+    survey->stop = reason;
+    return false;
+}
+
+static size_t zeros_at(const uint8_t *at, const uint8_t *end)
+{
+    size_t count = 0;
+    while (count < ZERO_RUN && at + count < end && !at[count])
+        count++;
+    return count;
+}
+
+static bool may_repeat(const struct survey *survey)
+{
+    const struct thread *thread = survey->replay.thread;
+    const struct code *code = &survey->trace->code;
+    uint64_t pc = thread->anchored ? thread->anchor_pc : thread->last_pc;
+    const struct insn *insn = &code->insns.items[code_find(code, pc, survey->replay.number)];
+    return (insn->traits & INSN_REPEATS) || ((insn->traits & INSN_DIRECT) && insn->target == pc);
+}
+
+/*
+ * Zeros read as an INST. With a delta they may be one: the same instruction again, changing
+ * nothing.
+ */
+static bool admit_zeros(struct survey *survey, size_t size)
+{
+    const struct replay *replay = &survey->replay;
+    const struct blocks *blocks = &survey->trace->blocks;
+    size_t zeros = zeros_at(replay->at, replay->end);
+    bool to_the_end = replay->at + zeros == replay->end;
+    if (zeros < size || (zeros < ZERO_RUN && !to_the_end))
+        return true;
+    if (zeros < ZERO_RUN && !survey->is_last)
+        return stop(survey, STOP_HUNGRY);
+    bool preallocated =
+        blocks->list.items[survey->block].place == BLOCK_PLAIN &&
+        HEADER_SIZE + survey_stream_offset(survey, replay->at) >= blocks->zeros_from;
+    if (trace_has(survey->trace, HAS_PC_DELTA) &&
+        ((replay->thread->anchored && zeros == size) || (may_repeat(survey) && !preallocated)))
+        return true;
+    return stop(survey, STOP_ZEROS);
+}
+
+bool admit_record(struct survey *survey)
+{
+    const struct replay *replay = &survey->replay;
+    const uint8_t *record = replay->at;
+    size_t size, available = replay->end - record;
+    enum record_state state =
+        record_check(&survey->trace->layout, record, available, &size, &survey->fault);
+    if (state == RECORD_BAD)
+        return stop(survey, STOP_BAD);
+    /* One more byte says whether a THREAD follows. */
+    if (state == RECORD_CUT || (size == available && !survey->is_last))
+        return stop(survey, STOP_HUNGRY);
+    if (record[0] == RECORD_INST && replay->number >= survey->limit)
+        return stop(survey, STOP_FULL);
+    if (record[0] == RECORD_INST && !admit_zeros(survey, size))
+        return false;
+    if (size == available || record[size] != RECORD_THREAD || record[0] == RECORD_THREAD)
+        return true;
+    if (available - size < STRAY_LOOKAHEAD && !survey->is_last)
+        return stop(survey, STOP_HUNGRY);
+    return !stray_is_next_threads(survey, record, record + size) || stop(survey, STOP_STRAY);
+}
+
+static bool is_plausible_pc(const struct survey *survey, uint64_t pc)
+{
+    const struct trace *trace = survey->trace;
+    return (pc >= trace->header.trace_start && pc < trace->header.trace_end) ||
+           code_find(&trace->code, pc, NEVER);
+}
+
+/*
+ * A register diff or a read starts with the same byte as an anchor, and also has an address next.
+ */
+static bool looks_like_anchor(const struct survey *survey, const uint8_t *record)
+{
+    const struct trace *trace = survey->trace;
+    uint64_t pc = record_address(record), slot = anchor_register(record, trace->arch->pc);
+    if (!pc || pc % trace->layout.code_unit || anchor_register(record, trace->arch->flags) >> 32)
+        return false;
+    return slot == pc ||
+           (is_plausible_pc(survey, pc) && anchor_register(record, trace->arch->sp) &&
+            (!slot || (trace_has(trace, HAS_PC_DELTA) && is_plausible_pc(survey, slot))));
+}
+
+/* RECORD_CUT if the bytes ran out after nothing but sound records, an INST among them or not. */
+static enum record_state prove(const struct survey *survey, const uint8_t *anchor, bool *has_inst)
+{
+    const struct trace *trace = survey->trace;
+    const uint8_t *record = anchor + trace->layout.anchor_size, *end = survey->replay.end;
+    bool sure = anchor_register(anchor, trace->arch->pc) == record_address(anchor);
+    for (unsigned left = PROVING_RECORDS; left; left--) {
+        size_t size;
+        const char *fault;
+        enum record_state state =
+            record == end ? RECORD_CUT
+                          : record_check(&trace->layout, record, end - record, &size, &fault);
+        if (state != RECORD_SOUND)
+            return state;
+        if (zeros_at(record, end) == ZERO_RUN)
+            return *has_inst && sure ? RECORD_SOUND : RECORD_BAD;
+        if (record[0] == RECORD_INST && !*has_inst &&
+            (trace_has(trace, HAS_PC_DELTA) ? !sure && inst_delta(record)
+                                            : record_address(record) != record_address(anchor)))
+            return RECORD_BAD;
+        *has_inst |= record[0] == RECORD_INST;
+        record += size;
+    }
+    return *has_inst || sure ? RECORD_SOUND : RECORD_BAD;
+}
+
+bool admit_anchor(const struct survey *survey, const uint8_t **at)
+{
+    const uint8_t *end = survey->replay.end;
+    for (const uint8_t *record = *at; (record = memchr(record, RECORD_ANCHOR, end - record));
+         record++) {
+        bool whole = (size_t)(end - record) >= survey->trace->layout.anchor_size, has_inst = false;
+        enum record_state state = !whole ? RECORD_CUT
+                                  : looks_like_anchor(survey, record)
+                                      ? prove(survey, record, &has_inst)
+                                      : RECORD_BAD;
+        *at = record;
+        if (state == RECORD_CUT && survey_can_wait(survey, record))
+            return false;
+        if (state == RECORD_SOUND || (state == RECORD_CUT && has_inst))
+            return true;
+    }
+    *at = end;
+    return false;
+}

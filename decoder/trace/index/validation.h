@@ -1,0 +1,34 @@
+/* The survey's look at each record before the replay believes it. */
+#pragma once
+
+#include "decoder/trace/index/indexer.h"
+
+/* False, with the survey's `stop` set, if the chunk must end before the replay's next record. */
+bool admit_record(struct survey *survey);
+
+/*
+ * Whether the next record is an INST so sound and unremarkable that admit_record() need not look.
+ */
+ALWAYS_INLINE bool admit_is_plain(const struct survey *survey)
+{
+    const struct replay *replay = &survey->replay;
+    const uint8_t *record = replay->at, *diff = record + replay->inst_size;
+    unsigned count = record[INST_DIFF_COUNT], last_slot = survey->trace->layout.register_count - 1;
+    const uint8_t *after =
+        diff + count * DIFF_SIZE + record[INST_ACCESS_COUNT] * replay->access_size;
+    /* Each term is negative if something is wrong; a diff that is not there is masked out. */
+    uint32_t odd = (2 - count) | ((last_slot - diff[0]) & (0 - count)) |
+                   ((last_slot - diff[DIFF_SIZE]) & (1 - count)) |
+                   (0 - (record[0] | record[replay->vector_count_offset]));
+    bool is_zeros =
+        !load_le32(record) && !(replay->has_delta ? inst_delta(record) : record_address(record));
+    return !(odd >> 31) && !is_zeros && replay->number < survey->limit && after < replay->end &&
+           *after != RECORD_THREAD;
+}
+
+/*
+ * After damage: the first anchor from `*at` on that the records after it bear out. If there is
+ * none,
+ * `*at` is left at the bytes that must be looked at again with the next block.
+ */
+bool admit_anchor(const struct survey *survey, const uint8_t **at);

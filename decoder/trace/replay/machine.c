@@ -1,0 +1,223 @@
+/* What an instruction does to the registers beyond its plain diffs, and a replay's calls. */
+#include "decoder/trace/replay/machine.h"
+
+#include "decoder/trace/index/learn.h"
+
+/* Whether every instruction has more to it than its diffs. */
+static bool is_irregular(const struct trace *trace)
+{
+    return !trace_has(trace, HAS_DIFFS) || trace_has(trace, HAS_VECTORS) ||
+           (trace->facts.habits.silent & BIT(trace->arch->flags));
+}
+
+void machine_reset(struct replay *replay, uint64_t number)
+{
+    const struct trace *trace = replay->trace;
+    const struct arch *arch = trace->arch;
+    bool aarch64 = arch->id == ARCH_AARCH64;
+    replay->number = replay->counted = number;
+    replay->ready = replay->stepped = replay->failed = false;
+    replay->refresh = replay->stale = true;
+    replay->inst_size = trace->layout.inst_size;
+    replay->access_size = trace->layout.access_size;
+    replay->has_delta = trace_has(trace, HAS_PC_DELTA);
+    replay->always_irregular = is_irregular(trace);
+    replay->has_nzcv = aarch64 && trace_has(trace, HAS_NZCV);
+    replay->vector_count_offset = trace->layout.vector_count_offset;
+    replay->sp_slot = arch->sp;
+    replay->all_registers = (BIT(arch->register_count) - 1) & ~BIT(arch->pc);
+    replay->can_dash = trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
+                       !(trace->facts.habits.silent & BIT(arch->flags)) &&
+                       replay->has_nzcv == aarch64;
+    replay->special = BIT(arch->sp) | BIT(arch->pc) | (aarch64 ? BIT(arch->flags) : 0) |
+                      (UINT64_MAX << arch->register_count);
+    replay->calls.count = replay->call_records.count = 0;
+    replay->step = (struct step){ .before = &replay->before };
+}
+
+static void copy_registers(const struct trace *trace, struct registers *to,
+                           const struct registers *from)
+{
+    to->known = from->known;
+    to->vectors_known = from->vectors_known;
+    memcpy(to->general, from->general, MAX_REGISTERS * sizeof *to->general);
+    if (trace_has(trace, HAS_VECTORS))
+        memcpy(to->vectors, from->vectors, sizeof to->vectors);
+}
+
+void machine_refresh(struct replay *replay)
+{
+    struct thread *thread = replay->thread;
+    struct step *step = &replay->step;
+    unsigned sp = replay->sp_slot;
+    if (replay->stale && !replay->survey)
+        copy_registers(replay->trace, &replay->before, &thread->now);
+    replay->before.general[sp] = thread->now.general[sp];
+    replay->strides = replay->trace->code.strides.items;
+    replay->dash_end = replay->end - replay->inst_size;
+    replay->stale = false;
+    replay->stepped = true;
+    replay->irregular = thread->is_foretold || replay->always_irregular;
+    replay->halt = thread->outgoing ? UINT8_MAX : 0;
+    replay->refresh = thread->entered || thread->is_foretold;
+    step->after = &thread->now;
+    step->thread = thread->index;
+    step->function = thread->function;
+    step->call = thread->top;
+    step->outgoing = NO_CALL;
+    step->entered = thread->entered;
+    thread->entered = false;
+}
+
+struct registers *machine_registers(struct replay *replay)
+{
+    struct registers *now = &replay->thread->now;
+    if (replay->step.after == now && !replay->survey) {
+        copy_registers(replay->trace, &replay->kept, now);
+        replay->step.after = &replay->kept;
+    }
+    replay->stale = true;
+    return now;
+}
+
+static bool sp_operand(const struct replay *replay, unsigned slot, uint64_t *value)
+{
+    const struct thread *thread = replay->thread;
+    bool is_sp = slot == replay->trace->arch->sp;
+    *value = slot == NO_SLOT ? 0 : is_sp ? thread->sp : thread->now.general[slot];
+    return slot == NO_SLOT || (is_sp ? thread->sp_known : registers_know(&thread->now, slot));
+}
+
+/* Some recorders never put sp in a diff, so it is worked out. A diff, applied later, wins. */
+void machine_move_sp(struct replay *replay)
+{
+    const struct trace *trace = replay->trace;
+    struct thread *thread = replay->thread;
+    const struct sp_rule *rule = &trace->code.insns.items[replay->spot].sp;
+    const struct spot *spot = machine_spot(replay, replay->spot);
+    unsigned sp = trace->arch->sp;
+    uint64_t sp_bit = BIT(sp);
+    if (spot->flow == FLOW_UNKNOWN) {
+        bool branches = trace_has(trace, HAS_HINTS) && replay->at[INST_FLAGS] >> 4;
+        if (trace_has(trace, HAS_DIFFS) && (branches || !(trace->facts.habits.silent & sp_bit)))
+            return;
+    }
+    uint64_t base, index;
+    bool was_exact = thread->now.known & sp_bit;
+    thread->sp_known = trace->code.strides.items[replay->spot].sp_kind != SP_UNWORKABLE &&
+                       sp_operand(replay, rule->base, &base) &&
+                       sp_operand(replay, rule->index, &index);
+    if (thread->sp_known)
+        thread->now.general[sp] = thread->sp = sp_rule_apply(rule, base, index);
+    bool exact = thread->sp_known && (was_exact || (rule->base != sp && rule->index != sp));
+    thread->now.known = (thread->now.known & ~sp_bit) | (exact ? sp_bit : 0);
+    replay->refresh = true;
+}
+
+static void apply_vector_diffs(struct replay *replay, const struct insn *insn, bool unseen)
+{
+    const struct trace *trace = replay->trace;
+    struct registers *now = &replay->thread->now;
+    struct step *step = &replay->step;
+    uint64_t listed = 0, known = now->vectors_known;
+    for (unsigned left = inst_vector_count(&trace->layout, replay->record); left; left--) {
+        unsigned index = step->accesses[0] % VECTOR_COUNT;
+        now->vectors[index][0] = load_le64(step->accesses + 8);
+        now->vectors[index][1] = load_le64(step->accesses + 16);
+        listed |= BIT(index);
+        step->accesses += VECTOR_DIFF_SIZE;
+    }
+    uint64_t written = unseen ? UINT32_MAX : insn->vector_writes;
+    if (!trace_has(trace, HAS_DIFFS))
+        now->vectors_known = 0;
+    else if (trace->facts.habits.vectors_missed)
+        now->vectors_known &= ~written;
+    now->vectors_known |= listed;
+    step->vectors_listed = listed;
+    replay->thread->vectors_set = (replay->thread->vectors_set & ~written) | listed;
+    if (listed || known != now->vectors_known)
+        replay->stale = replay->refresh = true;
+}
+
+/* The diffs' own slots: `listed` also has the flags where the INST's byte changed them. */
+static uint64_t diffed_slots(const struct replay *replay)
+{
+    uint64_t slots = 0;
+    const uint8_t *diff = replay->record + replay->trace->layout.inst_size;
+    for (unsigned left = replay->record[INST_DIFF_COUNT]; left; left--, diff += DIFF_SIZE)
+        slots |= BIT(*diff & SPARE_SLOT);
+    return slots;
+}
+
+void machine_mend(struct replay *replay)
+{
+    const struct trace *trace = replay->trace;
+    const struct arch *arch = trace->arch;
+    const struct spot *spot = machine_spot(replay, replay->spot);
+    struct thread *thread = replay->thread;
+    struct registers *now = &thread->now;
+    uint64_t diffed = diffed_slots(replay), flags = BIT(arch->flags);
+    bool unseen = spot->flow == FLOW_UNKNOWN;
+
+    replay->step.listed &= ~BIT(arch->pc) & (BIT(arch->register_count) - 1);
+    if (replay->survey && (diffed & trace->facts.habits.silent))
+        learn_spoken(replay->survey, diffed);
+    if (!trace_has(trace, HAS_DIFFS))
+        now->known = diffed | (replay->has_nzcv ? flags : 0);
+    if (arch->id == ARCH_AARCH64 && (diffed & flags))
+        now->general[arch->flags] = nzcv_normal(now->general[arch->flags]);
+    else if ((trace->facts.habits.silent & flags) &&
+             (unseen || (trace->code.insns.items[replay->spot].general_writes & flags)))
+        now->known &= ~flags;
+    if (trace_has(trace, HAS_VECTORS))
+        apply_vector_diffs(replay, &trace->code.insns.items[replay->spot], unseen);
+    if (thread->is_foretold) {
+        copy_registers(trace, now, &thread->foretold);
+        thread->is_foretold = false;
+        replay->stale = replay->refresh = true;
+    }
+    if (registers_know(now, arch->sp)) {
+        thread->sp = now->general[arch->sp];
+        thread->sp_known = true;
+    }
+}
+
+void machine_load_anchor(const struct trace *trace, const uint8_t *record, struct registers *into)
+{
+    const struct arch *arch = trace->arch;
+    memcpy(into->general, record + RECORD_BODY, arch->register_count * sizeof *into->general);
+    for (unsigned slot = 0; BYTE_ORDER != LITTLE_ENDIAN && slot < arch->register_count; slot++)
+        into->general[slot] = le64toh(into->general[slot]);
+    into->known = BIT(arch->register_count) - 1;
+    if (arch->id == ARCH_AARCH64)
+        into->general[arch->flags] = nzcv_normal(into->general[arch->flags]);
+    into->vectors_known = trace_has(trace, HAS_VECTORS) ? UINT32_MAX : 0;
+    for (unsigned i = 0; into->vectors_known && i < VECTOR_COUNT; i++)
+        anchor_vector(&trace->layout, record, trace->facts.habits.vector_pairs, i,
+                      into->vectors[i]);
+}
+
+struct call *machine_begin_call(struct replay *replay, uint32_t *id)
+{
+    if (!array_reserve(&replay->calls, 1)) {
+        machine_out_of_memory(replay);
+        return NULL;
+    }
+    uint32_t serial = (uint32_t)replay->calls.count++;
+    bool stored = replay->next_stored < replay->end_stored &&
+                  replay->trace->calls.items[replay->next_stored].serial == serial;
+    *id = stored ? replay->next_stored++ : serial | LOCAL_CALL;
+    /* Copied, as compilers would clear it with a string instruction that is slow to start. */
+    struct call *call = &replay->calls.items[serial];
+    *call = replay->trace->calls.items[NO_CALL];
+    call->serial = serial;
+    call->thread = replay->thread->index;
+    call->flags = CALL_OPEN;
+    return call;
+}
+
+struct call *machine_edit_call(struct replay *replay, uint32_t id)
+{
+    return id && ((id & LOCAL_CALL) || replay->survey) ? (struct call *)machine_call(replay, id)
+                                                       : NULL;
+}

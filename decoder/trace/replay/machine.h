@@ -1,0 +1,233 @@
+/*
+ * The inside of a replay, shared by the files that make it up. Others may use machine_step() and
+ * dash.h.
+ *
+ * The same code runs twice over. Under a survey it goes through the whole trace and learns: it adds
+ * code, finds functions and completes calls. Without one it only reads what was learnt. For the two
+ * to agree, a learnt fact says from which instruction on it holds, and the course of a replay never
+ * depends on a field of a call that is filled in after the call begins.
+ */
+#pragma once
+
+#include "decoder/base/map.h"
+#include "decoder/trace/replay.h"
+
+#define BIT(slot) ((uint64_t)1 << (slot))
+
+struct thread {
+    /* All up to `now` is saved in checkpoints. The last instruction's is set by gap_cross(). */
+    uint64_t last_pc, last_number, count;
+    uint64_t anchor_pc;
+    uint64_t sp;            /* for the call stack, which needs it even where no registers are */
+    uint64_t used, written; /* by the innermost call: read before written, and written */
+    uint64_t fresh;         /* registers given a value since the last instruction */
+    uint32_t index, last_spot, function;
+    uint32_t top, outgoing, announced; /* calls; the last is a system call ahead of its INST */
+    uint8_t flow, size;
+    bool has_run, pc_known, sp_known;
+    bool anchored, is_foretold; /* since the last instruction */
+    bool left;                  /* the traced code, since the last instruction */
+    bool interrupted;           /* a chunk or a turn has ended since the last instruction */
+    bool undecided;             /* and whether that branched could not be told then */
+    bool entered, after_loss;
+
+    struct registers now;
+    struct registers foretold; /* after the next instruction */
+
+    /* The survey's alone. */
+    uint64_t counted, losses_seen, chunk_seen, vectors_set;
+};
+
+struct replay {
+    const struct trace *trace;
+    struct survey *survey; /* or NULL */
+    const uint8_t *at, *end;
+    uint64_t number; /* of the next instruction */
+    struct thread *thread;
+
+    /* `at` is an INST, of this spot, and the call stack is set for it. */
+    bool ready;
+    uint32_t spot;
+
+    bool stepped;   /* `step` is an instruction whose thread has not been told of it yet */
+    bool refresh;   /* the step's thread, call or function may have changed */
+    bool stale;     /* `before` differs from the thread's registers in more than `changed` */
+    bool irregular; /* the next instruction needs machine_mend() */
+    uint8_t halt;   /* not 0 if the next instruction needs gap_cross() */
+    uint8_t changed[2];
+    /* Copies of what each instruction needs of the trace. */
+    const struct stride *strides; /* a survey moves them only in gap_cross() */
+    unsigned inst_size, access_size, vector_count_offset, sp_slot;
+    uint64_t all_registers;
+    const uint8_t *dash_end; /* the last place where the head of an INST fits */
+    bool has_nzcv, has_delta, always_irregular, can_dash;
+
+    uint64_t special; /* registers whose diffs need machine_mend() */
+    uint64_t counted; /* the instructions before this one are in their thread's count */
+    const uint8_t *record;
+
+    struct step step;
+    struct registers before, kept;
+
+    ARRAY(struct call) calls;
+    ARRAY(uint8_t) call_records;
+    uint32_t next_stored, end_stored;
+
+    ARRAY(struct thread *) threads; /* those that have run in this chunk */
+    struct map thread_slots;        /* by id */
+    const uint8_t *checkpoint;      /* of the next thread to appear */
+
+    bool failed;
+    struct error error;
+    struct unpacker unpacker;
+    struct replay *next_idle;
+};
+
+/* Sets what depends on the trace's flags and habits, and starts a chunk at instruction `number`. */
+void machine_reset(struct replay *replay, uint64_t number);
+void machine_refresh(struct replay *replay);
+void machine_move_sp(struct replay *replay);
+void machine_mend(struct replay *replay);
+
+/* The thread's registers, to change between instructions without disturbing the step. */
+struct registers *machine_registers(struct replay *replay);
+
+/* Sets the registers that an anchor has. */
+void machine_load_anchor(const struct trace *trace, const uint8_t *record, struct registers *into);
+
+/* Adds a zeroed call. A replay's id may be the index's, and then what is filled in is ignored. */
+struct call *machine_begin_call(struct replay *replay, uint32_t *id);
+
+/* The call, to be completed, or NULL if the index has it complete already. */
+struct call *machine_edit_call(struct replay *replay, uint32_t id);
+
+/* Reads the records up to the next INST, and sets `ready` if there is one. */
+void gap_cross(struct replay *replay);
+
+static inline bool machine_out_of_memory(struct replay *replay)
+{
+    replay->failed = true;
+    return fail_memory(&replay->error);
+}
+
+static inline const struct spot *machine_spot(const struct replay *replay, uint32_t id)
+{
+    return &replay->trace->code.spots.items[id];
+}
+
+static inline const struct call *machine_call(const struct replay *replay, uint32_t id)
+{
+    return id & LOCAL_CALL ? &replay->calls.items[id & ~LOCAL_CALL]
+                           : &replay->trace->calls.items[id];
+}
+
+static inline uint64_t nzcv_normal(uint64_t value)
+{
+    return value >> 28 & 15 ? value & 0xf0000000 : (value & 15) << 28;
+}
+
+enum { SPARE_SLOT = 63, AARCH64_FLAGS = 32 };
+
+/* Brings `before` up to date with the last instruction's results. */
+ALWAYS_INLINE void machine_commit(struct replay *replay, const struct registers *now)
+{
+    struct registers *before = &replay->before;
+    before->general[replay->changed[0]] = now->general[replay->changed[0]];
+    before->general[replay->changed[1]] = now->general[replay->changed[1]];
+    before->general[AARCH64_FLAGS] = now->general[AARCH64_FLAGS];
+    before->known = now->known;
+}
+
+/* Nearly every instruction has up to two diffs, in no pattern: those are applied with no branch. */
+ALWAYS_INLINE uint64_t machine_apply_diffs(struct replay *replay, struct registers *now,
+                                           const uint8_t *diff, unsigned count)
+{
+    unsigned first = (diff[0] | (count - 1) >> 8) & SPARE_SLOT;
+    unsigned second = (diff[DIFF_SIZE] | (count - 2) >> 8) & SPARE_SLOT;
+    now->general[first] = load_le64(diff + 8);
+    now->general[second] = load_le64(diff + DIFF_SIZE + 8);
+    replay->changed[0] = (uint8_t)first;
+    replay->changed[1] = (uint8_t)second;
+    uint64_t listed = BIT(first) | BIT(second);
+    for (unsigned i = 2; unlikely(i < count); i++) {
+        unsigned slot = diff[i * DIFF_SIZE] & SPARE_SLOT;
+        now->general[slot] = load_le64(diff + i * DIFF_SIZE + 8);
+        listed |= BIT(slot);
+        replay->stale = replay->refresh = true;
+    }
+    return listed & ~BIT(SPARE_SLOT);
+}
+
+/* Runs the instruction that is `ready`, and moves past its record. */
+ALWAYS_INLINE void machine_execute(struct replay *replay, bool surveying)
+{
+    const uint8_t *record = replay->record = replay->at;
+    struct thread *thread = replay->thread;
+    struct registers *now = &thread->now;
+    struct step *step = &replay->step;
+
+    if (!surveying)
+        machine_commit(replay, now);
+    if (replay->refresh)
+        machine_refresh(replay);
+    const struct stride *spot = &replay->strides[replay->spot];
+    if (spot->sp_kind)
+        machine_move_sp(replay);
+    thread->used |= spot->reads & ~thread->written;
+    thread->written |= spot->writes;
+
+    unsigned diff_count = record[INST_DIFF_COUNT], access_count = record[INST_ACCESS_COUNT];
+    const uint8_t *diffs = record + replay->inst_size;
+    uint64_t listed = machine_apply_diffs(replay, now, diffs, diff_count);
+    bool odd = (listed & replay->special) | replay->irregular;
+    now->known |= listed;
+    if (replay->has_nzcv) {
+        uint64_t flags = (uint64_t)(record[INST_FLAGS] & 15) << 28;
+        listed |= (uint64_t)(flags != now->general[AARCH64_FLAGS]) << AARCH64_FLAGS;
+        now->general[AARCH64_FLAGS] = flags;
+        now->known |= BIT(AARCH64_FLAGS);
+    }
+    step->listed = listed;
+    step->accesses = diffs + diff_count * DIFF_SIZE;
+    if (unlikely(odd))
+        machine_mend(replay);
+    replay->at = step->accesses + access_count * replay->access_size;
+    step->access_count = access_count;
+    step->spot = replay->spot;
+    step->number = replay->number++;
+}
+
+/*
+ * The spot of the INST at `at`, if it plainly follows the instruction just run: no record between
+ * them, no call or jump, and no function's start. Otherwise NO_SPOT, and gap_cross() must look.
+ */
+ALWAYS_INLINE uint32_t machine_plain_successor(struct replay *replay)
+{
+    const struct stride *spot = &replay->strides[replay->spot];
+    const uint8_t *record = replay->at;
+    uint64_t pc = replay->has_delta ? spot->pc + inst_delta(record) : record_address(record);
+    bool jumped = pc != spot->pc + spot->size;
+    uint32_t id = spot->next[jumped];
+    replay->step.outcome = spot->flow & jumped;
+    bool odd = (replay->strides[id].pc ^ pc) |
+               (replay->strides[id].bars & (BAR_START | BAR_CHANGED)) | replay->halt | record[0] |
+               spot->flow >> 1;
+    return unlikely(odd) ? NO_SPOT : id;
+}
+
+/* replay_next(), for those who cannot afford a call for each instruction. */
+ALWAYS_INLINE const struct step *machine_step(struct replay *replay)
+{
+    if (!replay->ready)
+        return NULL;
+    machine_execute(replay, false);
+    uint32_t next = replay->at < replay->end ? machine_plain_successor(replay) : NO_SPOT;
+    if (next)
+        replay->spot = next;
+    else
+        gap_cross(replay);
+    return &replay->step;
+}
+
+_Static_assert(FLOW_NEXT == 0 && FLOW_BRANCH == 1 && BRANCH_TAKEN == 1 && RECORD_INST == 0,
+               "machine_plain_successor() computes with these");

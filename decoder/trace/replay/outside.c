@@ -1,0 +1,307 @@
+#include "decoder/trace/replay/outside.h"
+
+#include "decoder/abi/syscalls.h"
+#include "decoder/trace/index/learn.h"
+#include "decoder/trace/replay/stack.h"
+
+enum { SEARCH_DEPTH = 64, CARRY = 1 << 29 };
+
+static uint64_t slot_bits(const uint8_t *slots, unsigned count)
+{
+    uint64_t bits = 0;
+    for (unsigned i = 0; i < count; i++)
+        bits |= BIT(slots[i]);
+    return bits;
+}
+
+static void set_left(struct thread *thread)
+{
+    thread->left = true;
+    thread->fresh = 0;
+}
+
+/* False if the last instruction cannot have made an outside call. Else it is `outgoing`. */
+static bool depart(struct replay *replay)
+{
+    struct thread *thread = replay->thread;
+    if (!thread->left && !thread->outgoing && thread->top) {
+        thread->outgoing = stack_call_outside(replay);
+        thread->used = slot_bits(replay->trace->arch->arguments, USUAL_ARGUMENTS);
+        if (replay->survey && thread->interrupted && thread->outgoing)
+            learn_sequel(replay->survey, thread->outgoing, false);
+    }
+    if (!thread->left && thread->top)
+        set_left(thread);
+    return machine_call(replay, thread->outgoing)->kind == CALL_OUTSIDE;
+}
+
+static void aim(struct replay *replay, uint64_t target)
+{
+    struct call *call = machine_edit_call(replay, replay->thread->outgoing);
+    if (call && !(call->flags & CALL_HAS_TARGET)) {
+        call->target = target;
+        call->flags |= CALL_HAS_TARGET;
+    }
+}
+
+static void leave_for(struct replay *replay, uint64_t target)
+{
+    struct thread *thread = replay->thread;
+    if (!thread->left && !thread->outgoing && thread->top && thread->flow != FLOW_CALL &&
+        stack_return_outside(replay, target, thread->flow == FLOW_RETURN))
+        set_left(thread);
+    else if (depart(replay))
+        aim(replay, target);
+}
+
+/* Where the last instruction went, going by its code and the registers. */
+static bool known_target(const struct replay *replay, uint64_t *target)
+{
+    const struct thread *thread = replay->thread;
+    const struct insn *insn = &replay->trace->code.insns.items[thread->last_spot];
+    *target = insn->target;
+    if (insn->traits & INSN_DIRECT)
+        return true;
+    if (!insn->size || insn->target_slot >= MAX_REGISTERS ||
+        (insn->general_writes & BIT(insn->target_slot)))
+        return false;
+    *target = thread->now.general[insn->target_slot];
+    return registers_know(&thread->now, insn->target_slot);
+}
+
+/* Whether the thread's outermost call is returning, and `pc` is where that began. */
+static bool starts_over(const struct replay *replay, uint64_t pc)
+{
+    const struct call *call = machine_call(replay, replay->thread->top);
+    if (call->kind == CALL_TAIL)
+        call = machine_call(replay, call->parent);
+    return call->kind == CALL_ROOT && replay->trace->functions.items[call->function].pc == pc;
+}
+
+/* The official recorder starts a further run on a thread with no event, and often no anchor. */
+void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
+{
+    struct thread *thread = replay->thread;
+    if (thread->flow < FLOW_JUMP || thread->flow > FLOW_RETURN || thread->left || !thread->pc_known)
+        return;
+    const struct call *top = machine_call(replay, thread->top);
+    uint64_t target,
+        back = thread->flow == FLOW_CALL ? thread->last_pc + thread->size : top->return_address;
+    bool is_back = back && same_code_address(back, next_pc);
+    bool returns = thread->flow == FLOW_RETURN;
+    if (returns ? is_back : !is_back && !anchored)
+        return;
+    bool known = known_target(replay, &target);
+    if (returns && ((top->kind == CALL_BACK && !(top->flags & CALL_SHARES_RETURN) && anchored) ||
+                    (!known && starts_over(replay, next_pc))))
+        leave_for(replay, top->return_address);
+    else if (!known && is_back && thread->flow == FLOW_CALL)
+        depart(replay);
+    else if (known && !same_code_address(target, next_pc) && next_pc != thread->last_pc)
+        leave_for(replay, target);
+}
+
+/* Copies a record to where the call's line can find it. 0 if memory ran out. */
+static uint32_t keep_record(struct replay *replay, const struct call *call, const uint8_t *record)
+{
+    if (call->flags & CALL_STORED)
+        return learn_call_record(replay->survey, record);
+    uint32_t place = (uint32_t)replay->call_records.count + 1;
+    return array_append(&replay->call_records, record, record_size(&replay->trace->layout, record))
+               ? place
+               : machine_out_of_memory(replay);
+}
+
+static void take_api(struct replay *replay, const uint8_t *record)
+{
+    struct api_record api;
+    api_record_read(&replay->trace->layout, record, &api);
+    const struct arch *arch = replay->trace->arch;
+    replay->thread->used =
+        slot_bits(arch->arguments, (unsigned)min_u64(api.argument_count, arch->argument_count));
+    aim(replay, api.target);
+    struct call *call = machine_edit_call(replay, replay->thread->outgoing);
+    if (!call || call->api)
+        return;
+    call->api = keep_record(replay, call, record);
+    memcpy(call->arguments, api.arguments, api.argument_count * sizeof *api.arguments);
+    call->known_arguments |= (1U << api.argument_count) - 1;
+    if (replay->survey)
+        learn_api(replay->survey, call, api.id, api.argument_count);
+}
+
+static void take_objc(struct replay *replay, const uint8_t *record)
+{
+    struct call *call = machine_edit_call(replay, replay->thread->outgoing);
+    if (!call || call->objc)
+        return;
+    call->objc = keep_record(replay, call, record);
+    if (replay->survey && !call->api)
+        learn_api(replay->survey, call, STUB_OF_OBJC, 0);
+}
+
+static struct call *begin_syscall(struct replay *replay, uint32_t *id)
+{
+    struct call *call = machine_begin_call(replay, id);
+    if (call)
+        call->kind = CALL_SYSTEM;
+    return call;
+}
+
+static void take_svc(struct replay *replay, const uint8_t *record)
+{
+    struct thread *thread = replay->thread;
+    /* Other recorders than the official one may write it after its instruction. */
+    bool is_past = machine_call(replay, thread->outgoing)->kind == CALL_SYSTEM &&
+                   record_address(record) == thread->last_pc;
+    if (!is_past && !thread->announced && !begin_syscall(replay, &thread->announced))
+        return;
+    struct call *call = machine_edit_call(replay, is_past ? thread->outgoing : thread->announced);
+    if (!call)
+        return;
+    call->target = load_le64(record + SVC_NUMBER);
+    call->flags |= CALL_HAS_TARGET;
+    for (unsigned i = 0; i < SVC_ARGUMENT_COUNT; i++)
+        call->arguments[i] = load_le64(record + SVC_ARGUMENTS + 8 * i);
+    call->known_arguments = (1 << SVC_ARGUMENT_COUNT) - 1;
+}
+
+static void set_result(struct call *call, uint64_t result, bool carry)
+{
+    if (!call || (call->flags & CALL_HAS_RESULT))
+        return;
+    call->result = result;
+    call->flags |= CALL_HAS_RESULT | (carry ? CALL_CARRY : 0);
+}
+
+void outside_take_result(struct replay *replay, uint32_t id)
+{
+    const struct arch *arch = replay->trace->arch;
+    const struct registers *now = &replay->thread->now;
+    if (registers_know(now, arch->result))
+        set_result(machine_edit_call(replay, id), now->general[arch->result],
+                   registers_know(now, arch->flags) && (now->general[arch->flags] & CARRY));
+}
+
+/* The latest call of the record's kind from the record's site. One call may get two. */
+static uint32_t find_answered(const struct replay *replay, const uint8_t *record)
+{
+    const struct thread *thread = replay->thread;
+    if (record[1] == RECORD_SVC)
+        return machine_call(replay, thread->outgoing)->kind == CALL_SYSTEM ? thread->outgoing
+                                                                           : NO_CALL;
+    uint32_t id = thread->top;
+    for (unsigned left = SEARCH_DEPTH; id && left; left--) {
+        const struct call *call = machine_call(replay, id);
+        if (call->kind == CALL_OUTSIDE &&
+            machine_spot(replay, call->site)->pc == load_le64(record + RETVAL_SITE))
+            return id;
+        id = call->parent;
+    }
+    return NO_CALL;
+}
+
+static void take_retval(struct replay *replay, const uint8_t *record)
+{
+    const struct arch *arch = replay->trace->arch;
+    struct thread *thread = replay->thread;
+    uint32_t id = find_answered(replay, record), flags = load_le32(record + RETVAL_FLAGS);
+    set_result(machine_edit_call(replay, id), load_le64(record + RETVAL_RESULT), flags & CARRY);
+    if (!id || (!thread->left && record[1] != RECORD_SVC))
+        return;
+    struct registers *now = machine_registers(replay);
+    uint64_t given = BIT(arch->result);
+    now->general[arch->result] = load_le64(record + RETVAL_RESULT);
+    if (arch->id == ARCH_AARCH64) {
+        now->general[1] = load_le64(record + RETVAL_RESULT + 8);
+        now->general[arch->flags] = nzcv_normal(flags);
+        given |= BIT(1) | BIT(arch->flags);
+    }
+    now->known |= given;
+    thread->fresh |= given;
+}
+
+void outside_take_record(struct replay *replay, const uint8_t *record)
+{
+    if (record[0] == RECORD_EVENT && record[1] == EVENT_LEAVE)
+        leave_for(replay, record_address(record));
+    else if (record[0] == RECORD_API && depart(replay))
+        take_api(replay, record);
+    else if (record[0] == RECORD_OBJC && depart(replay))
+        take_objc(replay, record);
+    else if (record[0] == RECORD_SVC)
+        take_svc(replay, record);
+    else if (record[0] == RECORD_RETVAL)
+        take_retval(replay, record);
+}
+
+void outside_forget_registers(struct replay *replay, bool returned)
+{
+    const struct arch *arch = replay->trace->arch;
+    struct thread *thread = replay->thread;
+    if (thread->fresh == UINT64_MAX)
+        return;
+    struct registers *now = machine_registers(replay);
+    now->known &= thread->fresh | (returned ? arch->preserved : 0);
+    now->vectors_known = 0;
+    if (returned)
+        now->general[arch->sp] = machine_call(replay, thread->outgoing)->base;
+}
+
+void outside_begin_syscall(struct replay *replay, uint32_t spot)
+{
+    const struct trace *trace = replay->trace;
+    const struct insn *insn = &trace->code.insns.items[spot];
+    const uint8_t *slots = syscall_argument_slots(trace->arch);
+    struct thread *thread = replay->thread;
+    bool announced = thread->announced;
+    thread->outgoing = thread->announced;
+    thread->announced = NO_CALL;
+    if (!announced && !begin_syscall(replay, &thread->outgoing))
+        return;
+    struct call *call = machine_edit_call(replay, thread->outgoing);
+    if (call && !announced) {
+        stack_take_arguments(thread, slots, SVC_ARGUMENT_COUNT, call);
+        if (insn->read_count && registers_know(&thread->now, insn->reads[0].slot)) {
+            call->target = thread->now.general[insn->reads[0].slot];
+            call->flags |= CALL_HAS_TARGET;
+        }
+    }
+    if (call) {
+        call->first = call->last = replay->number;
+        call->site = spot;
+        call->depth = machine_call(replay, thread->top)->depth + 1;
+    }
+    struct syscall known = syscall_identify(trace, machine_call(replay, thread->outgoing));
+    thread->used |= slot_bits(slots, known.argument_count) & ~thread->written;
+}
+
+/*
+ * A recorder that diffs only an instruction's operands, and so never sp, misses what the kernel
+ * writes. Until one system call has a diff, the lack of one does not mean that nothing changed.
+ */
+void outside_after_syscall(struct replay *replay)
+{
+    const struct trace *trace = replay->trace;
+    bool is_there = replay->step.listed & BIT(trace->arch->result);
+    if (is_there)
+        outside_take_result(replay, replay->thread->outgoing);
+    if (!(trace->facts.habits.silent & BIT(trace->arch->sp)) ||
+        trace->facts.results_since <= replay->number)
+        return;
+    if (replay->survey)
+        learn_syscall_diff(replay->survey, is_there);
+    if (!is_there)
+        replay->thread->now.known &= ~(BIT(0) | (trace->header.os == OS_IOS ? BIT(1) : 0));
+}
+
+void outside_end_syscall(struct replay *replay)
+{
+    struct thread *thread = replay->thread;
+    struct call *call = machine_edit_call(replay, thread->outgoing);
+    if (!call || call->kind != CALL_SYSTEM)
+        return;
+    if (!thread->left)
+        outside_take_result(replay, thread->outgoing);
+    call->flags &= ~CALL_OPEN;
+}

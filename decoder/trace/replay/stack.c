@@ -1,0 +1,337 @@
+/*
+ * Return addresses pair calls with returns, and the stack pointer settles the rest: a call is over
+ * once the stack pointer is back above its frame.
+ */
+#include "decoder/trace/replay/stack.h"
+
+#include "decoder/trace/index/learn.h"
+#include "decoder/trace/replay/outside.h"
+#include "decoder/trace/replay/stack_internal.h"
+
+static uint64_t argument_bits(const struct arch *arch)
+{
+    uint64_t bits = BIT(arch->result);
+    for (unsigned i = 0; i < arch->argument_count; i++)
+        bits |= BIT(arch->arguments[i]);
+    return bits;
+}
+
+void stack_take_arguments(const struct thread *thread, const uint8_t *slots, unsigned count,
+                          struct call *call)
+{
+    unsigned known = 0;
+    for (unsigned i = 0; i < count; i++) {
+        call->arguments[i] = thread->now.general[slots[i]];
+        known |= (unsigned)(thread->now.known >> slots[i] & 1) << i;
+    }
+    call->known_arguments = (uint8_t)known;
+}
+
+void stack_push(struct replay *replay, struct frame frame)
+{
+    const struct arch *arch = replay->trace->arch;
+    struct thread *thread = replay->thread;
+    uint32_t id, depth = thread->top ? top_of(replay)->depth + 1 : 0;
+    struct call *call = machine_begin_call(replay, &id);
+    if (!call)
+        return;
+    call->kind = (uint8_t)frame.kind;
+    call->flags |= frame.flags | (thread->sp_known ? CALL_HAS_BASE : 0);
+    call->first = frame.kind == CALL_OUTSIDE ? thread->last_number : replay->number;
+    call->return_address = frame.return_address;
+    call->base = thread->sp + pushed(replay);
+    call->caller_used = thread->used;
+    call->caller_written = thread->written;
+    call->thread_count = thread->count;
+    call->parent = thread->top;
+    call->depth = depth;
+    call->function = frame.function;
+    call->site = frame.site;
+    stack_take_arguments(thread, arch->arguments, arch->argument_count, call);
+    if (replay->survey)
+        learn_call_begins(replay->survey, call);
+    thread->top = id;
+    thread->function = frame.function;
+    thread->entered = frame.kind != CALL_OUTSIDE;
+    thread->used = 0;
+    thread->written = thread->entered ? 0 : argument_bits(arch);
+}
+
+static void pop(struct replay *replay, bool returned)
+{
+    struct thread *thread = replay->thread;
+    const struct call *call = top_of(replay);
+    struct call *edit = machine_edit_call(replay, thread->top);
+    if (edit) {
+        edit->last = thread->last_number;
+        edit->flags &= ~CALL_OPEN;
+    }
+    if (returned)
+        outside_take_result(replay, thread->top);
+    if (replay->survey)
+        learn_call_ends(replay->survey, call);
+    /* An argument that the caller only passed on is one of the caller's too. */
+    uint64_t arguments = argument_bits(replay->trace->arch);
+    thread->used = call->caller_used | (thread->used & arguments & ~call->caller_written);
+    thread->written = call->caller_written | (thread->written & arguments);
+    thread->top = call->parent;
+    thread->function = top_of(replay)->function;
+}
+
+void stack_finish(struct replay *replay, bool returned)
+{
+    for (bool shared = true; shared && replay->thread->top;) {
+        shared = top_of(replay)->flags & CALL_SHARES_RETURN;
+        pop(replay, returned);
+    }
+}
+
+/* Ends the innermost call, whose call instruction has turned out to be a mere jump. */
+static void discard(struct replay *replay)
+{
+    if (replay->survey && top_of(replay)->kind == CALL_PLAIN)
+        learn_mere_jump(replay->survey, top_of(replay)->site);
+    pop(replay, false);
+}
+
+void stack_abandon(struct replay *replay)
+{
+    while (replay->thread->top)
+        pop(replay, false);
+}
+
+void stack_unwind(struct replay *replay)
+{
+    while (is_below(top_of(replay), replay->thread->sp))
+        pop(replay, false);
+}
+
+bool stack_unwind_to_owner(struct replay *replay, uint32_t id)
+{
+    const struct spot *spot = machine_spot(replay, id);
+    if (spot->first_run >= replay->number || starts_function(replay, id))
+        return false;
+    uint32_t frame = replay->thread->top;
+    for (unsigned left = SEARCH_DEPTH; frame && left; left--) {
+        const struct call *call = machine_call(replay, frame);
+        if (call_is_traced(call) && call->function == spot->owner) {
+            while (replay->thread->top != frame)
+                pop(replay, false);
+            return true;
+        }
+        frame = call->parent;
+    }
+    return false;
+}
+
+uint32_t stack_find_return(const struct replay *replay, uint64_t pc, unsigned depth)
+{
+    uint32_t id = replay->thread->top;
+    for (unsigned i = 0; id && i < depth; i++) {
+        const struct call *call = machine_call(replay, id);
+        if (call->return_address && same_code_address(call->return_address, pc) &&
+            (!i || !can_compare(replay, call) || replay->thread->sp >= call->base))
+            return id;
+        id = call->parent;
+    }
+    return NO_CALL;
+}
+
+void stack_return_from(struct replay *replay, uint32_t id)
+{
+    struct thread *thread = replay->thread;
+    while (thread->top != id) {
+        if (thread->left || (thread->used & link_bit(replay)))
+            pop(replay, false);
+        else
+            discard(replay);
+    }
+    const struct call *call = top_of(replay);
+    bool overshot = can_compare(replay, call) && thread->sp > call->base + 8 * pushed(replay);
+    if (!thread->sp_known && (call->flags & CALL_HAS_BASE)) {
+        thread->sp = call->base;
+        thread->sp_known = true;
+    }
+    stack_finish(replay, !overshot);
+    if (overshot)
+        stack_unwind(replay);
+}
+
+static void enter_root(struct replay *replay, uint32_t spot)
+{
+    struct thread *thread = replay->thread;
+    bool at_start = starts_function(replay, spot);
+    if (replay->survey && !at_start)
+        learn_root(replay->survey, spot);
+    stack_push(replay, (struct frame){
+                           .kind = CALL_ROOT,
+                           .function = at_start ? function_starting(replay, spot)
+                                                : machine_spot(replay, spot)->owner,
+                           .return_address = link_value(replay),
+                           .flags = thread->after_loss ? CALL_AFTER_LOSS : 0,
+                       });
+}
+
+/*
+ * A further tail call takes the place of the one before, so that a threaded interpreter stays flat.
+ */
+static void enter_tail(struct replay *replay, uint32_t spot)
+{
+    const struct call *top = top_of(replay);
+    struct frame frame = { CALL_TAIL, function_starting(replay, spot), replay->thread->last_spot,
+                           top->return_address, CALL_SHARES_RETURN };
+    if (top->kind == CALL_TAIL) {
+        frame.site = top->site;
+        pop(replay, false);
+    }
+    stack_push(replay, frame);
+}
+
+/* Falling or branching into the start of another function is a tail call. */
+static void flow_on(struct replay *replay, uint32_t id)
+{
+    const struct spot *spot = machine_spot(replay, id);
+    const struct function *current = &replay->trace->functions.items[replay->thread->function];
+    /* Where others jump into the middle of a function, that function itself runs straight on. */
+    if (spot->only_jumped_to && replay->thread->flow == FLOW_NEXT)
+        return;
+    if (starts_function(replay, id) && spot->pc != current->pc &&
+        (spot->has_symbol || sp_as_on_entry(replay) || !can_compare(replay, top_of(replay))))
+        enter_tail(replay, id);
+}
+
+static void after_jump(struct replay *replay, uint32_t id)
+{
+    struct thread *thread = replay->thread;
+    const struct spot *spot = machine_spot(replay, id);
+    const struct call *top = top_of(replay);
+    bool direct = replay->trace->code.insns.items[thread->last_spot].traits & INSN_DIRECT;
+    if (!direct && stack_find_return(replay, spot->pc, 1)) {
+        stack_return_from(replay, thread->top);
+        return;
+    }
+    if (!thread->sp_known) {
+        if (!direct && stack_unwind_to_owner(replay, id))
+            return;
+    } else if (is_below(top, thread->sp) && thread->sp + pushed(replay) != top->base) {
+        if (direct)
+            discard(replay);
+        else
+            stack_unwind(replay);
+        return;
+    }
+    /* The cold part of a function jumps back into the middle of it. */
+    if (top->kind == CALL_TAIL && !starts_function(replay, id) && spot->owner != top->function &&
+        spot->owner == machine_call(replay, top->parent)->function) {
+        pop(replay, false);
+        return;
+    }
+    if (replay->survey && sp_as_on_entry(replay))
+        learn_jump(replay->survey, id);
+    flow_on(replay, id);
+}
+
+/* Whether a call made now leaves the innermost one with no way to return. */
+static bool loses_its_return(const struct replay *replay)
+{
+    const struct thread *thread = replay->thread;
+    const struct call *top = top_of(replay);
+    if (top->kind != CALL_PLAIN)
+        return false;
+    if (pushed(replay))
+        return thread->sp_known && is_below(top, thread->sp + pushed(replay));
+    if (can_compare(replay, top) && thread->sp != top->base)
+        return false;
+    return !(thread->used & link_bit(replay)) ||
+           (can_compare(replay, top) && top->site == thread->last_spot);
+}
+
+/* A link can be kept in a register for a call or two, but not by call after call with no stack. */
+static bool piles_up(const struct replay *replay)
+{
+    enum { MOST_WITHOUT_STACK = 8 };
+    const struct call *call = top_of(replay);
+    for (unsigned i = 0; i < MOST_WITHOUT_STACK; i++, call = machine_call(replay, call->parent))
+        if (call->kind == CALL_ROOT || !can_compare(replay, call) ||
+            call->base != replay->thread->sp)
+            return false;
+    return true;
+}
+
+static void after_call(struct replay *replay, uint32_t spot)
+{
+    struct thread *thread = replay->thread;
+    uint64_t return_address = thread->last_pc + thread->size;
+    if (machine_spot(replay, spot)->pc == return_address)
+        return;
+    if (loses_its_return(replay))
+        discard(replay);
+    else if (piles_up(replay))
+        stack_finish(replay, false);
+    if (machine_spot(replay, thread->last_spot)->jump_since <= replay->number)
+        return;
+    if (replay->survey)
+        learn_called(replay->survey, spot);
+    stack_push(replay, (struct frame){ CALL_PLAIN, function_starting(replay, spot),
+                                       thread->last_spot, return_address, 0 });
+}
+
+/* For a `ret` that goes where no call returns to, from a function with no frame to tell by. */
+static bool ret_is_jump(const struct replay *replay)
+{
+    const struct thread *thread = replay->thread;
+    const struct call *top = top_of(replay);
+    if (top->kind == CALL_ROOT && (thread->written & link_bit(replay)) &&
+        !(thread->written & LINK_LOADED))
+        return true;
+    for (uint64_t left = thread->now.known & thread->written & ~link_bit(replay); left;
+         left &= left - 1)
+        if (top->return_address &&
+            thread->now.general[__builtin_ctzll(left)] == top->return_address)
+            return true;
+    return false;
+}
+
+static void after_return(struct replay *replay, uint32_t spot)
+{
+    struct thread *thread = replay->thread;
+    const struct call *top = top_of(replay);
+    uint32_t id = stack_find_return(replay, machine_spot(replay, spot)->pc, SEARCH_DEPTH);
+    if (id)
+        stack_return_from(replay, id);
+    else if (!can_compare(replay, top) ? stack_unwind_to_owner(replay, spot) : false)
+        return;
+    else if (can_compare(replay, top) &&
+             (thread->sp < top->base || (thread->sp == top->base && ret_is_jump(replay))))
+        after_jump(replay, spot);
+    else if (can_compare(replay, top) && thread->sp > top->base && top->kind != CALL_ROOT)
+        stack_unwind(replay);
+    else
+        stack_finish(replay, true);
+}
+
+void stack_arrive(struct replay *replay, uint32_t spot)
+{
+    struct thread *thread = replay->thread;
+    if (!thread->pc_known) {
+        if (spot)
+            stack_abandon(replay);
+    } else if (thread->left) {
+        stack_come_back(replay, spot);
+    } else if (thread->flow == FLOW_CALL) {
+        after_call(replay, spot);
+    } else if (thread->flow == FLOW_RETURN) {
+        after_return(replay, spot);
+    } else if (thread->flow == FLOW_JUMP) {
+        after_jump(replay, spot);
+    } else if (thread->flow == FLOW_UNKNOWN &&
+               stack_find_return(replay, machine_spot(replay, spot)->pc, 1)) {
+        stack_return_from(replay, thread->top);
+    } else {
+        flow_on(replay, spot);
+    }
+    if (top_of(replay)->kind == CALL_OUTSIDE)
+        stack_come_in(replay, spot);
+    if (!thread->top)
+        enter_root(replay, spot);
+}

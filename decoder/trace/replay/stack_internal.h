@@ -1,0 +1,95 @@
+/* What stack.c and stack_outside.c share. All of it is about the current thread of a replay. */
+#pragma once
+
+#include "decoder/trace/index/learn.h"
+#include "decoder/trace/replay/stack.h"
+
+enum {
+    SEARCH_DEPTH = 64,    /* frames that one return may skip without the stack pointer's help */
+    STACK_SPAN = 1 << 30, /* a stack pointer that moves further has moved to another stack */
+};
+
+struct frame {
+    enum call_kind kind;
+    uint32_t function, site;
+    uint64_t return_address;
+    unsigned flags;
+};
+
+static inline const struct call *top_of(const struct replay *replay)
+{
+    return machine_call(replay, replay->thread->top);
+}
+
+/* What a call instruction pushes. */
+static inline uint64_t pushed(const struct replay *replay)
+{
+    return replay->trace->arch->link == NO_SLOT ? 8 : 0;
+}
+
+static inline uint64_t link_bit(const struct replay *replay)
+{
+    return pushed(replay) ? 0 : BIT(replay->trace->arch->link);
+}
+
+/* The link register, or 0 if there is none or it is not known. */
+static inline uint64_t link_value(const struct replay *replay)
+{
+    const struct registers *now = &replay->thread->now;
+    return now->known & link_bit(replay) ? now->general[replay->trace->arch->link] : 0;
+}
+
+static inline bool can_compare(const struct replay *replay, const struct call *call)
+{
+    return replay->thread->sp_known && (call->flags & CALL_HAS_BASE);
+}
+
+static inline bool starts_function(const struct replay *replay, uint32_t spot)
+{
+    return machine_spot(replay, spot)->start_since <= replay->number;
+}
+
+/* Whether the call's frame lies wholly below `sp`. A root may have begun in mid-function. */
+static inline bool is_below(const struct call *call, uint64_t sp)
+{
+    return call->kind != CALL_ROOT && (call->flags & CALL_HAS_BASE) && sp - call->base < STACK_SPAN;
+}
+
+static inline bool sp_as_on_entry(const struct replay *replay)
+{
+    const struct call *top = top_of(replay);
+    uint64_t base = replay->thread->sp + pushed(replay);
+    return can_compare(replay, top) &&
+           (base == top->base || (top->kind == CALL_ROOT && base > top->base));
+}
+
+static inline uint32_t function_starting(struct replay *replay, uint32_t spot)
+{
+    if (replay->survey)
+        learn_start(replay->survey, spot);
+    return machine_spot(replay, spot)->function;
+}
+
+/* Begins a call, which becomes the innermost. */
+void stack_push(struct replay *replay, struct frame frame);
+
+/* Ends the innermost call, and those that end when it does. */
+void stack_finish(struct replay *replay, bool returned);
+
+/* After a longjmp or an exception. */
+void stack_unwind(struct replay *replay);
+
+/* The same without a stack pointer: code that has run before is known to be some function's. */
+bool stack_unwind_to_owner(struct replay *replay, uint32_t id);
+
+/* The innermost call that returns to `pc`, or NO_CALL. */
+uint32_t stack_find_return(const struct replay *replay, uint64_t pc, unsigned depth);
+
+/* Ends that call as having returned, and those above it. */
+void stack_return_from(struct replay *replay, uint32_t id);
+
+/* The thread had left the traced code, and its next instruction is at `spot`. */
+void stack_come_back(struct replay *replay, uint32_t spot);
+
+/* From outside code to an address that no call returns to. */
+void stack_come_in(struct replay *replay, uint32_t spot);

@@ -1,0 +1,126 @@
+#include "decoder/trace/trace.h"
+
+#include "decoder/base/hash.h"
+#include "decoder/trace/replay.h"
+
+enum { CHUNK_INSTRUCTIONS = 48 << 10, REHEARSED_INSTRUCTIONS = 2 << 20 };
+
+static struct grain fill_in(struct grain grain)
+{
+    return (struct grain){
+        .chunk_items = grain.chunk_items ? grain.chunk_items : CHUNK_INSTRUCTIONS,
+        .block_bytes = grain.block_bytes ? grain.block_bytes : BLOCK_USUAL,
+        .rehearsed_items = grain.rehearsed_items ? grain.rehearsed_items : REHEARSED_INSTRUCTIONS,
+    };
+}
+
+static bool open_parts(struct trace *trace, const struct trace_options *options,
+                       struct error *error)
+{
+    struct header *header = &trace->header;
+    trace->grain = fill_in(options->grain);
+    if (!file_open(&trace->file, options->path, error) ||
+        !header_read(header, &trace->file, error) ||
+        !blocks_open(&trace->blocks, &trace->file, header, trace->grain.block_bytes,
+                     options->nocache, error)) {
+        error_locate(error, options->path);
+        return false;
+    }
+    trace->arch = header->arch;
+    trace->layout = record_layout_of(header);
+    trace->runtime_addresses = options->runtime_addresses;
+    trace->vectors = options->vectors;
+    trace->symbols = symbols_open(options->image, options->symbols, header->arch,
+                                  header_static_address(header, header->module_base), error);
+    return trace->symbols && (trace->pool = replay_pool_open(error));
+}
+
+struct trace *trace_open(const struct trace_options *options, struct error *error)
+{
+    struct trace *trace = calloc(1, sizeof *trace);
+    if (trace ? open_parts(trace, options, error) : fail_memory(error))
+        return trace;
+    trace_close(trace);
+    return NULL;
+}
+
+void trace_forget(struct trace *trace)
+{
+    code_close(&trace->code);
+    array_free(&trace->chunks);
+    array_free(&trace->firsts);
+    array_free(&trace->checkpoints);
+    array_free(&trace->calls);
+    array_free(&trace->call_records);
+    array_free(&trace->sequels);
+    array_free(&trace->functions);
+    array_free(&trace->threads);
+    array_free(&trace->image);
+    memset(&trace->facts, 0, sizeof trace->facts);
+}
+
+void trace_close(struct trace *trace)
+{
+    if (!trace)
+        return;
+    trace_forget(trace);
+    replay_pool_close(trace->pool);
+    if (trace->symbols)
+        symbols_close(trace->symbols);
+    blocks_close(&trace->blocks);
+    file_close(&trace->file);
+    free(trace);
+}
+
+bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struct task *task)
+{
+    uint64_t options[] = { trace->runtime_addresses, trace->vectors, symbols_hash(trace->symbols),
+                           disassembler_version() };
+    *key = hash_bytes(0, options, sizeof options);
+    return file_hash(&trace->file, threads, key, task);
+}
+
+void trace_saved(struct trace *trace, struct saved *saved)
+{
+    saved_array(saved, &trace->blocks.list);
+    saved_value(saved, &trace->blocks.losses);
+    scratch_saved(&trace->blocks.scratch, saved);
+    code_saved(&trace->code, saved);
+    saved_value(saved, &trace->facts);
+    saved_array(saved, &trace->chunks);
+    saved_array(saved, &trace->firsts);
+    saved_array(saved, &trace->checkpoints);
+    saved_array(saved, &trace->calls);
+    saved_array(saved, &trace->call_records);
+    saved_array(saved, &trace->sequels);
+    saved_array(saved, &trace->functions);
+    saved_array(saved, &trace->threads);
+    saved_array(saved, &trace->image);
+}
+
+const char *trace_symbol_name(const struct trace *trace, uint64_t pc)
+{
+    const struct symbol *symbol =
+        pc >= trace->header.module_base
+            ? symbols_at(trace->symbols, header_static_address(&trace->header, pc))
+            : NULL;
+    return symbol && symbol->name && *symbol->name ? symbol->name : NULL;
+}
+
+bool trace_holds_target(const struct trace *trace, const struct call *call)
+{
+    const struct insn *site = &trace->code.insns.items[call->site];
+    return call->target >= trace->header.module_base &&
+           (call->target <= trace->facts.highest_pc ||
+            ((site->traits & INSN_DIRECT) && site->target == call->target));
+}
+
+size_t trace_pcs_of(const struct trace *trace, uint64_t address, uint64_t pcs[2])
+{
+    uint64_t slid = address + trace->header.module_slide;
+    bool can_be_static = header_static_address(&trace->header, slid) == address;
+    /* Whichever way addresses are shown comes first. */
+    pcs[0] = can_be_static && !trace->runtime_addresses ? slid : address;
+    pcs[1] = trace->runtime_addresses ? slid : address;
+    return can_be_static ? 2 : 1;
+}

@@ -1,0 +1,153 @@
+/*
+ * A QBDT trace and its index: what one pass over it has learnt, and a checkpoint for each chunk,
+ * from which that chunk can be replayed alone (replay.h). Once indexed it is constant, and any
+ * thread may read it.
+ */
+#pragma once
+
+#include "decoder/base/chunk_sizes.h"
+#include "decoder/base/progress.h"
+#include "decoder/qbdt/blocks.h"
+#include "decoder/qbdt/record.h"
+#include "decoder/symbols/symbols.h"
+#include "decoder/trace/call.h"
+#include "decoder/trace/code.h"
+
+enum vector_layout { LAYOUT_UNSAID, LAYOUT_PAIRS, LAYOUT_HALVES };
+
+struct trace_options {
+    const char *path, *image, *symbols;
+    bool runtime_addresses, nocache;
+    enum vector_layout vectors;
+    struct grain grain;
+};
+
+struct chunk {
+    uint64_t checkpoint; /* where in `checkpoints` */
+    uint32_t block;
+    int32_t start, end; /* in the block; the bytes before 0 are the first of the checkpoint */
+    uint32_t first_call, end_call; /* the stored calls that begin in it */
+};
+
+enum {
+    NO_FUNCTION = 0 /* holds the instructions whose address is not known */,
+    STUB_OF_OBJC = UINT16_MAX
+};
+
+struct function {
+    uint64_t pc;
+    uint64_t calls, own, total, first;
+    uint64_t used;                     /* registers that it was seen to read before writing them */
+    uint16_t stub_api, stub_arguments; /* the API that it merely jumps to, or 0 */
+    bool is_no_stub;
+};
+
+enum { MAX_TRACED_THREADS = 1 << 16 };
+
+struct traced_thread {
+    uint64_t id, instructions;
+    bool has_id;
+};
+
+/* What followed an instruction, where that lies beyond its chunk or its thread's turn. */
+struct sequel {
+    uint64_t number;
+    uint32_t call;
+    bool taken;
+};
+
+struct image_part {
+    uint64_t address, stream_offset, size;
+};
+
+/* What the records must be taken to mean. Each is a guess until the records show otherwise. */
+struct habits {
+    uint64_t silent;   /* registers that are never in a diff */
+    bool vector_pairs; /* or halves */
+    bool vectors_missed;
+};
+
+struct trace_facts {
+    struct habits habits;
+    bool vector_layout_proved;
+    bool has_doubtful_api, has_missed_results;
+    uint64_t results_since; /* from which instruction on system calls are known to have diffs */
+    uint64_t highest_pc;
+    uint64_t codeless; /* executed instructions whose bytes are not known */
+    bool ends_in_zeros;
+    struct losses losses; /* in the records; those of the container are in `blocks` */
+};
+
+struct trace {
+    struct file file;
+    struct header header;
+    const struct arch *arch;
+    struct record_layout layout;
+    struct symbols *symbols;
+    bool runtime_addresses;
+    enum vector_layout vectors;
+    struct grain grain; /* with the defaults filled in */
+
+    struct blocks blocks;
+    struct code code;
+    struct trace_facts facts;
+    ARRAY(struct chunk) chunks;
+    ARRAY(uint64_t) firsts; /* each chunk's first instruction, then the number of instructions */
+    ARRAY(uint8_t) checkpoints;
+    ARRAY(struct call) calls; /* those that outlast a chunk; the first is no call */
+    ARRAY(uint8_t) call_records;
+    ARRAY(struct sequel) sequels; /* by number */
+    ARRAY(struct function) functions;
+    ARRAY(struct traced_thread) threads;
+    ARRAY(struct image_part) image; /* in the order of the file */
+
+    struct replay_pool *pool;
+};
+
+/* Reads the header and the block index, and the image and symbols. Messages name the file. */
+struct trace *trace_open(const struct trace_options *options, struct error *error);
+void trace_close(struct trace *trace);
+
+/* Builds the index. */
+bool trace_survey(struct trace *trace, unsigned threads, const struct progress *progress,
+                  struct task *task);
+
+/* The key to a saved index, from every byte of the file and every option. */
+bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struct task *task);
+
+void trace_saved(struct trace *trace, struct saved *saved);
+
+/* Drops the index, or as much of one as was loaded. */
+void trace_forget(struct trace *trace);
+
+static inline uint64_t trace_length(const struct trace *trace)
+{
+    return trace->firsts.items[trace->chunks.count];
+}
+
+static inline size_t trace_chunk_of(const struct trace *trace, uint64_t number)
+{
+    return count_at_most(trace->firsts.items, trace->chunks.count, number) - 1;
+}
+
+static inline bool trace_has(const struct trace *trace, enum header_flag flag)
+{
+    return trace->header.flags & flag;
+}
+
+/* A runtime code address as the views show it. */
+static inline uint64_t trace_shown(const struct trace *trace, uint64_t pc)
+{
+    return trace->runtime_addresses ? pc : header_static_address(&trace->header, pc);
+}
+
+/* The name of the symbol that starts at a runtime address, or NULL. */
+const char *trace_symbol_name(const struct trace *trace, uint64_t pc);
+
+/* Whether a call's target lies in the module, whose size the header does not give. */
+bool trace_holds_target(const struct trace *trace, const struct call *call);
+
+/*
+ * What a code address that a user gives may mean: static, or failing that runtime. Gives how many.
+ */
+size_t trace_pcs_of(const struct trace *trace, uint64_t address, uint64_t pcs[2]);

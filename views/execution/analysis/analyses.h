@@ -1,0 +1,24 @@
+/*
+ * The scans behind the graphs and analysis/. Each is made when a file first needs it, serves all
+ * such files, and is constant from then on. Any thread may ask; NULL is a failure.
+ */
+#pragma once
+
+#include "decoder/analysis/crypto/findings.h"
+#include "decoder/analysis/flow/flow.h"
+#include "decoder/analysis/flow/outline.h"
+#include "views/execution/execution.h"
+
+struct analyses *analyses_open(struct error *error);
+void analyses_close(struct analyses *analyses);
+
+const struct control_flow *analyses_flow(struct qbdt *qbdt, struct task *task);
+const struct outline *analyses_outline(struct qbdt *qbdt, struct task *task);
+const struct findings *analyses_crypto(struct qbdt *qbdt, struct task *task);
+
+/* What a function or an outsider is called in lines. */
+const char *routine_label(const struct qbdt *qbdt, const struct control_flow *flow,
+                          uint32_t routine);
+
+extern const struct view indirect_file, call_graph_file, stacks_file, cfg_file;
+extern const struct view analysis_folder, loops_file, folded_file, crypto_file;

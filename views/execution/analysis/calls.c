@@ -1,0 +1,82 @@
+/* calls/indirect.txt and calls/stacks.folded. */
+#include "views/execution/analysis/analyses.h"
+#include "views/execution/rows.h"
+
+static void write_indirect(const struct rows *rows, size_t index, struct text *out)
+{
+    const struct indirect *pair = (const struct indirect *)rows->table + index;
+    text_hex(out, pair->site);
+    text_char(out, ' ');
+    if (pair->has_target)
+        text_hex(out, pair->target);
+    else
+        text_char(out, '?');
+    rows_end_with(out, (uint64_t[]){ pair->count, pair->first }, 2);
+}
+
+static bool open_indirect(const struct node *node, struct log *log, struct task *task)
+{
+    const struct control_flow *flow = analyses_flow(qbdt_of(node), task);
+    return flow && rows_open(log,
+                             (struct rows){ write_indirect, qbdt_of(node), flow->indirects.items, 0,
+                                            flow->indirects.count },
+                             LONG_ROWS, &task->error);
+}
+
+const struct view indirect_file = { NODE_FILE, .open = open_indirect };
+
+/* To flame graph tools `;` parts frames, `#` starts a comment and a space may start the count. */
+static void put_frame(struct text *out, const char *name)
+{
+    while (*name) {
+        size_t plain = strcspn(name, ";# ");
+        text_bytes(out, name, plain);
+        name += plain;
+        if (*name == ' ' && name[1] && !strchr("0123456789", name[1])) {
+            text_char(out, *name++);
+        } else if (*name) {
+            text_put(out, "\\x");
+            text_hex_bytes(out, (const uint8_t *)name++, 1);
+        }
+    }
+}
+
+/* Each frame of the stack, outermost first. */
+static void put_frames(struct text *out, const struct rows *rows, size_t index)
+{
+    const struct control_flow *flow = rows->table;
+    uint32_t routines[FLOW_STACK_DEPTH];
+    size_t count = 0;
+    for (; index; index = flow->stacks.items[index].outer)
+        routines[count++] = flow->stacks.items[index].routine;
+    while (count--) {
+        put_frame(out, routine_label(rows->qbdt, flow, routines[count]));
+        if (count)
+            text_char(out, ';');
+    }
+}
+
+static void write_stack(const struct rows *rows, size_t index, struct text *out)
+{
+    const struct call_stack *stack =
+        &((const struct control_flow *)rows->table)->stacks.items[index];
+    if (stack->instructions) {
+        put_frames(out, rows, index);
+        rows_end_with(out, &stack->instructions, 1);
+    }
+    if (stack->beyond) {
+        put_frames(out, rows, index);
+        text_put(out, index ? ";..." : "...");
+        rows_end_with(out, &stack->beyond, 1);
+    }
+}
+
+static bool open_stacks(const struct node *node, struct log *log, struct task *task)
+{
+    const struct control_flow *flow = analyses_flow(qbdt_of(node), task);
+    return flow &&
+           rows_open(log, (struct rows){ write_stack, qbdt_of(node), flow, 0, flow->stacks.count },
+                     LONG_ROWS, &task->error);
+}
+
+const struct view stacks_file = { NODE_FILE, .open = open_stacks };

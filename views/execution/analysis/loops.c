@@ -1,0 +1,64 @@
+/* analysis/loops.txt and analysis/folded.txt. */
+#include "views/execution/analysis/analyses.h"
+#include "views/execution/rows.h"
+
+static void write_loop(const struct rows *rows, size_t index, struct text *out)
+{
+    const struct loop_total *loop = (const struct loop_total *)rows->table + index;
+    const uint64_t counts[] = { loop->entries, loop->head->runs, loop->instructions,
+                                loop->head->first };
+    text_spot_address(out, rows->qbdt->trace, loop->head->spot);
+    text_char(out, ' ');
+    text_function(out, &rows->qbdt->names, loop->head->function);
+    rows_end_with(out, counts, COUNT_OF(counts));
+}
+
+static bool open_loops(const struct node *node, struct log *log, struct task *task)
+{
+    const struct outline *outline = analyses_outline(qbdt_of(node), task);
+    return outline && rows_open(log,
+                                (struct rows){ write_loop, qbdt_of(node), outline->totals.items, 0,
+                                               outline->totals.count },
+                                LONG_ROWS, &task->error);
+}
+
+const struct view loops_file = { NODE_FILE, .open = open_loops };
+
+static void put_stretch(struct text *out, const struct qbdt *qbdt, const struct stretch *stretch)
+{
+    text_decimal(out, stretch->first);
+    text_char(out, '-');
+    text_decimal(out, stretch->last);
+    text_char(out, ' ');
+    text_function(out, &qbdt->names, stretch->function);
+    text_char(out, ' ');
+    text_spot_address(out, qbdt->trace, stretch->spot);
+    if (stretch->iterations) {
+        text_put(out, " loop x");
+        text_decimal(out, stretch->iterations);
+    }
+    text_char(out, '\n');
+}
+
+static bool write_folded(const struct log *log, size_t chunk, struct span span, struct text *out,
+                         struct error *error)
+{
+    struct stretches stretches = { 0 };
+    bool sound = outline_read(log->context, chunk, &stretches, error);
+    for (size_t i = 0; sound && i < stretches.list.count; i++) {
+        const struct stretch *stretch = &stretches.list.items[i];
+        if (span_holds(span, stretch->first))
+            put_stretch(out, log->trace, stretch);
+    }
+    array_free(&stretches.list);
+    return sound;
+}
+
+static bool open_folded(const struct node *node, struct log *log, struct task *task)
+{
+    qbdt_log(node, log, write_folded, 0);
+    log->context = (void *)analyses_outline(qbdt_of(node), task);
+    return log->context;
+}
+
+const struct view folded_file = { NODE_FILE, .open = open_folded, .cuts = true };

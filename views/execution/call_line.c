@@ -1,0 +1,191 @@
+#include "views/execution/call_line.h"
+
+#include "decoder/abi/syscalls.h"
+#include "decoder/qbdt/apis.h"
+#include "views/core/escape.h"
+#include "views/core/line_writer.h"
+
+enum { MOST_INDENTS = 40, OBJC_HIDDEN_ARGUMENTS = 2, OBJC_STRUCT_RETURN = 3 };
+
+unsigned function_argument_count(const struct trace *trace, uint32_t function)
+{
+    unsigned count = trace->arch->argument_count;
+    while (count &&
+           !(trace->functions.items[function].used >> trace->arch->arguments[count - 1] & 1))
+        count--;
+    return count;
+}
+
+static void put_capture(struct text *out, const struct capture *capture)
+{
+    text_escaped(out, capture->bytes, capture->size);
+    if (capture->cut)
+        text_put(out, "...");
+}
+
+static void put_objc_name(struct text *out, const struct objc_record *objc)
+{
+    text_put(out, objc->class_name.size ? "-[" : "-[?");
+    put_capture(out, &objc->class_name);
+    text_char(out, ' ');
+    if (objc->selector.size)
+        put_capture(out, &objc->selector);
+    else
+        text_hex(out, objc->selector_address);
+    text_char(out, ']');
+}
+
+static void put_api_name(struct text *out, const struct trace *trace,
+                         const struct api_record *record)
+{
+    struct api api = api_identify(&trace->header, record->id, record->argument_count);
+    text_put(out, api.name ? api.name : "api_");
+    if (!api.name)
+        text_decimal(out, record->id);
+    if (api.doubtful)
+        text_char(out, '?');
+}
+
+static void put_syscall_name(struct text *out, const struct trace *trace, const struct call *call)
+{
+    struct syscall syscall = syscall_identify(trace, call);
+    text_put(out, syscall.name ? syscall.name : "syscall_");
+    if (!(call->flags & CALL_HAS_TARGET))
+        text_char(out, '?');
+    else if (!syscall.name)
+        text_signed(out, syscall.number);
+}
+
+void call_write_name(const struct qbdt *qbdt, const struct replay *replay, const struct call *call,
+                     struct text *out)
+{
+    struct api_record api;
+    struct objc_record objc;
+    if (call_is_traced(call))
+        text_function(out, &qbdt->names, call->function);
+    else if (call->kind == CALL_SYSTEM)
+        put_syscall_name(out, qbdt->trace, call);
+    else if (replay_objc(replay, call, &objc))
+        put_objc_name(out, &objc);
+    else if (replay_api(replay, call, &api))
+        put_api_name(out, qbdt->trace, &api);
+    else if (!(call->flags & CALL_HAS_TARGET))
+        text_char(out, '?');
+    else if (trace_holds_target(qbdt->trace, call))
+        text_code_name(out, qbdt->trace, call->target);
+    else
+        text_hex(out, call->target);
+}
+
+static void put_arguments(struct text *out, const struct call *call, unsigned first, unsigned end)
+{
+    struct pen pen = pen_take(out, (size_t)MAX_ARGUMENTS * (PEN_HEX_MAX + 2));
+    for (unsigned i = first; i < end; i++) {
+        if (i)
+            pen_literal(&pen, ", ");
+        if (call->known_arguments >> i & 1)
+            pen_hex(&pen, call->arguments[i]);
+        else
+            pen_char(&pen, '?');
+    }
+    pen_return(out, &pen);
+}
+
+static void put_api_arguments(struct text *out, const struct call *call,
+                              const struct api_record *api)
+{
+    for (unsigned i = 0; i < api->argument_count; i++) {
+        put_arguments(out, call, i, i + 1);
+        for (const struct capture *string = api->strings; string < api->strings + api->string_count;
+             string++) {
+            if (string->argument != i || (string->unreadable && !string->size))
+                continue;
+            text_put(out, " \"");
+            text_escaped(out, string->bytes, string->size);
+            text_put(out, string->cut || string->unreadable ? "\"..." : "\"");
+        }
+    }
+}
+
+/* The receiver, and an argument for each colon of the selector. */
+static void put_objc_arguments(struct text *out, const struct arch *arch, const struct call *call,
+                               const struct objc_record *objc)
+{
+    unsigned first =
+        OBJC_HIDDEN_ARGUMENTS + (arch->id == ARCH_X86_64 && objc->variant == OBJC_STRUCT_RETURN);
+    unsigned end = objc->selector.size ? first : USUAL_ARGUMENTS;
+    for (unsigned i = 0; i < objc->selector.size; i++)
+        end += objc->selector.bytes[i] == ':';
+    text_hex(out, objc->receiver);
+    put_arguments(out, call, first, (unsigned)min_u64(end, arch->argument_count));
+}
+
+void call_write(const struct qbdt *qbdt, const struct replay *replay, const struct call *call,
+                struct text *out)
+{
+    const struct trace *trace = qbdt->trace;
+    struct api_record api;
+    struct objc_record objc;
+    struct syscall syscall = { .argument_count = USUAL_ARGUMENTS };
+    if (call->kind == CALL_SYSTEM)
+        syscall = syscall_identify(trace, call);
+    call_write_name(qbdt, replay, call, out);
+    text_char(out, '(');
+    if (call_is_traced(call))
+        put_arguments(out, call, 0, qbdt->names.list.items[call->function].argument_count);
+    else if (replay_objc(replay, call, &objc))
+        put_objc_arguments(out, trace->arch, call, &objc);
+    else if (replay_api(replay, call, &api))
+        put_api_arguments(out, call, &api);
+    else
+        put_arguments(out, call, 0, syscall.argument_count);
+    text_bytes(out, ") = ", 4);
+    if (!(call->flags & CALL_HAS_RESULT))
+        text_char(out, '?');
+    else if (syscall.error)
+        text_signed(out, syscall.error);
+    else
+        text_hex(out, call->result);
+}
+
+void call_write_file(const struct qbdt *qbdt, const struct call *call, struct text *out)
+{
+    if (qbdt->thread_count > 1) {
+        text_put(out, "threads/");
+        text_thread(out, qbdt->trace, call->thread);
+        text_char(out, '/');
+    }
+    struct pen pen = pen_take(out, 2 * PEN_DECIMAL_MAX + sizeof "trace/-.txt");
+    pen_literal(&pen, "trace/");
+    pen_decimal(&pen, call->first);
+    pen_char(&pen, '-');
+    pen_decimal(&pen, call->last);
+    pen_literal(&pen, ".txt");
+    pen_return(out, &pen);
+}
+
+void call_write_tree_line(const struct qbdt *qbdt, const struct replay *replay,
+                          const struct call *call, struct text *out)
+{
+    text_decimal(out, call->first);
+    text_char(out, ' ');
+    text_decimal(out, call->depth);
+    text_repeat(out, ' ', 1 + 2 * min_u64(call->depth, MOST_INDENTS));
+    call_write(qbdt, replay, call, out);
+    if (call_is_traced(call)) {
+        text_char(out, ' ');
+        call_write_file(qbdt, call, out);
+    }
+    text_char(out, '\n');
+}
+
+void call_write_log_line(const struct qbdt *qbdt, const struct replay *replay,
+                         const struct call *call, struct text *out)
+{
+    text_decimal(out, call->first);
+    text_char(out, ' ');
+    text_spot_address(out, qbdt->trace, call->site);
+    text_char(out, ' ');
+    call_write(qbdt, replay, call, out);
+    text_char(out, '\n');
+}

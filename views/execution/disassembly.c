@@ -1,0 +1,168 @@
+/* disassembly.txt, whole and of one function: `ADDRESS BYTES TIMES_RUN DISASSEMBLY`. */
+#include "views/execution/rows.h"
+#include "views/execution/views.h"
+
+static const struct spot *spot_of(const struct trace *trace, const struct code_row *row)
+{
+    return &trace->code.spots.items[row->spot];
+}
+
+static int compare_bytes(const struct trace *trace, const struct code_row *a,
+                         const struct code_row *b)
+{
+    const struct insn *first = &trace->code.insns.items[a->spot],
+                      *second = &trace->code.insns.items[b->spot];
+    return first->size != second->size ? ORDER(first->size, second->size)
+                                       : memcmp(first->bytes, second->bytes, first->size);
+}
+
+static int compare_places(const struct trace *trace, const struct code_row *a,
+                          const struct code_row *b)
+{
+    uint64_t first = spot_of(trace, a)->pc, second = spot_of(trace, b)->pc;
+    if (a->function != b->function)
+        return ORDER(a->function, b->function);
+    int order = ORDER(trace_shown(trace, first), trace_shown(trace, second));
+    return order ? order : ORDER(first, second);
+}
+
+static int by_place_and_age(const void *a, const void *b, void *trace)
+{
+    int order = compare_places(trace, a, b);
+    return order ? order
+                 : ORDER(((const struct code_row *)a)->spot, ((const struct code_row *)b)->spot);
+}
+
+static int by_place_and_bytes(const void *a, const void *b, void *trace)
+{
+    int order = compare_places(trace, a, b);
+    order = order ? order : compare_bytes(trace, a, b);
+    return order ? order : by_place_and_age(a, b, trace);
+}
+
+/*
+ * Sorts rows, and joins those where code was changed and then changed back. Gives how many are
+ * left.
+ */
+static size_t tidy(const struct trace *trace, struct code_row *rows, size_t count)
+{
+    size_t kept = 0;
+    qsort_r(rows, count, sizeof *rows, by_place_and_bytes, (void *)trace);
+    for (size_t i = 0; i < count; i++) {
+        if (kept && !compare_places(trace, &rows[kept - 1], &rows[i]) &&
+            !compare_bytes(trace, &rows[kept - 1], &rows[i]))
+            rows[kept - 1].runs += rows[i].runs;
+        else
+            rows[kept++] = rows[i];
+    }
+    qsort_r(rows, kept, sizeof *rows, by_place_and_age, (void *)trace);
+    return kept;
+}
+
+static bool adjoins(const struct trace *trace, const struct code_row *before,
+                    const struct code_row *row)
+{
+    const struct spot *spot = spot_of(trace, before);
+    return spot_of(trace, row)->pc - spot->pc <= (spot->size ? spot->size : INSN_MAX_BYTES);
+}
+
+/*
+ * Writes each function's rows to `rows`, in no order. Code that never ran goes with the code before
+ * it.
+ */
+static size_t share_out(const struct qbdt *qbdt, struct code_row *rows)
+{
+    const struct trace *trace = qbdt->trace;
+    const struct code_row *whole = qbdt->code_rows.items;
+    const struct guest *guest = qbdt->census.guests.items,
+                       *guests_end = guest ? guest + qbdt->census.guests.count : NULL;
+    size_t count = 0;
+    for (uint32_t id = 0; id < trace->code.spots.count; id++) {
+        struct code_row own = { trace->code.spots.items[id].owner, id,
+                                trace->code.spots.items[id].runs };
+        for (; guest != guests_end && guest->spot == id; guest++) {
+            rows[count] = (struct code_row){ guest->function, id, guest->runs };
+            count += id != NO_SPOT;
+            own.runs -= guest->runs;
+        }
+        if (own.runs && id != NO_SPOT)
+            rows[count++] = own;
+    }
+    uint32_t function = NO_FUNCTION;
+    for (size_t i = 0; i < qbdt->whole_row_count; i++) {
+        const struct spot *spot = spot_of(trace, &whole[i]);
+        if (whole[i].runs || spot->has_symbol || !i || !adjoins(trace, &whole[i - 1], &whole[i]))
+            function = spot->owner;
+        if (!whole[i].runs && function != NO_FUNCTION)
+            rows[count++] = (struct code_row){ function, whole[i].spot, 0 };
+    }
+    return count;
+}
+
+static bool make_rows(void *context, struct task *task)
+{
+    struct qbdt *qbdt = context;
+    const struct trace *trace = qbdt->trace;
+    size_t spots = trace->code.spots.count;
+    if (!array_reserve(&qbdt->code_rows, 2 * spots + qbdt->census.guests.count))
+        return fail_memory(&task->error);
+    struct code_row *rows = qbdt->code_rows.items;
+    for (uint32_t id = 1; id < spots; id++)
+        rows[id - 1] = (struct code_row){ NO_FUNCTION, id, trace->code.spots.items[id].runs };
+    size_t whole = qbdt->whole_row_count = tidy(trace, rows, spots - 1);
+    qbdt->code_rows.count = whole + tidy(trace, rows + whole, share_out(qbdt, rows + whole));
+    return true;
+}
+
+static void write_row(const struct rows *rows, size_t index, struct text *out)
+{
+    const struct qbdt *qbdt = rows->qbdt;
+    const struct code_row *row = (const struct code_row *)rows->table + index;
+    const struct trace *trace = qbdt->trace;
+    const struct insn *insn = &trace->code.insns.items[row->spot];
+    uint64_t pc = spot_of(trace, row)->pc;
+    const uint64_t *function = map_find(&qbdt->names.by_pc, pc);
+    if (index && !adjoins(trace, row - 1, row))
+        text_char(out, '\n');
+    if (function && (!index || spot_of(trace, row - 1)->pc != pc)) {
+        text_function(out, &qbdt->names, (uint32_t)*function);
+        text_put(out, ":\n");
+    }
+    text_spot_address(out, trace, row->spot);
+    text_put(out, insn->size ? " " : " ?");
+    text_hex_bytes(out, insn->bytes, insn->size);
+    text_char(out, ' ');
+    text_decimal(out, row->runs);
+    text_char(out, ' ');
+    text_put(out, code_text(&trace->code, row->spot));
+    text_char(out, '\n');
+}
+
+/* The first of the functions' rows whose function is not below `function`. */
+static size_t first_row(const struct qbdt *qbdt, uint32_t function)
+{
+    const struct code_row *rows = qbdt->code_rows.items;
+    return count_while(i, qbdt->code_rows.count,
+                       i < qbdt->whole_row_count || rows[i].function < function);
+}
+
+const struct code_row *disassembly_rows(struct qbdt *qbdt, uint32_t function, size_t *count,
+                                        struct task *task)
+{
+    if (!once_run(&qbdt->code_rows_once, make_rows, qbdt, task))
+        return NULL;
+    size_t first = function == ALL_FUNCTIONS ? 0 : first_row(qbdt, function);
+    *count =
+        function == ALL_FUNCTIONS ? qbdt->whole_row_count : first_row(qbdt, function + 1) - first;
+    return qbdt->code_rows.items + first;
+}
+
+static bool open_rows(const struct node *node, struct log *log, struct task *task)
+{
+    uint32_t function = node_question(node)->word ? node_function(node) : ALL_FUNCTIONS;
+    struct rows rows = { .write = write_row, .qbdt = qbdt_of(node) };
+    rows.table = disassembly_rows(qbdt_of(node), function, &rows.end, task);
+    return rows.table && rows_open(log, rows, SHORT_ROWS, &task->error);
+}
+
+const struct view disassembly_file = { NODE_FILE, .open = open_rows };

@@ -1,0 +1,82 @@
+/*
+ * A mounted QBDT trace: the decoder's index, and what the views have built on it. It is constant
+ * once indexed, but for the parts that are made on first need, each behind its `struct once`.
+ */
+#pragma once
+
+#include "decoder/base/once.h"
+#include "decoder/trace/replay.h"
+#include "views/core/format.h"
+#include "views/execution/export/segments.h"
+#include "views/execution/function_names.h"
+#include "views/execution/line_templates.h"
+#include "views/execution/size_pass.h"
+
+/* One instruction as a function's disassembly lists it. */
+struct code_row {
+    uint32_t function, spot;
+    uint64_t runs;
+};
+
+struct qbdt {
+    struct trace *trace;
+    bool nocache, needs_saving;
+    uint64_t key;
+    unsigned threads;
+
+    struct function_names names;
+    struct forms forms;
+    struct census census;
+    size_t thread_count; /* of those that ran */
+
+    struct shares ctf_shares, tenet_shares;
+
+    struct once histories_once;
+    struct tables histories; /* by register slot */
+
+    struct once code_rows_once;
+    ARRAY(struct code_row) code_rows; /* all by address, then each function's by address */
+    size_t whole_row_count;
+
+    struct analyses *analyses;
+    struct memory_findings *memory;
+    struct slices *slices;
+};
+
+static inline struct qbdt *qbdt_of(const struct node *node)
+{
+    return node_trace(node);
+}
+
+typedef bool chunk_writer(const struct log *log, size_t chunk, struct span span, struct text *out,
+                          struct error *error);
+
+/* Describes a log that is written from the trace's chunks. Its `trace` is the struct qbdt. */
+void qbdt_log(const struct node *node, struct log *log, chunk_writer *write, uint64_t key);
+
+/* Writes something for one step. `replay` is for its calls. */
+typedef void step_writer(const struct log *log, const struct replay *replay,
+                         const struct step *step, struct text *out);
+
+/* The usual body of a chunk_writer: replays the chunk and hands on each step in the span. */
+bool qbdt_write_steps(const struct log *log, size_t chunk, struct span span, step_writer *write,
+                      struct text *out, struct error *error);
+
+/*
+ * Opens a replay and runs it to instruction `number`, which the trace must have. NULL on failure.
+ */
+struct replay *qbdt_replay_at(const struct qbdt *qbdt, uint64_t number, const struct step **step,
+                              struct error *error);
+
+/* An `exists` for a view whose question has a moment. */
+bool qbdt_moment_exists(const struct node *node, struct error *error);
+
+/* A code address as the views show it, or `?` for NO_SPOT. */
+void text_spot_address(struct text *out, const struct trace *trace, uint32_t spot);
+
+/* The name of a thread's folder: its id, or `unknown`. */
+void text_thread(struct text *out, const struct trace *trace, uint32_t thread);
+
+/* A register's value, or `?`. */
+void text_register(struct text *out, const struct arch *arch, const struct registers *registers,
+                   unsigned slot, enum part part);

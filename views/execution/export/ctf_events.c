@@ -1,0 +1,282 @@
+#include "views/execution/export/ctf_events.h"
+
+#include "decoder/abi/syscalls.h"
+#include "decoder/trace/replay/machine.h"
+#include "views/core/line_writer.h"
+#include "views/execution/call_line.h"
+
+/* The first id of each name's classes, which is that of the one with the fewest fields. */
+enum event_id {
+    ID_INSTRUCTION,
+    ID_READ = ID_INSTRUCTION + 2,
+    ID_WRITE = ID_READ + 4,
+    ID_CALL = ID_WRITE + 4,
+    ID_RETURN = ID_CALL + 2,
+    ID_SYSCALL = ID_RETURN + 2,
+    ID_COUNT = ID_SYSCALL + 4,
+};
+
+static const struct {
+    const char *name, *fields;
+} classes[ID_COUNT] = {
+    [ID_INSTRUCTION] = { "instruction", NULL },
+    { "instruction", "hex64_t pc;" },
+    [ID_READ] = { "read", "hex64_t address;" },
+    { "read", "hex64_t address; uint16_t size;" },
+    { "read", "hex64_t address; uint16_t size; hex64_t value;" },
+    { "read", "hex64_t address; uint16_t size; hex64_t value; hex64_t value_high;" },
+    [ID_WRITE] = { "write", "hex64_t address;" },
+    { "write", "hex64_t address; uint16_t size;" },
+    { "write", "hex64_t address; uint16_t size; hex64_t value;" },
+    { "write", "hex64_t address; uint16_t size; hex64_t value; hex64_t value_high;" },
+    [ID_CALL] = { "call", "string name; uint32_t depth; string text;" },
+    { "call", "string name; uint32_t depth; hex64_t address; string text;" },
+    [ID_RETURN] = { "return", "string name; uint32_t depth;" },
+    { "return", "string name; uint32_t depth; hex64_t result;" },
+    [ID_SYSCALL] = { "syscall", "string name; string text;" },
+    { "syscall", "string name; int64_t number; string text;" },
+    { "syscall", "string name; int64_t result; string text;" },
+    { "syscall", "string name; int64_t number; int64_t result; string text;" },
+};
+
+enum { HEADER_BYTES = 1 + 8, STEP_EVENT_MAX = HEADER_BYTES + 8 + 2 + 16 };
+
+/* In the order in which they come among the events of one instruction, whose own follow ENTRY. */
+enum phase { PHASE_ENTRY, PHASE_DEPARTURE, PHASE_RETURN };
+
+/* An event of a call. It is written once the chunk's replay is over, and has completed the call. */
+struct mark {
+    uint64_t number;
+    uint32_t call, depth;
+    enum phase phase;
+};
+
+struct marks {
+    ARRAY(struct mark) list;
+    uint64_t last; /* instruction of the chunk */
+    bool failed;
+};
+
+void ctf_export_declare(struct text *out)
+{
+    for (unsigned id = 0; id < ID_COUNT; id++) {
+        text_format(out, "\nevent {\n    name = \"%s\";\n    id = %u;\n    stream_id = 0;\n",
+                    classes[id].name, id);
+        if (classes[id].fields)
+            text_format(out, "    fields := struct { %s };\n", classes[id].fields);
+        text_put(out, "};\n");
+    }
+}
+
+ALWAYS_INLINE void pen_integer(struct pen *pen, uint64_t value, size_t size)
+{
+    value = htole64(value);
+    pen_padded(pen, &value, size, sizeof value);
+}
+
+ALWAYS_INLINE void pen_header(struct pen *pen, unsigned id, uint64_t number)
+{
+    pen_char(pen, (char)id);
+    pen_integer(pen, number, 8);
+}
+
+ALWAYS_INLINE void pen_accesses(struct pen *pen, const struct trace *trace, const struct step *step,
+                                enum direction direction)
+{
+    struct access access;
+    for (unsigned i = 0; i < step->access_count; i++) {
+        if (!step_access(trace, step, i, direction, &access))
+            continue;
+        unsigned words = access.value_known ? 1 + (access.size > 8) : 0;
+        pen_header(pen,
+                   (direction == DIRECTION_READ ? ID_READ : ID_WRITE) + access.size_known + words,
+                   step->number);
+        pen_integer(pen, access.address, 8);
+        pen_integer(pen, access.size, access.size_known ? 2 : 0);
+        pen_integer(pen, access.value[0], words ? 8 : 0);
+        pen_integer(pen, access.value[1], words > 1 ? 8 : 0);
+    }
+}
+
+ALWAYS_INLINE void pen_step(struct pen *pen, const struct trace *trace, const struct step *step)
+{
+    pen_header(pen, ID_INSTRUCTION + (step->spot != NO_SPOT), step->number);
+    pen_integer(pen, trace_shown(trace, trace->code.spots.items[step->spot].pc),
+                step->spot ? 8 : 0);
+    pen_accesses(pen, trace, step, DIRECTION_READ);
+    pen_accesses(pen, trace, step, DIRECTION_WRITE);
+}
+
+static void put_integer(struct text *out, uint64_t value, size_t size)
+{
+    value = htole64(value);
+    text_bytes(out, &value, size);
+}
+
+static bool call_address(const struct trace *trace, const struct call *call, uint64_t *address)
+{
+    if (call_is_traced(call)) {
+        *address = trace_shown(trace, trace->functions.items[call->function].pc);
+        return call->function != NO_FUNCTION;
+    }
+    *address = trace_holds_target(trace, call) ? trace_shown(trace, call->target) : call->target;
+    return call->flags & CALL_HAS_TARGET;
+}
+
+static void put_mark(const struct qbdt *qbdt, const struct replay *replay, const struct mark *mark,
+                     struct text *out)
+{
+    const struct call *call = replay_call(replay, mark->call);
+    bool has_result = call->flags & CALL_HAS_RESULT, has_target = call->flags & CALL_HAS_TARGET;
+    uint64_t address = 0;
+    unsigned id = call->kind == CALL_SYSTEM ? ID_SYSCALL + has_target + 2 * has_result
+                  : mark->phase == PHASE_RETURN
+                      ? ID_RETURN + has_result
+                      : ID_CALL + call_address(qbdt->trace, call, &address);
+    put_integer(out, id, 1);
+    put_integer(out, mark->number, 8);
+    call_write_name(qbdt, replay, call, out);
+    text_char(out, 0);
+    if (call->kind == CALL_SYSTEM) {
+        struct syscall syscall = syscall_identify(qbdt->trace, call);
+        put_integer(out, syscall.number, has_target ? 8 : 0);
+        put_integer(out, syscall.error ? (uint64_t)syscall.error : call->result,
+                    has_result ? 8 : 0);
+    } else {
+        put_integer(out, call->depth, 4);
+        put_integer(out, address, id == ID_CALL + 1 ? 8 : 0);
+        put_integer(out, call->result, id == ID_RETURN + 1 ? 8 : 0);
+    }
+    if (mark->phase != PHASE_RETURN) {
+        call_write(qbdt, replay, call, out);
+        text_char(out, 0);
+    }
+}
+
+static void add_mark(struct marks *marks, struct mark mark)
+{
+    marks->failed |= !array_append(&marks->list, &mark, 1);
+}
+
+/* False if the call outlasts the chunk. */
+static bool mark_return(struct marks *marks, const struct replay *replay, uint32_t id)
+{
+    const struct call *call = replay_call(replay, id);
+    if ((call->flags & CALL_OPEN) || call->last > marks->last)
+        return false;
+    add_mark(marks, (struct mark){ call->last, id, call->depth, PHASE_RETURN });
+    return true;
+}
+
+/* At a thread's first step in the chunk, the calls under way are the index's, and complete. */
+static void mark_step(struct marks *marks, const struct replay *replay, const struct step *step,
+                      bool is_first)
+{
+    uint32_t earlier = step->entered ? replay_call(replay, step->call)->parent : step->call;
+    while (is_first && earlier && mark_return(marks, replay, earlier))
+        earlier = replay_call(replay, earlier)->parent;
+    if (step->entered)
+        add_mark(marks, (struct mark){ step->number, step->call, 0, PHASE_ENTRY });
+    if (step->outgoing)
+        add_mark(marks, (struct mark){ step->number, step->outgoing, 0, PHASE_DEPARTURE });
+}
+
+/* Once the replay is over: the returns of the calls that began in it. */
+static void mark_returns(struct marks *marks, const struct replay *replay)
+{
+    for (size_t i = 0, count = marks->list.count; i < count; i++) {
+        struct mark mark = marks->list.items[i];
+        if (mark.phase != PHASE_RETURN && replay_call(replay, mark.call)->kind != CALL_SYSTEM)
+            mark_return(marks, replay, mark.call);
+    }
+}
+
+static uint64_t chunk_last(const struct trace *trace, uint64_t number)
+{
+    return trace->firsts.items[trace_chunk_of(trace, number) + 1] - 1;
+}
+
+bool ctf_export_measure(const struct qbdt *qbdt, struct replay *replay, struct visits *visits)
+{
+    struct marks marks = { 0 };
+    struct share *share = NULL;
+    for (const struct step *step; (step = machine_step(replay));) {
+        if (unlikely(!share || share->thread != step->thread)) {
+            marks.last = share ? marks.last : chunk_last(qbdt->trace, step->number);
+            if ((marks.failed |= !(share = visits_get(visits, step))))
+                break;
+        }
+        struct pen pen = COUNTING_PEN;
+        pen_step(&pen, qbdt->trace, step);
+        share->body_bytes += pen.at;
+        share->last = step->number;
+        if (step->entered | step->outgoing | (step->number == share->first))
+            mark_step(&marks, replay, step, step->number == share->first);
+    }
+    mark_returns(&marks, replay);
+    for (size_t i = 0; i < marks.list.count && !marks.failed; i++) {
+        const struct mark *mark = &marks.list.items[i];
+        struct text event = { .counting = true };
+        put_mark(qbdt, replay, mark, &event);
+        const uint64_t *place = map_find(&visits->places, replay_call(replay, mark->call)->thread);
+        visits->list.items[*place - 1]->body_bytes += event.length;
+    }
+    array_free(&marks.list);
+    return !marks.failed;
+}
+
+static int compare_marks(const void *a, const void *b)
+{
+    const struct mark *first = a, *second = b;
+    return first->number != second->number ? ORDER(first->number, second->number)
+           : first->phase != second->phase ? ORDER(first->phase, second->phase)
+                                           : ORDER(second->depth, first->depth);
+}
+
+/* The events of instructions and accesses, and where those of each instruction start. */
+struct steps {
+    struct text events;
+    uint32_t *starts; /* by number from the share's first, up to one past its last */
+};
+
+static void merge(const struct qbdt *qbdt, const struct replay *replay, const struct share *share,
+                  const struct steps *steps, struct marks *marks, struct text *out)
+{
+    size_t done = 0;
+    array_sort(&marks->list, compare_marks);
+    for (size_t i = 0; i < marks->list.count; i++) {
+        const struct mark *mark = &marks->list.items[i];
+        size_t next = steps->starts[mark->number - share->first + (mark->phase != PHASE_ENTRY)];
+        text_bytes(out, steps->events.data + done, next - done);
+        done = next;
+        put_mark(qbdt, replay, mark, out);
+    }
+    text_bytes(out, steps->events.data + done, steps->events.length - done);
+}
+
+void ctf_export_write(const struct qbdt *qbdt, struct replay *replay, const struct share *share,
+                      struct text *out)
+{
+    struct marks marks = { .last = chunk_last(qbdt->trace, share->first) };
+    struct steps steps = { .starts = calloc(share->last - share->first + 2, sizeof *steps.starts) };
+    text_reserve(&steps.events, share->body_bytes + 2 * PEN_SLACK + STEP_EVENT_MAX);
+    for (const struct step *step; steps.starts && (step = machine_step(replay));) {
+        if (step->thread == share->thread) {
+            struct pen pen =
+                pen_take(&steps.events, (1 + 2 * (size_t)step->access_count) * STEP_EVENT_MAX);
+            pen_step(&pen, qbdt->trace, step);
+            pen_return(&steps.events, &pen);
+            if (step->entered | step->outgoing | (step->number == share->first))
+                mark_step(&marks, replay, step, step->number == share->first);
+        }
+        if (step->number - share->first <= share->last - share->first)
+            steps.starts[step->number - share->first + 1] = (uint32_t)steps.events.length;
+    }
+    mark_returns(&marks, replay);
+    out->failed |= !steps.starts || steps.events.failed || marks.failed;
+    if (!out->failed)
+        merge(qbdt, replay, share, &steps, &marks, out);
+    array_free(&marks.list);
+    text_free(&steps.events);
+    free(steps.starts);
+}

@@ -1,0 +1,64 @@
+/* export/coverage.drcov: the module's code that ran, as blocks. */
+#include <inttypes.h>
+
+#include "views/execution/export/export.h"
+#include "views/execution/views.h"
+
+enum { ENTRY_SIZE = 8 };
+
+struct coverage {
+    struct text entries;
+    uint64_t start, end; /* of the last block, from the module's base */
+    bool is_open;        /* its last instruction runs on into the next */
+};
+
+static void put_block(struct coverage *coverage)
+{
+    uint8_t entry[ENTRY_SIZE]; /* u32 offset, u16 size, and module 0 as a u16 */
+    store_le64(entry, coverage->start | (coverage->end - coverage->start) << 32);
+    if (coverage->end > coverage->start)
+        text_bytes(&coverage->entries, entry, sizeof entry);
+}
+
+/* Instructions come by address. Those that overlap, as rewritten code does, share a block. */
+static void cover(struct coverage *coverage, uint64_t offset, unsigned size, bool runs_on)
+{
+    bool joins = offset < coverage->end || (offset == coverage->end && coverage->is_open);
+    if (!joins || offset + size - coverage->start > UINT16_MAX) {
+        put_block(coverage);
+        coverage->start = offset;
+    }
+    coverage->end = max_u64(coverage->end, offset + size);
+    coverage->is_open = runs_on;
+}
+
+static bool write_coverage(const struct node *node, struct text *out, struct task *task)
+{
+    const struct trace *trace = qbdt_of(node)->trace;
+    uint64_t base = trace->header.module_base;
+    size_t count;
+    const struct code_row *rows = disassembly_rows(qbdt_of(node), ALL_FUNCTIONS, &count, task);
+    if (!rows)
+        return false;
+    struct coverage coverage = { 0 };
+    for (const struct code_row *row = rows; row < rows + count; row++) {
+        const struct spot *spot = &trace->code.spots.items[row->spot];
+        unsigned size = trace->code.insns.items[row->spot].size;
+        if (row->spot && row->runs && spot->pc >= base && spot->pc - base <= UINT32_MAX)
+            cover(&coverage, spot->pc - base, size ? size : trace->layout.code_unit,
+                  spot->flow == FLOW_NEXT || spot->flow == FLOW_UNKNOWN);
+    }
+    put_block(&coverage);
+    text_format(out,
+                "DRCOV VERSION: 2\nDRCOV FLAVOR: drcov\nModule Table: version 2, count 1\n"
+                "Columns: id, base, end, entry, path\n0, 0x%" PRIx64 ", 0x%" PRIx64 ", 0x0, ",
+                base, base + min_u64(coverage.end, UINT64_MAX - base));
+    text_module_path(out, &trace->header);
+    text_format(out, "\nBB Table: %zu bbs\n", coverage.entries.length / ENTRY_SIZE);
+    text_bytes(out, coverage.entries.data, coverage.entries.length);
+    out->failed |= coverage.entries.failed;
+    text_free(&coverage.entries);
+    return true;
+}
+
+const struct view drcov_file = { NODE_FILE, .write = write_coverage };

@@ -1,0 +1,293 @@
+/*
+ * export/tenet/TID.trace. A line is the difference between the thread's state at its instruction
+ * and at the one before, so a share's first line needs the chunk before it, and is its lead.
+ */
+#include "decoder/abi/effects/effects.h"
+#include "decoder/arch/address.h"
+#include "decoder/trace/replay/machine.h"
+#include "views/core/line_writer.h"
+#include "views/execution/export/export.h"
+#include "views/execution/threads.h"
+
+/* Tenet keeps showing a value until it is given another, and has no word for one not known. */
+#define UNKNOWN_VALUE 0x3f3f3f3f3f3f3f3f /* "????????" */
+
+enum {
+    MOST_REGISTERS = 32, /* Tenet's are the slots up to the stack pointer, on both architectures */
+    KEY_SIZE = 8,
+    STATE_MAX = (MOST_REGISTERS + 1) * (KEY_SIZE + PEN_HEX_MAX),
+    MOST_BYTES = 512, /* of one item, which bounds the text of a chunk */
+    ACCESS_MAX = KEY_SIZE + PEN_HEX_MAX + 2 * MOST_BYTES,
+};
+
+/* "x0=" for each slot, and then for the pc. */
+struct keys {
+    unsigned register_count;
+    char texts[MOST_REGISTERS + 1][KEY_SIZE];
+    uint8_t lengths[MOST_REGISTERS + 1];
+};
+
+struct state {
+    uint64_t known, pc;
+    uint64_t general[MOST_REGISTERS]; /* litter where not known */
+};
+
+/* What Tenet has been told of a thread, and what it has yet to be. */
+struct told {
+    struct state state;
+    uint64_t suspects; /* the registers likeliest to have changed since */
+    struct text accesses;
+};
+
+struct visit {
+    struct share share;
+    struct state opening;
+    struct told told;
+};
+
+static struct keys keys_of(const struct arch *arch)
+{
+    struct keys keys = { .register_count = arch->sp + 1U };
+    for (unsigned i = 0; i <= keys.register_count; i++) {
+        const char *name =
+            arch_register_name(arch, i < keys.register_count ? i : arch->pc, PART_64);
+        name = strcmp(name, "x29") == 0 ? "fp" : strcmp(name, "x30") == 0 ? "lr" : name;
+        size_t length = strlen(name);
+        memcpy(keys.texts[i], name, length);
+        keys.texts[i][length] = '=';
+        keys.lengths[i] = (uint8_t)(length + 1);
+    }
+    return keys;
+}
+
+ALWAYS_INLINE uint64_t take_registers(struct state *state, const uint64_t *general, uint64_t slots)
+{
+    uint64_t changed = 0;
+    for (; slots; slots &= slots - 1) {
+        unsigned slot = __builtin_ctzll(slots);
+        changed |= (uint64_t)(state->general[slot] != general[slot]) << slot;
+        state->general[slot] = general[slot];
+    }
+    return changed;
+}
+
+/* Moves the state on, and gives the registers that show otherwise than before. */
+ALWAYS_INLINE uint64_t advance(const struct keys *keys, struct told *told, const uint64_t *general,
+                               uint64_t known)
+{
+    struct state *state = &told->state;
+    uint64_t all = BIT(keys->register_count) - 1;
+    uint64_t changed = take_registers(state, general, told->suspects & all);
+    if (unlikely(memcmp(state->general, general, keys->register_count * sizeof *general) != 0))
+        changed |= take_registers(state, general, all);
+    changed = (changed & known) | (state->known ^ known);
+    state->known = known;
+    return changed & all;
+}
+
+ALWAYS_INLINE void pen_line(struct pen *pen, const struct keys *keys, const struct state *state,
+                            uint64_t changed, const struct text *accesses)
+{
+    for (; changed; changed &= changed - 1) {
+        unsigned slot = __builtin_ctzll(changed);
+        pen_padded(pen, keys->texts[slot], keys->lengths[slot], KEY_SIZE);
+        pen_hex(pen, state->known >> slot & 1 ? state->general[slot] : UNKNOWN_VALUE);
+        pen_char(pen, ',');
+    }
+    pen_padded(pen, keys->texts[keys->register_count], keys->lengths[keys->register_count],
+               KEY_SIZE);
+    pen_hex(pen, state->pc);
+    if (accesses->length)
+        pen_bytes(pen, accesses->data, accesses->length);
+    pen_char(pen, '\n');
+}
+
+ALWAYS_INLINE void put_line(struct text *out, const struct keys *keys, const struct told *told,
+                            uint64_t changed)
+{
+    struct pen pen = pen_take(out, STATE_MAX + told->accesses.length);
+    pen_line(&pen, keys, &told->state, changed, &told->accesses);
+    pen_return(out, &pen);
+}
+
+ALWAYS_INLINE void pen_item_start(struct pen *pen, bool is_read, uint64_t address)
+{
+    pen_bytes(pen, is_read ? ",mr=" : ",mw=", 4);
+    pen_hex(pen, address);
+    pen_char(pen, ':');
+}
+
+/* A read of unknown bytes tells nothing, but a write of them must replace what Tenet holds. */
+ALWAYS_INLINE void put_accesses(struct text *out, const struct trace *trace,
+                                const struct step *step, enum direction direction)
+{
+    struct access access;
+    for (unsigned i = 0; i < step->access_count; i++) {
+        if (!step_access(trace, step, i, direction, &access) || !access.size ||
+            (!access.value_known && direction == DIRECTION_READ))
+            continue;
+        struct pen pen = pen_take(out, ACCESS_MAX);
+        pen_item_start(&pen, direction == DIRECTION_READ, access.address);
+        size_t end = pen.at + 2 * min_u64(access.size, MOST_BYTES);
+        for (unsigned half = 0; pen.at < end; half ^= 1)
+            pen_digits(&pen,
+                       access.value_known ? __builtin_bswap64(access.value[half]) : UNKNOWN_VALUE,
+                       16);
+        pen.at = end;
+        pen_return(out, &pen);
+    }
+}
+
+/* Tenet takes a tagged address for another place, so this is the pointer as the program has it. */
+static uint64_t tagged_address(const struct arch *arch, const struct call *call,
+                               const struct effect *effect)
+{
+    uint64_t pointer =
+        effect->argument != NO_ARGUMENT ? call->arguments[effect->argument] : call->result;
+    bool leads_there =
+        effect->argument != NO_ARGUMENT || address_untagged(arch, pointer) == effect->address;
+    return effect->address | (leads_there ? pointer & ~address_mask(arch) : 0);
+}
+
+/* A write whose extent is in doubt is left out: Tenet would blame it for bytes that it spared. */
+static void put_effect(struct text *out, uint64_t address, const struct effect *effect)
+{
+    bool is_read = effect->kind == EFFECT_READ;
+    uint64_t size = is_read                          ? effect->byte_count
+                    : effect->extent == EXTENT_EXACT ? effect->size
+                                                     : 0;
+    size += is_read && effect->ends_in_nul && size + 1 == effect->size;
+    if (!size || effect->is_context)
+        return;
+    struct pen pen = pen_take(out, ACCESS_MAX);
+    pen_item_start(&pen, is_read, address);
+    for (size_t i = 0; i < min_u64(size, MOST_BYTES); i++)
+        pen_digits(&pen,
+                   i < effect->byte_count                         ? effect->bytes[i]
+                   : effect->ends_in_nul && i + 1 == effect->size ? 0
+                   : effect->kind == EFFECT_FILL                  ? effect->fill
+                                                                  : UNKNOWN_VALUE,
+                   2);
+    pen_return(out, &pen);
+}
+
+static void put_effects(struct text *out, const struct trace *trace, const struct replay *replay,
+                        const struct call *call)
+{
+    struct effects effects;
+    if (!effects_of(trace, replay, call, NULL, &effects))
+        return;
+    for (const struct effect *effect = effects.list; effect < effects.list + effects.count;
+         effect++)
+        put_effect(out, tagged_address(trace->arch, call, effect), effect);
+}
+
+/* Writes the step's line unless `out` is NULL, and keeps its accesses for the next. */
+ALWAYS_INLINE void tell(const struct trace *trace, const struct keys *keys, struct told *told,
+                        const struct replay *replay, const struct step *step, struct text *out)
+{
+    uint64_t changed = advance(keys, told, step->before->general, step->before->known);
+    told->state.pc = step->spot ? trace->code.spots.items[step->spot].pc : UNKNOWN_VALUE;
+    if (out)
+        put_line(out, keys, told, changed);
+    told->suspects = step->listed;
+    told->accesses.length = 0;
+    if (step->access_count) {
+        put_accesses(&told->accesses, trace, step, DIRECTION_READ);
+        put_accesses(&told->accesses, trace, step, DIRECTION_WRITE);
+    }
+    if (step->outgoing)
+        put_effects(&told->accesses, trace, replay, replay_call(replay, step->outgoing));
+}
+
+static bool measure(const struct qbdt *qbdt, struct replay *replay, struct visits *visits)
+{
+    const struct keys keys = keys_of(qbdt->trace->arch);
+    struct visit *visit = NULL;
+    for (const struct step *step; (step = machine_step(replay));) {
+        if (unlikely(!visit || visit->share.thread != step->thread) &&
+            !(visit = (struct visit *)visits_get(visits, step)))
+            return false;
+        struct text line = { .counting = true };
+        tell(qbdt->trace, &keys, &visit->told, replay, step, &line);
+        if (unlikely(visit->told.accesses.failed))
+            return false;
+        if (unlikely(step->number == visit->share.first))
+            visit->opening = visit->told.state;
+        else
+            visit->share.body_bytes += line.length;
+        visit->share.last = step->number;
+    }
+    return true;
+}
+
+static void join(const struct qbdt *qbdt, struct share *share, struct share *previous,
+                 struct text *leads)
+{
+    const struct keys keys = keys_of(qbdt->trace->arch);
+    const struct state *opening = &((struct visit *)share)->opening;
+    struct told told = previous ? ((struct visit *)previous)->told : (struct told){ 0 };
+    uint64_t changed = advance(&keys, &told, opening->general, opening->known);
+    told.state.pc = opening->pc;
+    put_line(leads, &keys, &told, previous ? changed : BIT(keys.register_count) - 1);
+}
+
+static void release(struct share *share)
+{
+    text_free(&((struct visit *)share)->told.accesses);
+}
+
+static void write_body(const struct qbdt *qbdt, struct replay *replay, const struct share *share,
+                       struct text *out)
+{
+    const struct keys keys = keys_of(qbdt->trace->arch);
+    struct told told = { 0 };
+    for (const struct step *step; (step = machine_step(replay)) && step->number <= share->last;)
+        if (step->thread == share->thread)
+            tell(qbdt->trace, &keys, &told, replay, step,
+                 step->number == share->first ? NULL : out);
+    out->failed |= told.accesses.failed;
+    text_free(&told.accesses);
+}
+
+static const struct share_format tenet_format = {
+    .visit_size = sizeof(struct visit),
+    .measure = measure,
+    .join = join,
+    .release = release,
+    .write = write_body,
+};
+
+static const struct thread_naming naming = { "", ".trace", NODE_FILE };
+
+static bool open_file(const struct node *node, struct log *log, struct task *task)
+{
+    struct qbdt *qbdt = qbdt_of(node);
+    return shares_open(&qbdt->tenet_shares, &tenet_format, qbdt, node_thread(node), log, task);
+}
+
+static const struct view tenet_file = { NODE_FILE, .exists = thread_exists, .open = open_file };
+
+static const struct view *resolve_file(const char *name, struct question *question)
+{
+    return threads_ask(name, &naming, question) ? &tenet_file : NULL;
+}
+
+static bool list_files(const struct node *folder, const struct listing *listing, struct task *task)
+{
+    return threads_list(folder, &naming, listing, &task->error);
+}
+
+const struct view tenet_folder = {
+    NODE_FOLDER,
+    .resolve = resolve_file,
+    .list = list_files,
+    .help =
+        "TID.trace is one thread for the Tenet plug-in of IDA, a line for each instruction:\n\n"
+        "  REGISTER=VALUE,...,pc=ADDRESS,mr=ADDRESS:BYTES,mw=ADDRESS:BYTES\n\n"
+        "The registers and accesses are the effects of the instruction before, and the first\n"
+        "line has every register. Addresses are runtime ones. What a library or system call is\n"
+        "known to read and write counts as the effect of the instruction that made it.\n\n"
+        "The format cannot say that a value is not known, so such a register is given as\n"
+        "0x3f3f3f3f3f3f3f3f, and such a written byte as 3f: question marks in ASCII.\n",
+};

@@ -1,0 +1,139 @@
+/* info.txt: the header, the counts, what was lost, and what limits the views. */
+#include <inttypes.h>
+
+#include "views/core/escape.h"
+#include "views/execution/views.h"
+
+static const char *const os_names[] = { "unknown", "ios", "android", "linux" };
+
+static void put_count(struct text *out, uint64_t count, const char *noun, const char *after)
+{
+    text_count(out, count, noun);
+    text_put(out, after);
+}
+
+static void put_losses(struct text *out, const struct losses *losses)
+{
+    for (size_t i = 0; i < min_u64(losses->count, LOSSES_KEPT); i++) {
+        text_message(out, losses->messages[i]);
+        text_char(out, '\n');
+    }
+    if (losses->count > LOSSES_KEPT)
+        text_format(out, "and %" PRIu64 " more\n", losses->count - LOSSES_KEPT);
+}
+
+static void warn_of_lacks(const struct qbdt *qbdt, struct text *out)
+{
+    const struct trace *trace = qbdt->trace;
+    if (!trace_has(trace, HAS_MEMORY) && !qbdt->census.reads && !qbdt->census.writes)
+        text_put(out, "the trace has no memory accesses, so the views of memory are empty\n");
+    if (!trace_has(trace, HAS_DIFFS))
+        text_put(out, "the trace has no register diffs, so registers are ? but at anchors and "
+                      "where a record lists them\n");
+    if (trace->facts.habits.silent >> trace->arch->flags & 1)
+        text_put(out, "the trace has no flags but in anchors, so they are ? once written\n");
+    uint64_t nowhere = trace->code.spots.items[NO_SPOT].runs;
+    if (nowhere)
+        put_count(out, nowhere, "instruction", " ran before any anchor, at an address that is ?\n");
+    if (trace->facts.codeless > nowhere)
+        put_count(out, trace->facts.codeless - nowhere, "instruction",
+                  " ran with no code bytes, so the disassembly is ? and calls may be missed: "
+                  "-o image=FILE supplies them\n");
+}
+
+static void warn_of_guesses(const struct trace *trace, struct text *out)
+{
+    const struct header *header = &trace->header;
+    if (header->os_guessed && header->os != OS_UNKNOWN)
+        text_format(out, "the header names no system: %s is guessed from the module's path\n",
+                    os_names[header->os]);
+    else if (header->os_guessed)
+        text_put(out, "the header names no system and none can be guessed: system calls are named "
+                      "as on Linux unless they are made as on Darwin\n");
+    if (!header_slide_is_sound(header))
+        text_put(out,
+                 "module_slide is larger than module_base, so addresses are left as they ran\n");
+    if (trace_has(trace, HAS_VECTORS) && trace->vectors == LAYOUT_UNSAID &&
+        !trace->facts.vector_layout_proved)
+        text_put(out,
+                 "nothing shows how anchors lay out vector registers, so it is guessed from the "
+                 "version: -o vectors=pairs or halves settles it\n");
+    if (trace->facts.habits.vectors_missed)
+        text_put(out,
+                 "the recorder missed vector diffs, so a vector register that is written with no "
+                 "diff is ? until the next anchor\n");
+    if (trace->facts.has_missed_results)
+        text_put(out, "the recorder wrote no diffs for system calls, so x0 is ? after one\n");
+    if (trace->facts.has_doubtful_api)
+        text_put(
+            out,
+            "API ids are cut to 8 bits in this version, and a name that ends in ? is in doubt\n");
+    if (trace->facts.ends_in_zeros)
+        text_put(out, "the records end in zeros, which are not read as instructions\n");
+    if (symbols_warning(trace->symbols)) {
+        text_message(out, symbols_warning(trace->symbols));
+        text_char(out, '\n');
+    }
+}
+
+void info_report(const struct qbdt *qbdt, struct report *report)
+{
+    const struct trace *trace = qbdt->trace;
+    put_count(&report->summary, trace_length(trace), "instruction", ", ");
+    put_count(&report->summary, qbdt->names.order.count, "function", ", ");
+    put_count(&report->summary, qbdt->thread_count, "thread", "\n");
+    put_losses(&report->damage, &trace->blocks.losses);
+    put_losses(&report->damage, &trace->facts.losses);
+    warn_of_lacks(qbdt, &report->warnings);
+    warn_of_guesses(trace, &report->warnings);
+}
+
+static void put_header(struct text *out, const struct header *header)
+{
+    static const char *const flag_names[HEADER_FLAG_COUNT] = {
+        "HAS_MEM", "HAS_NZCV",   "REG_DIFF",         "HAS_CODE",    "PC_DELTA",  "OLD_VALUE",
+        "HAS_FPR", "COMPRESSED", "BLOCK_COMPRESSED", "BRANCH_HINT", "CALL_META", "MEMIMG",
+    };
+    text_format(out,
+                "format: QBDT\nversion: %" PRIu32 "\narch: %s\nos: %s\nmodule: ", header->version,
+                header->arch->name, os_names[header->os]);
+    text_escaped(out, header->module, strlen(header->module));
+    text_format(out,
+                "\nmodule_base: 0x%" PRIx64 "\nmodule_slide: 0x%" PRIx64 "\ntrace_start: 0x%" PRIx64
+                "\ntrace_end: 0x%" PRIx64 "\nflags: 0x%" PRIx64,
+                header->module_base, header->module_slide, header->trace_start, header->trace_end,
+                header->flags);
+    for (unsigned bit = 0; bit < HEADER_FLAG_COUNT; bit++)
+        if (header->flags >> bit & 1)
+            text_format(out, " %s", flag_names[bit]);
+    text_format(out, "\ncompression: %s\n",
+                header->flags & HAS_BLOCKS      ? "blocks"
+                : header->flags & HAS_ONE_FRAME ? "single frame"
+                                                : "none");
+}
+
+static void put_counts(struct text *out, const struct qbdt *qbdt)
+{
+    const struct trace *trace = qbdt->trace;
+    text_format(out, "addresses: %s\n", trace->runtime_addresses ? "runtime" : "static");
+    if (trace_has(trace, HAS_VECTORS))
+        text_format(out, "vectors: %s\n", trace->facts.habits.vector_pairs ? "pairs" : "halves");
+    text_format(out,
+                "instructions: %" PRIu64 "\nreads: %" PRIu64 "\nwrites: %" PRIu64
+                "\nfunctions: %zu\nthreads: %zu\nsymbols: %zu\n",
+                trace_length(trace), qbdt->census.reads, qbdt->census.writes,
+                qbdt->names.order.count, qbdt->thread_count, symbols_count(trace->symbols));
+}
+
+static bool write_info(const struct node *node, struct text *out, struct task *task)
+{
+    const struct error *failure;
+    if (!tree_outcome(node_tree(node), &failure, task))
+        return false;
+    put_header(out, &qbdt_of(node)->trace->header);
+    if (!failure)
+        put_counts(out, qbdt_of(node));
+    return tree_write_findings(node_tree(node), out, task);
+}
+
+const struct view info_file = { NODE_FILE, .early = true, .write = write_info };

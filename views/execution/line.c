@@ -1,0 +1,78 @@
+#include "views/execution/line.h"
+
+#include "views/execution/call_line.h"
+
+static void put_register(struct text *out, const struct trace *trace,
+                         const struct registers *registers, unsigned slot, enum part part)
+{
+    if (slot >= VECTOR_SLOT && !trace_has(trace, HAS_VECTORS))
+        return;
+    text_char(out, ' ');
+    text_put(out, arch_register_name(trace->arch, slot, part));
+    text_char(out, '=');
+    text_register(out, trace->arch, registers, slot, part);
+}
+
+static void put_accesses(struct text *out, const struct trace *trace, const struct step *step,
+                         enum direction direction)
+{
+    struct pen pen = pen_take(out, (size_t)step->access_count * LINE_ACCESS_MAX);
+    struct access access;
+    for (unsigned i = 0; i < step->access_count; i++)
+        if (step_access(trace, step, i, direction, &access))
+            pen_line_access(&pen, &access, direction);
+    pen_return(out, &pen);
+}
+
+static void put_outputs(struct text *out, const struct trace *trace, const struct step *step)
+{
+    const struct insn *insn = &trace->code.insns.items[step->spot];
+    size_t start = out->length;
+    text_put(out, " =>");
+    size_t first = out->length;
+    for (unsigned i = 0; i < insn->write_count; i++)
+        put_register(out, trace, step->after, insn->writes[i].slot, insn->writes[i].part);
+    struct surprises surprises = step_surprises(trace, step);
+    for (uint64_t left = surprises.general; left; left &= left - 1)
+        put_register(out, trace, step->after, __builtin_ctzll(left), PART_64);
+    for (uint64_t left = surprises.vectors; left; left &= left - 1)
+        put_register(out, trace, step->after, VECTOR_SLOT + __builtin_ctzll(left), PART_64);
+    put_accesses(out, trace, step, DIRECTION_WRITE);
+    if (out->length == first)
+        out->length = start;
+}
+
+void line_write_fully(const struct qbdt *qbdt, const struct replay *replay, const struct step *step,
+                      struct text *out)
+{
+    const struct trace *trace = qbdt->trace;
+    const struct insn *insn = &trace->code.insns.items[step->spot];
+    const struct form *form = &qbdt->forms.list.items[step->spot];
+    text_decimal(out, step->number);
+    size_t head_start = out->length;
+    text_bytes(out, qbdt->forms.heads.data + form->head, form->head_length);
+    size_t head_end = out->length;
+    for (unsigned i = 0; i < insn->read_count; i++)
+        put_register(out, trace, step->before, insn->reads[i].slot, insn->reads[i].part);
+    put_accesses(out, trace, step, DIRECTION_READ);
+    put_outputs(out, trace, step);
+    if (step->outgoing) {
+        text_put(out, " # ");
+        call_write(qbdt, replay, replay_call(replay, step->outgoing), out);
+    } else if (step->outcome != BRANCH_NOT_TAKEN) {
+        text_put(out, step->outcome == BRANCH_TAKEN ? " # taken" : " # ?");
+    }
+    if (out->length == head_end && !out->failed)
+        out->length = head_start + form->bare_length;
+    text_char(out, '\n');
+}
+
+void line_write(const struct qbdt *qbdt, const struct replay *replay, const struct step *step,
+                struct text *out)
+{
+    struct numbering numbering = { 0 };
+    if (out->counting)
+        line_write_inline(qbdt, replay, step, &numbering, out, true);
+    else
+        line_write_inline(qbdt, replay, step, &numbering, out, false);
+}

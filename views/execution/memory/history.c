@@ -1,0 +1,95 @@
+/* memory/BUFFER/history.txt. */
+#include "views/execution/access_line.h"
+#include "views/execution/call_line.h"
+#include "views/execution/memory/buffer.h"
+#include "views/execution/memory/memory.h"
+
+enum { MOST_SHOWN = 32 /* bytes of a call's range */ };
+
+struct writing {
+    const struct qbdt *qbdt;
+    const struct buffer *buffer;
+    struct span span;
+    struct text *out;
+    struct numbering numbering;
+};
+
+static void write_call(const struct writing *writing, const struct touch *touch)
+{
+    const struct effect *range = &touch->range;
+    struct text *out = writing->out;
+    int16_t values[MOST_SHOWN];
+    size_t count = effect_byte(range, 0) < 0 ? 0 : min_u64(range->size, MOST_SHOWN);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (int16_t)effect_byte(range, i);
+    text_hex(out, range->address);
+    text_char(out, ' ');
+    if (range->extent == EXTENT_EXACT)
+        text_decimal(out, range->size);
+    else
+        text_char(out, '?');
+    text_put(out, count ? " ? " : " ? ?");
+    text_value_bytes(out, values, count);
+    text_char(out, ' ');
+    text_value_column(out, values, count);
+    text_put(out, " # ");
+    call_write(writing->qbdt, touch->replay, replay_call(touch->replay, touch->step->outgoing),
+               out);
+    text_char(out, '\n');
+}
+
+static void visit(void *context, const struct touch *touch)
+{
+    struct writing *writing = context;
+    const struct effect *range = &touch->range;
+    enum direction direction = range->kind == EFFECT_READ ? DIRECTION_READ : DIRECTION_WRITE;
+    if (touch->role > TOUCH_EMPTY || !span_holds(writing->span, touch->step->number))
+        return;
+    /* A string of unknown length is not known to be read any further than it is known. */
+    if (range->extent == EXTENT_STRING && direction == DIRECTION_READ &&
+        range->address + range->byte_count < writing->buffer->address)
+        return;
+    struct pen pen = pen_take(writing->out, ACCESS_LINE_MAX);
+    pen_step_place(&pen, writing->qbdt, touch->step, &writing->numbering);
+    pen_bytes(&pen, direction == DIRECTION_READ ? "R " : "W ", 2);
+    if (touch->access)
+        pen_access_rest(&pen, writing->qbdt->trace, touch->access, direction);
+    pen_return(writing->out, &pen);
+    if (!touch->access)
+        write_call(writing, touch);
+}
+
+static bool may_have(const struct log *log, size_t chunk)
+{
+    const struct qbdt *qbdt = log->trace;
+    const struct buffer *buffer = log->context;
+    return footprint_meets(&qbdt->census.footprints.items[chunk], buffer->address,
+                           buffer->address + (buffer->size - 1));
+}
+
+static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
+                        struct error *error)
+{
+    struct writing writing = { log->trace, log->context, span, .out = out };
+    struct memory memory = memory_of(writing.qbdt);
+    struct visitor visitor = { writing.buffer->address,
+                               writing.buffer->address + (writing.buffer->size - 1), visit,
+                               &writing };
+    struct replay *replay = replay_open(memory.trace, chunk, error);
+    return replay && touches_of_chunk(&memory, chunk, replay, &visitor, error) &&
+           (!out->failed || fail_memory(error));
+}
+
+static bool open_history(const struct node *node, struct log *log, struct task *task)
+{
+    struct buffer_name name;
+    buffer_parse(word_of(node_question(node)->word), &name);
+    qbdt_log(node, log, write_chunk, 0);
+    log->may_have = may_have;
+    log->close = log_free_context;
+    if (!(log->context = malloc(sizeof(struct buffer))))
+        return fail_memory(&task->error);
+    return buffer_settle(qbdt_of(node), &name, (struct moment){ 0 }, log->context, &task->error);
+}
+
+const struct view buffer_history_file = { NODE_FILE, .open = open_history, .cuts = true };

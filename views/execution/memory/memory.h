@@ -1,0 +1,39 @@
+/* The views of memory: memory/, search/text, search/bytes and calls/N/. */
+#pragma once
+
+#include "decoder/analysis/memory/regions.h"
+#include "decoder/analysis/memory/string_list.h"
+#include "views/execution/execution.h"
+
+extern const struct view buffer_history_file, dump_file, raw_dump_file;
+extern const struct view regions_file, strings_file;
+extern const struct view text_search_folder, bytes_search_folder;
+
+/* What is found on first need, each behind its `struct once`. */
+struct memory_findings {
+    struct once regions_once, strings_once;
+    regions regions;
+    struct string_list strings;
+};
+
+struct memory_findings *memory_findings_open(struct error *error);
+void memory_findings_close(struct memory_findings *findings);
+
+/* The `resolve` of calls/: a moment names the call that runs then. */
+const struct view *call_resolve(const char *name, struct question *question);
+
+static inline struct memory memory_of(const struct qbdt *qbdt)
+{
+    return (struct memory){ qbdt->trace, qbdt->census.footprints.items, qbdt->threads };
+}
+
+/* Values are bytes, or negative where not known. */
+void text_value_bytes(struct text *out, const int16_t *values, size_t count);  /* 61??63 */
+void text_value_column(struct text *out, const int16_t *values, size_t count); /* |a.c| */
+
+/* `N ADDRESS LEN R|W`, with which the lines of strings.txt and of the searches start. */
+void text_sighting(struct text *out, uint64_t number, uint64_t address, uint64_t size,
+                   bool is_written);
+
+/* The instructions of `span` that are in the chunk. */
+struct span span_in_chunk(const struct log *log, size_t chunk, struct span span);
