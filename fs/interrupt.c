@@ -37,7 +37,7 @@ static uint64_t pending_signals(pid_t thread)
  * because its window was resized, and a shell because a job ended, so those signals are made to
  * wait. The kernel reports only once, which is why this looks again on every call.
  */
-bool asker_gave_up(void *request)
+bool request_is_interrupted(void *request)
 {
     const uint64_t routine = BIT(SIGWINCH) | BIT(SIGCHLD) | BIT(SIGURG) | BIT(SIGPROF);
     if (!fuse_req_interrupted(request))

@@ -38,8 +38,8 @@ static struct inode *inode_of(fuse_req_t request, fuse_ino_t handle)
 
 static struct task task_of(fuse_req_t request)
 {
-    return (struct task){ .interrupted = asker_gave_up,
-                          .asker = request,
+    return (struct task){ .interrupted = request_is_interrupted,
+                          .requester = request,
                           .stopping = &served_of(request)->stopping };
 }
 

@@ -6,5 +6,5 @@
 /* QBDT comes last: its header check says what an unknown file looks like. */
 const struct format *format_for(const char *path)
 {
-    return ctf_recognises(path) ? &ctf_format : &qbdt_format;
+    return ctf_recognises(path) ? &ctf_format : &execution_format;
 }

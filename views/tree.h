@@ -20,8 +20,8 @@ struct tree_options {
     enum vector_option vectors;
     bool nocache; /* neither load nor save an index, and write nothing that outlives the tree */
     uint64_t cache_bytes;
-    unsigned threads;   /* at most MAX_THREADS */
-    struct grain grain; /* only with `nocache` */
+    unsigned threads;               /* at most MAX_THREADS */
+    struct chunk_sizes chunk_sizes; /* only with `nocache` */
 };
 
 /* What to tell the user of a trace. Every line is escaped and ends in a newline. */

@@ -8,7 +8,7 @@ static const uint32_t darwin_svc = 0xd4001001; /* svc #0x80 */
 
 static bool is_darwin(const struct trace *trace, const struct call *call)
 {
-    const struct insn *insn = &trace->code.insns.items[call->site];
+    const struct insn *insn = trace_insn(trace, call->site);
     if (trace->header.os != OS_UNKNOWN)
         return trace->header.os == OS_IOS;
     return (insn->size == 4 && load_le32(insn->bytes) == darwin_svc) ||

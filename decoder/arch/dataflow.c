@@ -198,8 +198,8 @@ static void parse(struct statement *statement, const struct arch *arch, const ch
     statement_parse(statement, arch, mnemonic, text + length);
 }
 
-void moves_of(const struct arch *arch, const struct insn *insn, const char *text,
-              struct moves *moves)
+void dataflow_of(const struct arch *arch, const struct insn *insn, const char *text,
+                 struct dataflow *moves)
 {
     char mnemonic[INSN_TEXT_MAX];
     struct statement statement;

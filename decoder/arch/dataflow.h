@@ -48,15 +48,15 @@ enum origin {
 
 enum { MAX_MOVES = 96, MAX_RESULTS = 20 };
 
-struct moves {
+struct dataflow {
     uint8_t count, result_count, origin;
     struct move items[MAX_MOVES];
     struct result results[MAX_RESULTS]; /* each place once, with the bytes whose old value goes */
 };
 
 /* `text` is the disassembly of `insn`. A system call has no moves: its effects are the call's. */
-void moves_of(const struct arch *arch, const struct insn *insn, const char *text,
-              struct moves *moves);
+void dataflow_of(const struct arch *arch, const struct insn *insn, const char *text,
+                 struct dataflow *moves);
 
 /* PLACE_NONE for the stack pointer, the pc and NO_SLOT. */
 unsigned place_of_slot(const struct arch *arch, unsigned slot);

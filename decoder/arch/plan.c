@@ -78,7 +78,7 @@ struct piece plan_member(const struct plan *plan, unsigned index, unsigned membe
 
 void plan_write(struct plan *plan, unsigned place, uint64_t bytes)
 {
-    struct moves *moves = plan->moves;
+    struct dataflow *moves = plan->moves;
     unsigned i = 0;
     while (i < moves->result_count && moves->results[i].place != place)
         i++;
@@ -103,7 +103,7 @@ void plan_replace(struct plan *plan, struct piece to)
 
 void plan_move(struct plan *plan, struct move move)
 {
-    struct moves *moves = plan->moves;
+    struct dataflow *moves = plan->moves;
     if (move.from == PLACE_NONE || !move.from_bytes || !move.to_bytes)
         return;
     for (struct move *old = moves->items; old < moves->items + moves->count; old++) {

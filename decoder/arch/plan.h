@@ -13,7 +13,7 @@ struct plan {
     const struct arch *arch;
     const struct insn *insn;
     const struct statement *statement;
-    struct moves *moves;
+    struct dataflow *moves;
     uint8_t flags_read, flags_written;
     bool overflowed;
 };

@@ -6,8 +6,8 @@
 
 #include <stdint.h>
 
-struct grain {
-    uint32_t chunk_items;     /* the most instructions in a chunk */
-    uint32_t block_bytes;     /* up to which small blocks are read as one; at most the default */
-    uint32_t rehearsed_items; /* how many are gone through twice */
+struct chunk_sizes {
+    uint32_t chunk_items;   /* the most instructions in a chunk */
+    uint32_t block_bytes;   /* up to which small blocks are read as one; at most the default */
+    uint32_t prepass_items; /* how many are gone through twice */
 };

@@ -10,7 +10,7 @@ enum error_kind {
     ERROR_FAILED,      /* bad input, or the system refused */
     ERROR_NO_MEMORY,   /* an allocation failed */
     ERROR_NOT_FOUND,   /* a name that names nothing */
-    ERROR_INTERRUPTED, /* the asker gave up, or the mount is going away */
+    ERROR_INTERRUPTED, /* the requester gave up, or the mount is going away */
     ERROR_LIMIT,       /* past a limit that the manual states */
 };
 

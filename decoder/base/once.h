@@ -14,7 +14,7 @@ void once_init(struct once *once);
 
 /*
  * True once `work` has succeeded, here or on another thread. If it fails or is interrupted, it must
- * leave nothing behind: the next asker tries again.
+ * leave nothing behind: the next requester tries again.
  */
 bool once_run(struct once *once, bool (*work)(void *context, struct task *task), void *context,
               struct task *task);

@@ -7,7 +7,7 @@ enum { POLL_NANOSECONDS = 20 * 1000 * 1000, NANOSECONDS = 1000 * 1000 * 1000 };
 bool task_continue(struct task *task)
 {
     if ((task->stopping && atomic_load(task->stopping)) ||
-        (task->interrupted && task->interrupted(task->asker)))
+        (task->interrupted && task->interrupted(task->requester)))
         return fail_as(&task->error, ERROR_INTERRUPTED, "interrupted");
     return true;
 }

@@ -10,8 +10,8 @@
 #include "decoder/base/error.h"
 
 struct task {
-    bool (*interrupted)(void *asker); /* may be NULL */
-    void *asker;
+    bool (*interrupted)(void *requester); /* may be NULL */
+    void *requester;
     const atomic_bool *stopping; /* may be NULL; set when the whole mount is going away */
     struct error error;
 };

@@ -43,7 +43,7 @@ struct call {
     uint64_t thread_count; /* how many instructions the thread had run before it */
     uint32_t parent, depth, thread;
     uint32_t function;  /* of a call of traced code */
-    uint32_t site;      /* the spot from which the parent made it */
+    uint32_t site;      /* the site from which the parent made it */
     uint32_t api, objc; /* 1 more than where the record lies, or 0: see replay_api() */
     uint32_t serial;    /* which of the calls begun in its chunk it is */
     uint16_t flags;

@@ -1,8 +1,8 @@
 /*
- * Every instruction that the trace holds or ran, decoded once. A spot is one address with the bytes
+ * Every instruction that the trace holds or ran, decoded once. A site is one address with the bytes
  * in force there from some instruction on, so code that modifies itself has several at an address.
  *
- * Only the indexing thread adds, and adding moves the spots: hold ids across it, not pointers.
+ * Only the indexing thread adds, and adding moves the sites: hold ids across it, not pointers.
  */
 #pragma once
 
@@ -14,15 +14,15 @@
 #define NEVER UINT64_MAX
 
 enum {
-    NO_SPOT = 0, /* also stands for an instruction whose address is not known */
-    MAX_SPOTS = 1 << 24,
+    NO_SITE = 0, /* also stands for an instruction whose address is not known */
+    MAX_SITES = 1 << 24,
     FLOW_UNKNOWN = FLOW_SYSCALL + 1, /* no bytes, or none that decode */
 };
 
-/* In a stride's `writes`, in place of sp: it loads the link register from memory. */
+/* In a hot's `writes`, in place of sp: it loads the link register from memory. */
 #define LINK_LOADED ((uint32_t)1 << 31)
 
-struct spot {
+struct site {
     uint64_t pc;    /* runtime */
     uint64_t since; /* the first instruction number for which these bytes hold */
     uint64_t runs;
@@ -36,7 +36,7 @@ struct spot {
     uint32_t function;    /* that starts here, once it has been entered */
     uint32_t owner;       /* the function that it first ran in, or whose symbol covers it */
     uint32_t judged_for;  /* the last function whose jump here was judged to be no tail call */
-    uint32_t older, much_older, age; /* the spots before it at this address, and their number */
+    uint32_t older, much_older, age; /* the sites before it at this address, and their number */
     uint32_t text;
     bool recorded; /* the bytes are the trace's, not the image's */
     bool has_symbol, in_symbol, doubted;
@@ -45,34 +45,34 @@ struct spot {
 };
 
 /*
- * All that running an instruction needs of its spot. Each block flushes the CPU's caches, so the
+ * All that running an instruction needs of its site. Each block flushes the CPU's caches, so the
  * speed of a replay hangs on how small this is.
  */
-struct stride {
+struct hot_site {
     uint64_t pc;
-    uint32_t next[2];       /* spots that have followed it: the one after it, and one elsewhere */
+    uint32_t next[2];       /* sites that have followed it: the one after it, and one elsewhere */
     uint32_t reads, writes; /* of the first 31 slots, which have the arguments and the link */
-    uint16_t runs;          /* that are not yet in the spot's */
-    int16_t sp_step;        /* what it adds to the stack pointer, unless BAR_DASH */
-    uint8_t flow, size, sp_kind, bars;
+    uint16_t runs;          /* that are not yet in the site's */
+    int16_t sp_step;        /* what it adds to the stack pointer, unless SLOW_ALWAYS */
+    uint8_t flow, size, sp_kind, slow_flags;
 };
 
-enum { STRIDE_SLOT_COUNT = 31 };
+enum { HOT_SLOT_COUNT = 31 };
 
 /* What keeps an instruction off the fast ways. */
-enum bar {
-    BAR_NZCV = 15,        /* it does not write the flags, so a change of them is news */
-    BAR_DASH = 1 << 4,    /* it takes more than a dash does: see dash.h */
-    BAR_START = 1 << 5,   /* it may start a function */
-    BAR_CHANGED = 1 << 6, /* its address has other bytes at other times */
+enum slow_flag {
+    SLOW_NZCV = 15,        /* it does not write the flags, so a change of them is news */
+    SLOW_ALWAYS = 1 << 4,  /* it takes more than the fast path does: see fast_path.h */
+    SLOW_START = 1 << 5,   /* it may start a function */
+    SLOW_CHANGED = 1 << 6, /* its address has other bytes at other times */
 };
 
 struct code {
-    ARRAY(struct spot) spots;
-    ARRAY(struct stride) strides; /* by spot */
-    ARRAY(struct insn) insns;     /* by spot; of size 0 where there are no bytes */
+    ARRAY(struct site) sites;
+    ARRAY(struct hot_site) hot_sites; /* by site */
+    ARRAY(struct insn) insns;         /* by site; of size 0 where there are no bytes */
     ARRAY(char) texts;
-    ARRAY(uint32_t) buckets; /* the newest spot of each address, chained */
+    ARRAY(uint32_t) buckets; /* the newest site of each address, chained */
     unsigned shift;
     bool has_vectors;
 };
@@ -81,35 +81,35 @@ bool code_open(struct code *code, const struct arch *arch, bool has_vectors, str
 void code_close(struct code *code);
 void code_saved(struct code *code, struct saved *saved);
 
-/* The spot in force at `pc` for instruction `number`, or NO_SPOT. */
+/* The site in force at `pc` for instruction `number`, or NO_SITE. */
 uint32_t code_find(const struct code *code, uint64_t pc, uint64_t number);
 
-/* Adds a spot without bytes, in force from `since` on if the address has one already. */
+/* Adds a site without bytes, in force from `since` on if the address has one already. */
 uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *error);
 
-/* Gives a spot its decoded bytes. */
+/* Gives a site its decoded bytes. */
 bool code_define(struct code *code, uint32_t id, const struct arch *arch, const struct insn *insn,
                  const char *text, struct error *error);
 
-/* From instruction `since` on, a function is known to start at the spot. */
+/* From instruction `since` on, a function is known to start at the site. */
 static inline void code_mark_start(struct code *code, uint32_t id, uint64_t since)
 {
-    code->spots.items[id].start_since = min_u64(code->spots.items[id].start_since, since);
-    code->spots.items[id].is_start = true;
-    code->strides.items[id].bars |= BAR_START;
+    code->sites.items[id].start_since = min_u64(code->sites.items[id].start_since, since);
+    code->sites.items[id].is_start = true;
+    code->hot_sites.items[id].slow_flags |= SLOW_START;
 }
 
 /* Notes that `to` has run right after `from`, so that it is found at once the next time. */
 static inline void code_link(struct code *code, uint32_t from, uint32_t to)
 {
-    struct stride *stride = &code->strides.items[from];
-    uint64_t pc = code->strides.items[to].pc;
+    struct hot_site *hot = &code->hot_sites.items[from];
+    uint64_t pc = code->hot_sites.items[to].pc;
     /* A record of zeros reads as the same address again, or as address 0: those need a look. */
-    if (pc && pc != stride->pc)
-        stride->next[pc != stride->pc + stride->size] = to;
+    if (pc && pc != hot->pc)
+        hot->next[pc != hot->pc + hot->size] = to;
 }
 
-/* Moves the strides' runs to their spots. */
+/* Moves the hot_sites' runs to their sites. */
 void code_count_runs(struct code *code);
 
 /* Forgets what has run. */
@@ -118,5 +118,5 @@ void code_rewind(struct code *code);
 /* The disassembly, or "?". */
 static inline const char *code_text(const struct code *code, uint32_t id)
 {
-    return code->texts.items + code->spots.items[id].text;
+    return code->texts.items + code->sites.items[id].text;
 }

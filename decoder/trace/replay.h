@@ -24,7 +24,7 @@ enum outcome { BRANCH_NOT_TAKEN, BRANCH_TAKEN, BRANCH_UNKNOWN };
 /* One executed instruction. It and what it points at last until the next replay_next(). */
 struct step {
     uint64_t number;
-    uint32_t spot; /* in `trace->code`; NO_SPOT if even its address is not known */
+    uint32_t site; /* in `trace->code`; NO_SITE if even its address is not known */
     uint8_t outcome;
     bool entered; /* it is the first instruction of `call` */
     uint32_t thread, function;

@@ -3,14 +3,15 @@
 #include "decoder/base/hash.h"
 #include "decoder/trace/replay.h"
 
-enum { CHUNK_INSTRUCTIONS = 48 << 10, REHEARSED_INSTRUCTIONS = 2 << 20 };
+enum { CHUNK_INSTRUCTIONS = 48 << 10, PREPASS_INSTRUCTIONS = 2 << 20 };
 
-static struct grain fill_in(struct grain grain)
+static struct chunk_sizes fill_in(struct chunk_sizes chunk_sizes)
 {
-    return (struct grain){
-        .chunk_items = grain.chunk_items ? grain.chunk_items : CHUNK_INSTRUCTIONS,
-        .block_bytes = grain.block_bytes ? grain.block_bytes : BLOCK_USUAL,
-        .rehearsed_items = grain.rehearsed_items ? grain.rehearsed_items : REHEARSED_INSTRUCTIONS,
+    return (struct chunk_sizes){
+        .chunk_items = chunk_sizes.chunk_items ? chunk_sizes.chunk_items : CHUNK_INSTRUCTIONS,
+        .block_bytes = chunk_sizes.block_bytes ? chunk_sizes.block_bytes : BLOCK_USUAL,
+        .prepass_items =
+            chunk_sizes.prepass_items ? chunk_sizes.prepass_items : PREPASS_INSTRUCTIONS,
     };
 }
 
@@ -18,10 +19,10 @@ static bool open_parts(struct trace *trace, const struct trace_options *options,
                        struct error *error)
 {
     struct header *header = &trace->header;
-    trace->grain = fill_in(options->grain);
+    trace->chunk_sizes = fill_in(options->chunk_sizes);
     if (!file_open(&trace->file, options->path, error) ||
         !header_read(header, &trace->file, error) ||
-        !blocks_open(&trace->blocks, &trace->file, header, trace->grain.block_bytes,
+        !blocks_open(&trace->blocks, &trace->file, header, trace->chunk_sizes.block_bytes,
                      options->nocache, error)) {
         error_locate(error, options->path);
         return false;
@@ -52,7 +53,7 @@ void trace_forget(struct trace *trace)
     array_free(&trace->checkpoints);
     array_free(&trace->calls);
     array_free(&trace->call_records);
-    array_free(&trace->sequels);
+    array_free(&trace->deferred);
     array_free(&trace->functions);
     array_free(&trace->threads);
     array_free(&trace->image);
@@ -92,7 +93,7 @@ void trace_saved(struct trace *trace, struct saved *saved)
     saved_array(saved, &trace->checkpoints);
     saved_array(saved, &trace->calls);
     saved_array(saved, &trace->call_records);
-    saved_array(saved, &trace->sequels);
+    saved_array(saved, &trace->deferred);
     saved_array(saved, &trace->functions);
     saved_array(saved, &trace->threads);
     saved_array(saved, &trace->image);

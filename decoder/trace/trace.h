@@ -19,7 +19,7 @@ struct trace_options {
     const char *path, *image, *symbols;
     bool runtime_addresses, nocache;
     enum vector_layout vectors;
-    struct grain grain;
+    struct chunk_sizes chunk_sizes;
 };
 
 struct chunk {
@@ -50,7 +50,7 @@ struct traced_thread {
 };
 
 /* What followed an instruction, where that lies beyond its chunk or its thread's turn. */
-struct sequel {
+struct deferred_outcome {
     uint64_t number;
     uint32_t call;
     bool taken;
@@ -61,14 +61,14 @@ struct image_part {
 };
 
 /* What the records must be taken to mean. Each is a guess until the records show otherwise. */
-struct habits {
+struct quirks {
     uint64_t silent;   /* registers that are never in a diff */
     bool vector_pairs; /* or halves */
     bool vectors_missed;
 };
 
 struct trace_facts {
-    struct habits habits;
+    struct quirks quirks;
     bool vector_layout_proved;
     bool has_doubtful_api, has_missed_results;
     uint64_t results_since; /* from which instruction on system calls are known to have diffs */
@@ -86,7 +86,7 @@ struct trace {
     struct symbols *symbols;
     bool runtime_addresses;
     enum vector_layout vectors;
-    struct grain grain; /* with the defaults filled in */
+    struct chunk_sizes chunk_sizes; /* with the defaults filled in */
 
     struct blocks blocks;
     struct code code;
@@ -96,7 +96,7 @@ struct trace {
     ARRAY(uint8_t) checkpoints;
     ARRAY(struct call) calls; /* those that outlast a chunk; the first is no call */
     ARRAY(uint8_t) call_records;
-    ARRAY(struct sequel) sequels; /* by number */
+    ARRAY(struct deferred_outcome) deferred; /* by number */
     ARRAY(struct function) functions;
     ARRAY(struct traced_thread) threads;
     ARRAY(struct image_part) image; /* in the order of the file */
@@ -109,8 +109,8 @@ struct trace *trace_open(const struct trace_options *options, struct error *erro
 void trace_close(struct trace *trace);
 
 /* Builds the index. */
-bool trace_survey(struct trace *trace, unsigned threads, const struct progress *progress,
-                  struct task *task);
+bool trace_index(struct trace *trace, unsigned threads, const struct progress *progress,
+                 struct task *task);
 
 /* The key to a saved index, from every byte of the file and every option. */
 bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struct task *task);
@@ -128,6 +128,35 @@ static inline uint64_t trace_length(const struct trace *trace)
 static inline size_t trace_chunk_of(const struct trace *trace, uint64_t number)
 {
     return count_at_most(trace->firsts.items, trace->chunks.count, number) - 1;
+}
+
+/* Site ids run from NO_SITE to one less than this. */
+static inline size_t trace_site_count(const struct trace *trace)
+{
+    return trace->code.sites.count;
+}
+
+static inline const struct site *trace_site(const struct trace *trace, uint32_t site)
+{
+    return &trace->code.sites.items[site];
+}
+
+/* The decoded instruction. Its size is 0 if the trace does not have it. */
+static inline const struct insn *trace_insn(const struct trace *trace, uint32_t site)
+{
+    return &trace->code.insns.items[site];
+}
+
+/* The disassembly, or "?". */
+static inline const char *trace_disassembly(const struct trace *trace, uint32_t site)
+{
+    return code_text(&trace->code, site);
+}
+
+/* The site in force at `pc` for instruction `number`, or NO_SITE. */
+static inline uint32_t trace_find_site(const struct trace *trace, uint64_t pc, uint64_t number)
+{
+    return code_find(&trace->code, pc, number);
 }
 
 static inline bool trace_has(const struct trace *trace, enum header_flag flag)

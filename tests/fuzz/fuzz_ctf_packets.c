@@ -74,7 +74,7 @@ static bool has_done_enough(void *trace)
 
 static void read_trace(struct ctf_trace *trace)
 {
-    struct task task = { .interrupted = has_done_enough, .asker = trace };
+    struct task task = { .interrupted = has_done_enough, .requester = trace };
     struct ctf_indexing indexing = { .boundary = EVENTS_A_CHUNK };
     if (!ctf_sources_hash(&trace->sources, 1, &task) ||
         !ctf_index_build(&trace->index, &trace->sources, &indexing, &task) ||

@@ -35,9 +35,9 @@ static void check_sp_rule(const struct arch *arch, const struct insn *insn)
 /* A move leads only to bytes that are written, and the two directions agree. */
 static void check_moves(const struct arch *arch, const struct insn *insn, const char *text)
 {
-    struct moves moves;
+    struct dataflow moves;
     uint64_t written[PLACE_COUNT] = { [PLACE_NONE] = UINT64_MAX };
-    moves_of(arch, insn, text, &moves);
+    dataflow_of(arch, insn, text, &moves);
     for (unsigned i = 0; i < moves.result_count; i++)
         written[moves.results[i].place] |= moves.results[i].bytes;
     for (const struct move *move = moves.items; move < moves.items + moves.count; move++) {

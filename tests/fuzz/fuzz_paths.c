@@ -13,7 +13,7 @@ static struct tree *story(void)
             build_story(RECIPE(.with = WITH_VECTORS | WITH_CALL_META | WITH_MEMORY_IMAGE));
         struct text file = builder_file(b);
         builder_free(b);
-        tree = fuzz_open(file.data, file.length, OPTIONS(.grain.chunk_items = 40));
+        tree = fuzz_open(file.data, file.length, OPTIONS(.chunk_sizes.chunk_items = 40));
         text_free(&file);
     }
     return tree;

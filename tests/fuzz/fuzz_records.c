@@ -1,6 +1,6 @@
 /*
  * The input is a record stream, read through to every view. Before it come two bytes of header
- * flags, one of other choices, and one each for the size of chunks, blocks and the rehearsal.
+ * flags, one of other choices, and one each for the size of chunks, blocks and the pre-pass.
  */
 #include <stdio.h>
 
@@ -10,7 +10,7 @@
 
 enum { PREFIX_SIZE = 6, ALL_FLAGS = 0xfff, X86 = 1, RUNTIME = 2, SLID = 4, OS_SHIFT = 3 };
 
-/* The stack that a replay works out must be the survey's, wherever its chunk starts. */
+/* The stack that a replay works out must be the indexer's, wherever its chunk starts. */
 static void check_same_calls(struct tree *one, struct tree *other)
 {
     char *ours = file_text(one, "calls/tree.txt"), *theirs = file_text(other, "calls/tree.txt");
@@ -46,9 +46,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct text file = builder_file(b);
     builder_free(b);
     struct tree_options options = { .runtime_addresses = choices & RUNTIME,
-                                    .grain = { data[3], 32U * data[4], data[5] } };
+                                    .chunk_sizes = { data[3], 32U * data[4], data[5] } };
     struct tree *tree = fuzz_open(file.data, file.length, options);
-    options.grain.chunk_items = 0;
+    options.chunk_sizes.chunk_items = 0;
     struct tree *coarse = tree && data[3] ? fuzz_open(file.data, file.length, options) : NULL;
     text_free(&file);
     if (coarse)

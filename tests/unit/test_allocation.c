@@ -67,7 +67,7 @@ static struct text story_file(struct recipe recipe)
     return file;
 }
 
-static const struct tree_options options = { .threads = 1, .grain.chunk_items = 30 };
+static const struct tree_options options = { .threads = 1, .chunk_sizes.chunk_items = 30 };
 
 static void index_failing(const struct text *file)
 {

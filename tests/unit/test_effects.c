@@ -9,7 +9,7 @@ struct asked {
     const char *name;
     uint64_t arguments[MAX_ARGUMENTS], result;
     const char *captured[MAX_ARGUMENTS];
-    const char *at_to, *at_other; /* strings that the asker knows to be there */
+    const char *at_to, *at_other; /* strings that the requester knows to be there */
     uint64_t stacked[2];
     bool is_ios, is_x86, is_open, is_cut;
 };

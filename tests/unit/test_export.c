@@ -134,9 +134,9 @@ static void append_file(void *all, const char *path, enum node_kind kind, const 
     text_bytes(all, bytes->data, bytes->length);
 }
 
-static struct text whole_export(const struct text *file, struct grain grain)
+static struct text whole_export(const struct text *file, struct chunk_sizes chunk_sizes)
 {
-    struct tree *tree = open_bytes(file, OPTIONS(.grain = grain));
+    struct tree *tree = open_bytes(file, OPTIONS(.chunk_sizes = chunk_sizes));
     struct text all = { 0 };
     struct task task = { 0 };
     struct node *folder = node_walk(tree_root(tree), "export", &task);
@@ -157,16 +157,16 @@ static void exports_are_the_same_wherever_chunks_are_cut(void **state)
         { .x86 = true, .with = WITH_OLD_VALUES },
         { .without = WITH_DIFFS | WITH_CODE, .anchor_every = 7 },
     };
-    const struct grain grains[] = { { .chunk_items = 1 },
-                                    { .chunk_items = 2 },
-                                    { .chunk_items = 7 },
-                                    { .block_bytes = 64 },
-                                    { .block_bytes = 333 } };
+    const struct chunk_sizes size_choices[] = { { .chunk_items = 1 },
+                                                { .chunk_items = 2 },
+                                                { .chunk_items = 7 },
+                                                { .block_bytes = 64 },
+                                                { .block_bytes = 333 } };
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
         struct builder *b = build_story(recipes[i]);
-        struct text file = builder_file(b), whole = whole_export(&file, (struct grain){ 0 });
-        for (size_t k = 0; k < COUNT_OF(grains); k++) {
-            struct text cut = whole_export(&file, grains[k]);
+        struct text file = builder_file(b), whole = whole_export(&file, (struct chunk_sizes){ 0 });
+        for (size_t k = 0; k < COUNT_OF(size_choices); k++) {
+            struct text cut = whole_export(&file, size_choices[k]);
             assert_int_equal(cut.length, whole.length);
             assert_memory_equal(cut.data, whole.data, whole.length);
             text_free(&cut);

@@ -179,14 +179,14 @@ static void does_not_depend_on_where_chunks_end(void **state)
     struct text story = builder_file(b);
     for (uint32_t items = 1; items < 6; items++)
         expect_the_same(open_bytes(&story, OPTIONS(0)),
-                        open_bytes(&story, OPTIONS(.grain.chunk_items = items)));
+                        open_bytes(&story, OPTIONS(.chunk_sizes.chunk_items = items)));
     text_free(&story);
     builder_free(b);
     static const char *const samples[] = { "tests/data/official-android-v9.bin",
                                            "tests/data/official-threads.bin" };
     for (size_t i = 0; i < COUNT_OF(samples); i++)
         expect_the_same(open_tree(OPTIONS(.trace = samples[i])),
-                        open_tree(OPTIONS(.trace = samples[i], .grain.chunk_items = 211)));
+                        open_tree(OPTIONS(.trace = samples[i], .chunk_sizes.chunk_items = 211)));
 }
 
 static void serves_an_empty_trace(void **state)

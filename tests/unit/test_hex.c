@@ -8,31 +8,32 @@
 #include "decoder/base/hash.h"
 #include "views/core/line_writer.h"
 
-enum { RANDOM_VALUES = 20000, ROOM = 2 * PEN_SLACK };
+enum { RANDOM_VALUES = 20000, ROOM = 2 * WRITER_SLACK };
 
-static bool is_written(const struct pen *pen, const struct pen *counted, const char *expected)
+static bool is_written(const struct line_writer *writer, const struct line_writer *counted,
+                       const char *expected)
 {
-    return pen->at == strlen(expected) && counted->at == pen->at &&
-           !memcmp(pen->data, expected, pen->at);
+    return writer->at == strlen(expected) && counted->at == writer->at &&
+           !memcmp(writer->data, expected, writer->at);
 }
 
 static bool agrees_with_printf(uint64_t value, bool vectors)
 {
     char expected[ROOM], written[ROOM];
-    struct pen pen = { .data = written, .vectors = vectors }, counted = COUNTING_PEN;
+    struct line_writer writer = { .data = written, .vectors = vectors }, counted = COUNTING_WRITER;
     snprintf(expected, sizeof expected, "0x%" PRIx64 " %016" PRIx64 " %" PRIu64, value, value,
              value);
-    for (struct pen *each = &pen; each; each = each == &pen ? &counted : NULL) {
-        pen_hex(each, value);
-        pen_char(each, ' ');
-        pen_digits(each, value, 16);
-        pen_char(each, ' ');
-        pen_decimal(each, value);
+    for (struct line_writer *each = &writer; each; each = each == &writer ? &counted : NULL) {
+        line_put_hex(each, value);
+        line_put_char(each, ' ');
+        line_put_digits(each, value, 16);
+        line_put_char(each, ' ');
+        line_put_decimal(each, value);
     }
-    bool same = is_written(&pen, &counted, expected);
+    bool same = is_written(&writer, &counted, expected);
     if (!same)
-        printf("%s path: %.*s, should be %s\n", vectors ? "vector" : "plain", (int)pen.at, written,
-               expected);
+        printf("%s path: %.*s, should be %s\n", vectors ? "vector" : "plain", (int)writer.at,
+               written, expected);
     return same;
 }
 

@@ -276,7 +276,7 @@ static void what_is_sure_is_right(void **state)
         struct text file = builder_file(b);
         builder_free(b);
         struct tree *tree =
-            open_bytes(&file, OPTIONS(.grain.chunk_items = (uint32_t)round % 3 * 7));
+            open_bytes(&file, OPTIONS(.chunk_sizes.chunk_items = (uint32_t)round % 3 * 7));
         for (size_t i = round % 6; i < MOVES; i += 6)
             sure += check_dump(tree, numbers[i], truths[i]);
         tree_close(tree);

@@ -119,7 +119,7 @@ static void the_largest_record_is_read_whole(void **state)
     }
     struct text file = builder_file(b);
     builder_free(b);
-    struct tree *tree = open_bytes(&file, OPTIONS(.grain.block_bytes = 1000));
+    struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes.block_bytes = 1000));
     assert_file_has(tree, "info.txt", "\ninstructions: 1\nreads: 255\nwrites: 255\n");
     assert_file_has(tree, "trace.txt", " x30=0xffffffffffffffff v0=0xffff");
     close_checked(tree);

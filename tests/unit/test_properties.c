@@ -46,11 +46,11 @@ static void assert_same_story(struct tree *one, struct tree *other)
     tree_close(other);
 }
 
-static struct tree *open_story(struct recipe recipe, struct grain grain)
+static struct tree *open_story(struct recipe recipe, struct chunk_sizes chunk_sizes)
 {
     struct builder *b = build_story(recipe);
     struct text file = builder_file(b);
-    struct tree *tree = open_bytes(&file, OPTIONS(.grain = grain, .threads = 1));
+    struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes = chunk_sizes, .threads = 1));
     builder_free(b);
     text_free(&file);
     return tree;
@@ -63,14 +63,14 @@ static void every_encoding_gives_one_text(void **state)
     const unsigned containers[] = { 0, WITH_ONE_FRAME, WITH_BLOCKS };
     for (unsigned kind = 0; kind < 4; kind++) {
         struct recipe plain = { .with = contents[kind % 2], .x86 = kind / 2 };
-        struct tree *tree = open_story(plain, (struct grain){ 0 });
+        struct tree *tree = open_story(plain, (struct chunk_sizes){ 0 });
         for (unsigned way = 1; way < (plain.x86 ? 2U : 4U) * 3; way++) {
             struct recipe recipe = plain;
             recipe.with |= containers[way % 3] | (way / 3 % 2 ? WITH_PC_DELTA : 0) |
                            (way % 2 && !plain.x86 ? WITH_HINTS : 0);
             recipe.official = way >= 6;
             recipe.block_size = 7 * way;
-            assert_same_story(tree, open_story(recipe, (struct grain){ 0 }));
+            assert_same_story(tree, open_story(recipe, (struct chunk_sizes){ 0 }));
         }
         tree_close(tree);
     }
@@ -92,24 +92,26 @@ static const struct recipe recipes[] = {
 static void edges_change_nothing(void **state)
 {
     (void)state;
-    const struct grain grains[] = { { 1, 0, 0 }, { 2, 0, 0 }, { 3, 97, 0 }, { 0, 1, 0 } };
+    const struct chunk_sizes size_choices[] = {
+        { 1, 0, 0 }, { 2, 0, 0 }, { 3, 97, 0 }, { 0, 1, 0 }
+    };
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
-        struct tree *tree = open_story(recipes[i], (struct grain){ 0 });
-        for (size_t k = 0; k < COUNT_OF(grains); k++)
-            assert_same_story(tree, open_story(recipes[i], grains[k]));
+        struct tree *tree = open_story(recipes[i], (struct chunk_sizes){ 0 });
+        for (size_t k = 0; k < COUNT_OF(size_choices); k++)
+            assert_same_story(tree, open_story(recipes[i], size_choices[k]));
         tree_close(tree);
     }
 }
 
 /* Nothing in the story needs hindsight but its late code, which is looked ahead for. */
-static void the_end_of_the_rehearsal_changes_nothing(void **state)
+static void the_end_of_the_prepass_changes_nothing(void **state)
 {
     (void)state;
     for (size_t i = 0; i < 4; i++) {
-        struct tree *tree = open_story(recipes[i], (struct grain){ 0 });
+        struct tree *tree = open_story(recipes[i], (struct chunk_sizes){ 0 });
         for (uint32_t end = 1; end < 80; end++) {
             struct tree *other =
-                open_story(recipes[i], (struct grain){ end % 5, end % 3 * 50, end });
+                open_story(recipes[i], (struct chunk_sizes){ end % 5, end % 3 * 50, end });
             const char *const paths[] = { "trace.txt", "calls/tree.txt", "disassembly.txt",
                                           "functions/index.txt" };
             for (size_t k = 0; k < COUNT_OF(paths); k++)
@@ -144,7 +146,7 @@ static void real_runs_survive_any_cutting(void **state)
     static const struct {
         const char *name;
         unsigned container;
-        struct grain grain;
+        struct chunk_sizes chunk_sizes;
     } cases[] = {
         { "official-android-v9", WITH_BLOCKS, { 13, 1009, 0 } },
         { "official-ios-v8", 0, { 0, 499, 0 } },
@@ -158,9 +160,10 @@ static void real_runs_survive_any_cutting(void **state)
                                   "functions/index.txt", "memory/writes.txt",
                                   "registers/9-40000",   "threads" };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct text file = repacked(cases[i].name, cases[i].container, cases[i].grain.block_bytes);
+        struct text file =
+            repacked(cases[i].name, cases[i].container, cases[i].chunk_sizes.block_bytes);
         struct tree *tree = open_sample(cases[i].name);
-        struct tree *other = open_bytes(&file, OPTIONS(.grain = cases[i].grain));
+        struct tree *other = open_bytes(&file, OPTIONS(.chunk_sizes = cases[i].chunk_sizes));
         for (size_t k = 0; k < COUNT_OF(paths); k++)
             assert_same_below(tree, other, paths[k], 0);
         for (unsigned number = 1; number < 40000; number += 3331) {
@@ -210,7 +213,7 @@ static const char *const logs[] = {
 static struct tree *open_finely(uint64_t cache_bytes)
 {
     return open_tree(OPTIONS(.trace = "tests/data/official-ios-v8.bin", .cache_bytes = cache_bytes,
-                             .grain.chunk_items = 1000));
+                             .chunk_sizes.chunk_items = 1000));
 }
 
 static void any_order_of_reads_gives_the_same_bytes(void **state)
@@ -303,7 +306,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_encoding_gives_one_text),
         cmocka_unit_test(edges_change_nothing),
-        cmocka_unit_test(the_end_of_the_rehearsal_changes_nothing),
+        cmocka_unit_test(the_end_of_the_prepass_changes_nothing),
         cmocka_unit_test(real_runs_survive_any_cutting),
         cmocka_unit_test(two_recorders_give_one_text),
         cmocka_unit_test(any_order_of_reads_gives_the_same_bytes),

@@ -80,7 +80,7 @@ static void check_registers(const struct trace *trace, const struct registers *r
 static void check_step(const struct trace *trace, const struct step *step, const char *truth)
 {
     const char *before = json_member(truth, "before");
-    assert_int_equal(trace->code.spots.items[step->spot].pc,
+    assert_int_equal(trace_site(trace, step->site)->pc,
                      json_number(json_item(before, trace->arch->pc)));
     check_registers(trace, step->before, before, json_member(truth, "v_before"));
     check_registers(trace, step->after, json_member(truth, "after"), json_member(truth, "v_after"));
@@ -182,7 +182,7 @@ static void check_functions(const struct sample *sample)
         struct error error;
         struct replay *replay = replay_open(trace, chunk, &error);
         for (const struct step *step; (step = replay_next(replay));) {
-            const uint64_t *start = map_find(&starts, trace->code.spots.items[step->spot].pc);
+            const uint64_t *start = map_find(&starts, trace_site(trace, step->site)->pc);
             named += start != NULL;
             right += start && *start == trace->functions.items[step->function].pc;
         }
@@ -198,7 +198,7 @@ static void agrees_with_the_emulator(void **state)
     sample->truth = truth_load(sample->name);
     sample->tree = open_sample(sample->name);
     assert_true(tree_wait(sample->tree, &(struct task){ 0 }));
-    sample->trace = qbdt_of(tree_root(sample->tree))->trace;
+    sample->trace = execution_of(tree_root(sample->tree))->trace;
     check_totals(sample);
     check_hits(sample);
     check_steps(sample);

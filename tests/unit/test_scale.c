@@ -270,9 +270,9 @@ static void check_huge_blocks(struct tree *tree)
 static void too_many_instructions(void **state)
 {
     (void)state;
-    struct code code = { .spots.count = (1 << 24) + 1 };
+    struct code code = { .sites.count = (1 << 24) + 1 };
     struct error error;
-    assert_int_equal(code_add(&code, 0x1000, 0, &error), NO_SPOT);
+    assert_int_equal(code_add(&code, 0x1000, 0, &error), NO_SITE);
     assert_int_equal(error.kind, ERROR_LIMIT);
     assert_string_equal(error.message, "more distinct instructions than the limit of 16777216");
 }

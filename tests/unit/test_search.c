@@ -93,7 +93,7 @@ static void searches_select_the_lines_that_show_the_number(void **state)
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
         struct builder *b = build_story(recipes[i]);
         struct text file = builder_file(b);
-        check_every_number(open_bytes(&file, OPTIONS(.grain.chunk_items = 9)));
+        check_every_number(open_bytes(&file, OPTIONS(.chunk_sizes.chunk_items = 9)));
         text_free(&file);
         builder_free(b);
     }
@@ -171,7 +171,7 @@ static void an_address_is_found_in_every_function_that_ran_it(void **state)
         build_return(b);
     }
     struct text file = builder_file(b);
-    struct tree *tree = open_bytes(&file, OPTIONS(.grain.chunk_items = 1));
+    struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes.chunk_items = 1));
     assert_file_has(tree, "functions/sub_2000/trace.txt", " 0x3100 ");
     assert_file_has(tree, "functions/sub_3000/trace.txt", " 0x3100 ");
     check_every_number(tree);

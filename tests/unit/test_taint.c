@@ -295,7 +295,7 @@ static void tags_are_ignored_and_calls_are_found_across_chunks(void **state)
     build_call(b, 0x4000);
     load(b, 0, BUFFER, 1);
     struct text file = builder_file(b);
-    struct tree *tree = open_bytes(&file, OPTIONS(.grain = { .chunk_items = 4 }));
+    struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes = { .chunk_items = 4 }));
     assert_numbers(tree, "taint/backward/end/x0/trace.txt", "31 36");
     assert_numbers(tree, "taint/backward/end/x0/calls.txt", "1 36");
     assert_numbers(tree, "taint/backward/end/x0/calls/20-end.txt", "36");
@@ -346,7 +346,7 @@ static void a_large_slice_is_whole(void **state)
     }
     build_nops(b, 1);
     struct text file = builder_file(b);
-    struct tree *tree = open_bytes(&file, OPTIONS(.grain = { .chunk_items = 5000 }));
+    struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes = { .chunk_items = 5000 }));
     assert_file_exactly(tree, "taint/backward/end/0x50000+0x100000/ends/0-59999.txt",
                         text_string(&expected));
     tree_close(tree);

@@ -412,7 +412,7 @@ static struct tree *make_program(struct world *w, unsigned seed)
         add_step(w);
     }
     struct text file = builder_file(w->b);
-    struct tree *tree = open_bytes(&file, OPTIONS(.grain = { .chunk_items = seed % 5 * 11 }));
+    struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes = { .chunk_items = seed % 5 * 11 }));
     text_free(&file);
     builder_free(w->b);
     return tree;

@@ -42,23 +42,23 @@ size_t printable_length(const uint8_t *bytes, size_t size)
 
 static void escape(struct text *text, const uint8_t *bytes, size_t size, bool quotes)
 {
-    struct pen pen = pen_take(text, 4 * size);
+    struct line_writer writer = line_writer_begin(text, 4 * size);
     for (size_t at = 0; at < size;) {
         uint8_t byte = bytes[at];
         size_t length = printable_length(bytes + at, size - at);
         if (quotes && (byte == '"' || byte == '\\'))
-            pen_char(&pen, '\\');
+            line_put_char(&writer, '\\');
         if (length) {
-            pen_bytes(&pen, bytes + at, length);
+            line_put_bytes(&writer, bytes + at, length);
         } else if (byte == '\n' || byte == '\t') {
-            pen_bytes(&pen, byte == '\n' ? "\\n" : "\\t", 2);
+            line_put_bytes(&writer, byte == '\n' ? "\\n" : "\\t", 2);
         } else {
-            pen_literal(&pen, "\\x");
-            pen_digits(&pen, byte, 2);
+            line_put_literal(&writer, "\\x");
+            line_put_digits(&writer, byte, 2);
         }
         at += length ? length : 1;
     }
-    pen_return(text, &pen);
+    line_writer_end(text, &writer);
 }
 
 void text_escaped(struct text *text, const void *bytes, size_t size)

@@ -54,9 +54,9 @@ void text_bytes(struct text *text, const void *bytes, size_t size)
 {
     if (!size)
         return;
-    struct pen pen = pen_take(text, size);
-    pen_bytes(&pen, bytes, size);
-    pen_return(text, &pen);
+    struct line_writer writer = line_writer_begin(text, size);
+    line_put_bytes(&writer, bytes, size);
+    line_writer_end(text, &writer);
 }
 
 void text_put(struct text *text, const char *string)
@@ -66,25 +66,25 @@ void text_put(struct text *text, const char *string)
 
 void text_char(struct text *text, char character)
 {
-    struct pen pen = pen_take(text, 1);
-    pen_char(&pen, character);
-    pen_return(text, &pen);
+    struct line_writer writer = line_writer_begin(text, 1);
+    line_put_char(&writer, character);
+    line_writer_end(text, &writer);
 }
 
 void text_repeat(struct text *text, char character, size_t count)
 {
-    struct pen pen = pen_take(text, count);
-    if (pen.data)
-        memset(pen.data + pen.at, character, count);
-    pen.at += count;
-    pen_return(text, &pen);
+    struct line_writer writer = line_writer_begin(text, count);
+    if (writer.data)
+        memset(writer.data + writer.at, character, count);
+    writer.at += count;
+    line_writer_end(text, &writer);
 }
 
 void text_decimal(struct text *text, uint64_t value)
 {
-    struct pen pen = pen_take(text, PEN_DECIMAL_MAX);
-    pen_decimal(&pen, value);
-    pen_return(text, &pen);
+    struct line_writer writer = line_writer_begin(text, DECIMAL_MAX);
+    line_put_decimal(&writer, value);
+    line_writer_end(text, &writer);
 }
 
 void text_signed(struct text *text, int64_t value)
@@ -96,20 +96,20 @@ void text_signed(struct text *text, int64_t value)
 
 void text_hex(struct text *text, uint64_t value)
 {
-    struct pen pen = pen_take(text, PEN_HEX_MAX);
-    pen_hex(&pen, value);
-    pen_return(text, &pen);
+    struct line_writer writer = line_writer_begin(text, HEX_MAX);
+    line_put_hex(&writer, value);
+    line_writer_end(text, &writer);
 }
 
 void text_hex_bytes(struct text *text, const uint8_t *bytes, size_t size)
 {
-    struct pen pen = pen_take(text, 2 * size);
+    struct line_writer writer = line_writer_begin(text, 2 * size);
     size_t at = 0;
     for (; at + 8 <= size; at += 8)
-        pen_digits(&pen, __builtin_bswap64(load_le64(bytes + at)), 16);
+        line_put_digits(&writer, __builtin_bswap64(load_le64(bytes + at)), 16);
     for (; at < size; at++)
-        pen_digits(&pen, bytes[at], 2);
-    pen_return(text, &pen);
+        line_put_digits(&writer, bytes[at], 2);
+    line_writer_end(text, &writer);
 }
 
 void text_count(struct text *text, uint64_t count, const char *noun)
@@ -129,11 +129,11 @@ void text_format(struct text *text, const char *format, ...)
     /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): clang-tidy 14 misses the va_start */
     int length = vsnprintf(NULL, 0, format, arguments);
     if (length > 0) {
-        struct pen pen = pen_take(text, length);
-        if (pen.data)
-            vsnprintf(pen.data + pen.at, (size_t)length + 1, format, again);
-        pen.at += length;
-        pen_return(text, &pen);
+        struct line_writer writer = line_writer_begin(text, length);
+        if (writer.data)
+            vsnprintf(writer.data + writer.at, (size_t)length + 1, format, again);
+        writer.at += length;
+        line_writer_end(text, &writer);
     }
     va_end(again);
     va_end(arguments);

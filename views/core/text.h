@@ -3,7 +3,7 @@
  * measuring and rendering are the same code. A zeroed one is empty and keeps.
  *
  * No call reports failure: if memory runs out, `failed` is set and the owner checks it once.
- * Lines that are written by the million go through a pen (pen.h) instead of these calls.
+ * Lines that are written by the million go through a writer (writer.h) instead of these calls.
  */
 #pragma once
 

@@ -75,7 +75,7 @@ static void add_number(struct builder *builder, uint32_t index)
         add_step(builder, STEP_LABELS, index);
         text_put(builder->text, " : container = ");
     }
-    add_step(builder, pen_ctf_can_write(field) ? STEP_INTEGER : STEP_NUMBER, index);
+    add_step(builder, line_put_ctf_can_write(field) ? STEP_INTEGER : STEP_NUMBER, index);
     text_put(builder->text, field->mapping.count ? " )" : "");
 }
 
@@ -166,7 +166,7 @@ static void bound_stretches(struct form *form)
         struct step *step = &form->steps.items[i];
         step->stretch_bytes = step->literal_length;
         if (step->kind == STEP_INTEGER)
-            step->stretch_bytes += PEN_CTF_INTEGER_MAX + step[1].stretch_bytes;
+            step->stretch_bytes += CTF_INTEGER_MAX + step[1].stretch_bytes;
     }
 }
 
@@ -184,7 +184,7 @@ bool form_build(struct form *form, const struct ctf_model *model, struct error *
     write_origin(&origin, model);
     for (size_t i = 0; i < model->streams.count; i++)
         add_stream(&builder, &model->streams.items[i], &origin);
-    text_repeat(&form->literals, 0, PEN_SLACK); /* short literals are copied by a fixed length */
+    text_repeat(&form->literals, 0, WRITER_SLACK); /* short literals are copied by a fixed length */
     builder.failed |= origin.failed || form->literals.failed;
     text_free(&origin);
     if (builder.pending > MAX_LITERAL_BYTES)

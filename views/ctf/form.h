@@ -9,7 +9,7 @@
 
 enum step_kind {
     STEP_END,
-    STEP_INTEGER, /* one that a pen can write */
+    STEP_INTEGER, /* one that a writer can write */
     STEP_NUMBER,
     STEP_LABELS, /* leaves the value to the next step */
     STEP_STRING,

@@ -34,13 +34,13 @@ static void write_labels(struct writer *writer, const struct ctf_field *field)
 static void write_elements(struct writer *writer, uint32_t element)
 {
     for (uint64_t i = 0, count = *writer->values++; i < count; i++) {
-        struct pen pen = pen_take(writer->out, sizeof ", [] = " + PEN_DECIMAL_MAX);
+        struct line_writer line = line_writer_begin(writer->out, sizeof ", [] = " + DECIMAL_MAX);
         if (i)
-            pen_char(&pen, ',');
-        pen_literal(&pen, " [");
-        pen_decimal(&pen, i);
-        pen_literal(&pen, "] = ");
-        pen_return(writer->out, &pen);
+            line_put_char(&line, ',');
+        line_put_literal(&line, " [");
+        line_put_decimal(&line, i);
+        line_put_literal(&line, "] = ");
+        line_writer_end(writer->out, &line);
         run_steps(writer, element);
     }
 }
@@ -72,18 +72,18 @@ static uint32_t write_value(struct writer *writer, uint32_t at)
 /* Writes steps up to the literal of the first whose value is not a plain integer, and gives that.
  */
 ALWAYS_INLINE const struct step *write_stretch(struct writer *writer, const struct step *step,
-                                               struct pen *pen)
+                                               struct line_writer *line)
 {
     const char *literals = writer->form->literals.data;
     const uint64_t *values = writer->values;
     for (;; step++) {
         if (likely(step->literal_length <= SHORT_LITERAL))
-            pen_padded(pen, literals + step->literal, step->literal_length, SHORT_LITERAL);
+            line_put_padded(line, literals + step->literal, step->literal_length, SHORT_LITERAL);
         else
-            pen_bytes(pen, literals + step->literal, step->literal_length);
+            line_put_bytes(line, literals + step->literal, step->literal_length);
         if (step->kind != STEP_INTEGER)
             break;
-        pen_ctf_integer(pen, step->field, *values++);
+        line_put_ctf_integer(line, step->field, *values++);
     }
     writer->values = values;
     return step;
@@ -93,16 +93,16 @@ ALWAYS_INLINE void run_inline(struct writer *writer, uint32_t first)
 {
     const struct step *steps = writer->form->steps.items;
     for (const struct step *step = &steps[first];;) {
-        struct pen pen = pen_take(writer->out, step->stretch_bytes);
+        struct line_writer line = line_writer_begin(writer->out, step->stretch_bytes);
         /* Two copies, so that each is compiled knowing whether it only counts. */
-        if (pen.data) {
-            step = write_stretch(writer, step, &pen);
+        if (line.data) {
+            step = write_stretch(writer, step, &line);
         } else {
-            struct pen counter = { .at = pen.at };
+            struct line_writer counter = { .at = line.at };
             step = write_stretch(writer, step, &counter);
-            pen.at = counter.at;
+            line.at = counter.at;
         }
-        pen_return(writer->out, &pen);
+        line_writer_end(writer->out, &line);
         if (step->kind == STEP_END)
             return;
         step = &steps[write_value(writer, (uint32_t)(step - steps))];
@@ -120,10 +120,10 @@ void form_write(const struct form *form, const struct ctf_cursor *event, struct 
         &form->classes.items[event->event_class - form->model->events.items];
     struct writer writer = { form, out, event->context.words.items, event->head.items };
     if (event->stream_class->clock.frequency) {
-        struct pen pen = pen_take(out, 1 + PEN_CTF_TIME_MAX);
-        pen_char(&pen, '[');
-        pen_ctf_time(&pen, event->time);
-        pen_return(out, &pen);
+        struct line_writer line = line_writer_begin(out, 1 + CTF_TIME_MAX);
+        line_put_char(&line, '[');
+        line_put_ctf_time(&line, event->time);
+        line_writer_end(out, &line);
     }
     run_inline(&writer, steps->name);
     if (steps->packet_context)

@@ -60,22 +60,22 @@ static void write_rounded(struct text *text, uint32_t number, int exponent)
         count--;
     bool is_plain = exponent >= -4 && exponent < DIGITS;
     int whole = is_plain ? exponent + 1 : 1;
-    struct pen pen = pen_take(text, REAL_MAX);
+    struct line_writer writer = line_writer_begin(text, REAL_MAX);
     if (whole <= 0) {
-        pen_bytes(&pen, "0.000", 2 - whole);
-        pen_bytes(&pen, digits, count);
+        line_put_bytes(&writer, "0.000", 2 - whole);
+        line_put_bytes(&writer, digits, count);
     } else {
-        pen_bytes(&pen, digits, whole);
+        line_put_bytes(&writer, digits, whole);
         if (count > whole) {
-            pen_char(&pen, '.');
-            pen_bytes(&pen, digits + whole, count - whole);
+            line_put_char(&writer, '.');
+            line_put_bytes(&writer, digits + whole, count - whole);
         }
     }
     if (!is_plain) {
-        pen_bytes(&pen, exponent < 0 ? "e-0" : "e+0", abs(exponent) < 10 ? 3 : 2);
-        pen_decimal(&pen, abs(exponent));
+        line_put_bytes(&writer, exponent < 0 ? "e-0" : "e+0", abs(exponent) < 10 ? 3 : 2);
+        line_put_decimal(&writer, abs(exponent));
     }
-    pen_return(text, &pen);
+    line_writer_end(text, &writer);
 }
 
 /* `significand` times 2 to the `shift`. */

@@ -6,9 +6,9 @@
 
 void text_ctf_time(struct text *text, int64_t time)
 {
-    struct pen pen = pen_take(text, PEN_CTF_TIME_MAX);
-    pen_ctf_time(&pen, time);
-    pen_return(text, &pen);
+    struct line_writer writer = line_writer_begin(text, CTF_TIME_MAX);
+    line_put_ctf_time(&writer, time);
+    line_writer_end(text, &writer);
 }
 
 /* Past its words, an integer goes on as its sign does. */
@@ -23,8 +23,8 @@ static unsigned bit_at(const struct ctf_field *field, const uint64_t *words, siz
 static void write_digits(struct text *text, const struct ctf_field *field, const uint64_t *words)
 {
     unsigned width = (unsigned)__builtin_ctz(field->base);
-    struct pen pen = pen_take(text, field->bits + 2);
-    pen_bytes(&pen, field->base == 2 ? "0b" : "0x", field->base == 8 ? 1 : 2);
+    struct line_writer writer = line_writer_begin(text, field->bits + 2);
+    line_put_bytes(&writer, field->base == 2 ? "0b" : "0x", field->base == 8 ? 1 : 2);
     bool started = field->base == 2;
     for (size_t place = (field->bits + width - 1) / width; place--;) {
         unsigned digit = 0;
@@ -32,9 +32,9 @@ static void write_digits(struct text *text, const struct ctf_field *field, const
             digit = digit << 1 | bit_at(field, words, place * width + bit);
         started |= digit || !place;
         if (started)
-            pen_char(&pen, "0123456789ABCDEF"[digit]);
+            line_put_char(&writer, "0123456789ABCDEF"[digit]);
     }
-    pen_return(text, &pen);
+    line_writer_end(text, &writer);
 }
 
 static void write_wide_decimal(struct text *text, const struct ctf_field *field,
@@ -69,10 +69,10 @@ static void write_wide_decimal(struct text *text, const struct ctf_field *field,
 
 void text_ctf_number(struct text *text, const struct ctf_field *field, const uint64_t *words)
 {
-    if (pen_ctf_can_write(field)) {
-        struct pen pen = pen_take(text, PEN_CTF_INTEGER_MAX);
-        pen_ctf_integer(&pen, field, *words);
-        pen_return(text, &pen);
+    if (line_put_ctf_can_write(field)) {
+        struct line_writer writer = line_writer_begin(text, CTF_INTEGER_MAX);
+        line_put_ctf_integer(&writer, field, *words);
+        line_writer_end(text, &writer);
     } else if (field->exponent_bits) {
         text_ctf_real(text, field, words);
     } else if (field->base == 10) {
@@ -108,24 +108,24 @@ void text_ctf_string(struct text *text, const uint8_t *bytes, size_t size)
         ['\\'] = '\\',  ['\''] = '\'', ['"'] = '"',  ['?'] = '?',  ['\a'] = 'a', ['\b'] = 'b',
         ['\033'] = 'e', ['\f'] = 'f',  ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't', ['\v'] = 'v',
     };
-    struct pen pen = pen_take(text, 4 * size);
+    struct line_writer writer = line_writer_begin(text, 4 * size);
     size_t at = plain_length(bytes, size);
-    pen_bytes(&pen, bytes, at);
+    line_put_bytes(&writer, bytes, at);
     for (size_t length; at < size; at += length) {
         uint8_t byte = bytes[at];
         length = 1;
         if (byte < 0x80 && escapes[byte]) {
-            pen_char(&pen, '\\');
-            pen_char(&pen, escapes[byte]);
+            line_put_char(&writer, '\\');
+            line_put_char(&writer, escapes[byte]);
         } else if (byte >= ' ' && byte <= '~') {
-            pen_char(&pen, (char)byte);
+            line_put_char(&writer, (char)byte);
         } else if ((length = printable_length(bytes + at, size - at))) {
-            pen_bytes(&pen, bytes + at, length);
+            line_put_bytes(&writer, bytes + at, length);
         } else {
-            pen_literal(&pen, "\\x");
-            pen_digits(&pen, byte, 2);
+            line_put_literal(&writer, "\\x");
+            line_put_digits(&writer, byte, 2);
             length = 1;
         }
     }
-    pen_return(text, &pen);
+    line_writer_end(text, &writer);
 }

@@ -56,39 +56,39 @@ static void put_syscall_name(struct text *out, const struct trace *trace, const 
         text_signed(out, syscall.number);
 }
 
-void call_write_name(const struct qbdt *qbdt, const struct replay *replay, const struct call *call,
-                     struct text *out)
+void call_write_name(const struct execution *execution, const struct replay *replay,
+                     const struct call *call, struct text *out)
 {
     struct api_record api;
     struct objc_record objc;
     if (call_is_traced(call))
-        text_function(out, &qbdt->names, call->function);
+        text_function(out, &execution->names, call->function);
     else if (call->kind == CALL_SYSTEM)
-        put_syscall_name(out, qbdt->trace, call);
+        put_syscall_name(out, execution->trace, call);
     else if (replay_objc(replay, call, &objc))
         put_objc_name(out, &objc);
     else if (replay_api(replay, call, &api))
-        put_api_name(out, qbdt->trace, &api);
+        put_api_name(out, execution->trace, &api);
     else if (!(call->flags & CALL_HAS_TARGET))
         text_char(out, '?');
-    else if (trace_holds_target(qbdt->trace, call))
-        text_code_name(out, qbdt->trace, call->target);
+    else if (trace_holds_target(execution->trace, call))
+        text_code_name(out, execution->trace, call->target);
     else
         text_hex(out, call->target);
 }
 
 static void put_arguments(struct text *out, const struct call *call, unsigned first, unsigned end)
 {
-    struct pen pen = pen_take(out, (size_t)MAX_ARGUMENTS * (PEN_HEX_MAX + 2));
+    struct line_writer writer = line_writer_begin(out, (size_t)MAX_ARGUMENTS * (HEX_MAX + 2));
     for (unsigned i = first; i < end; i++) {
         if (i)
-            pen_literal(&pen, ", ");
+            line_put_literal(&writer, ", ");
         if (call->known_arguments >> i & 1)
-            pen_hex(&pen, call->arguments[i]);
+            line_put_hex(&writer, call->arguments[i]);
         else
-            pen_char(&pen, '?');
+            line_put_char(&writer, '?');
     }
-    pen_return(out, &pen);
+    line_writer_end(out, &writer);
 }
 
 static void put_api_arguments(struct text *out, const struct call *call,
@@ -120,19 +120,19 @@ static void put_objc_arguments(struct text *out, const struct arch *arch, const 
     put_arguments(out, call, first, (unsigned)min_u64(end, arch->argument_count));
 }
 
-void call_write(const struct qbdt *qbdt, const struct replay *replay, const struct call *call,
-                struct text *out)
+void call_write(const struct execution *execution, const struct replay *replay,
+                const struct call *call, struct text *out)
 {
-    const struct trace *trace = qbdt->trace;
+    const struct trace *trace = execution->trace;
     struct api_record api;
     struct objc_record objc;
     struct syscall syscall = { .argument_count = USUAL_ARGUMENTS };
     if (call->kind == CALL_SYSTEM)
         syscall = syscall_identify(trace, call);
-    call_write_name(qbdt, replay, call, out);
+    call_write_name(execution, replay, call, out);
     text_char(out, '(');
     if (call_is_traced(call))
-        put_arguments(out, call, 0, qbdt->names.list.items[call->function].argument_count);
+        put_arguments(out, call, 0, execution->names.list.items[call->function].argument_count);
     else if (replay_objc(replay, call, &objc))
         put_objc_arguments(out, trace->arch, call, &objc);
     else if (replay_api(replay, call, &api))
@@ -148,44 +148,44 @@ void call_write(const struct qbdt *qbdt, const struct replay *replay, const stru
         text_hex(out, call->result);
 }
 
-void call_write_file(const struct qbdt *qbdt, const struct call *call, struct text *out)
+void call_write_file(const struct execution *execution, const struct call *call, struct text *out)
 {
-    if (qbdt->thread_count > 1) {
+    if (execution->thread_count > 1) {
         text_put(out, "threads/");
-        text_thread(out, qbdt->trace, call->thread);
+        text_thread(out, execution->trace, call->thread);
         text_char(out, '/');
     }
-    struct pen pen = pen_take(out, 2 * PEN_DECIMAL_MAX + sizeof "trace/-.txt");
-    pen_literal(&pen, "trace/");
-    pen_decimal(&pen, call->first);
-    pen_char(&pen, '-');
-    pen_decimal(&pen, call->last);
-    pen_literal(&pen, ".txt");
-    pen_return(out, &pen);
+    struct line_writer writer = line_writer_begin(out, 2 * DECIMAL_MAX + sizeof "trace/-.txt");
+    line_put_literal(&writer, "trace/");
+    line_put_decimal(&writer, call->first);
+    line_put_char(&writer, '-');
+    line_put_decimal(&writer, call->last);
+    line_put_literal(&writer, ".txt");
+    line_writer_end(out, &writer);
 }
 
-void call_write_tree_line(const struct qbdt *qbdt, const struct replay *replay,
+void call_write_tree_line(const struct execution *execution, const struct replay *replay,
                           const struct call *call, struct text *out)
 {
     text_decimal(out, call->first);
     text_char(out, ' ');
     text_decimal(out, call->depth);
     text_repeat(out, ' ', 1 + 2 * min_u64(call->depth, MOST_INDENTS));
-    call_write(qbdt, replay, call, out);
+    call_write(execution, replay, call, out);
     if (call_is_traced(call)) {
         text_char(out, ' ');
-        call_write_file(qbdt, call, out);
+        call_write_file(execution, call, out);
     }
     text_char(out, '\n');
 }
 
-void call_write_log_line(const struct qbdt *qbdt, const struct replay *replay,
+void call_write_log_line(const struct execution *execution, const struct replay *replay,
                          const struct call *call, struct text *out)
 {
     text_decimal(out, call->first);
     text_char(out, ' ');
-    text_spot_address(out, qbdt->trace, call->site);
+    text_site_address(out, execution->trace, call->site);
     text_char(out, ' ');
-    call_write(qbdt, replay, call, out);
+    call_write(execution, replay, call, out);
     text_char(out, '\n');
 }

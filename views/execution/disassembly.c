@@ -2,16 +2,15 @@
 #include "views/execution/rows.h"
 #include "views/execution/views.h"
 
-static const struct spot *spot_of(const struct trace *trace, const struct code_row *row)
+static const struct site *site_of(const struct trace *trace, const struct code_row *row)
 {
-    return &trace->code.spots.items[row->spot];
+    return trace_site(trace, row->site);
 }
 
 static int compare_bytes(const struct trace *trace, const struct code_row *a,
                          const struct code_row *b)
 {
-    const struct insn *first = &trace->code.insns.items[a->spot],
-                      *second = &trace->code.insns.items[b->spot];
+    const struct insn *first = trace_insn(trace, a->site), *second = trace_insn(trace, b->site);
     return first->size != second->size ? ORDER(first->size, second->size)
                                        : memcmp(first->bytes, second->bytes, first->size);
 }
@@ -19,7 +18,7 @@ static int compare_bytes(const struct trace *trace, const struct code_row *a,
 static int compare_places(const struct trace *trace, const struct code_row *a,
                           const struct code_row *b)
 {
-    uint64_t first = spot_of(trace, a)->pc, second = spot_of(trace, b)->pc;
+    uint64_t first = site_of(trace, a)->pc, second = site_of(trace, b)->pc;
     if (a->function != b->function)
         return ORDER(a->function, b->function);
     int order = ORDER(trace_shown(trace, first), trace_shown(trace, second));
@@ -30,7 +29,7 @@ static int by_place_and_age(const void *a, const void *b, void *trace)
 {
     int order = compare_places(trace, a, b);
     return order ? order
-                 : ORDER(((const struct code_row *)a)->spot, ((const struct code_row *)b)->spot);
+                 : ORDER(((const struct code_row *)a)->site, ((const struct code_row *)b)->site);
 }
 
 static int by_place_and_bytes(const void *a, const void *b, void *trace)
@@ -62,106 +61,106 @@ static size_t tidy(const struct trace *trace, struct code_row *rows, size_t coun
 static bool adjoins(const struct trace *trace, const struct code_row *before,
                     const struct code_row *row)
 {
-    const struct spot *spot = spot_of(trace, before);
-    return spot_of(trace, row)->pc - spot->pc <= (spot->size ? spot->size : INSN_MAX_BYTES);
+    const struct site *site = site_of(trace, before);
+    return site_of(trace, row)->pc - site->pc <= (site->size ? site->size : INSN_MAX_BYTES);
 }
 
 /*
  * Writes each function's rows to `rows`, in no order. Code that never ran goes with the code before
  * it.
  */
-static size_t share_out(const struct qbdt *qbdt, struct code_row *rows)
+static size_t share_out(const struct execution *execution, struct code_row *rows)
 {
-    const struct trace *trace = qbdt->trace;
-    const struct code_row *whole = qbdt->code_rows.items;
-    const struct guest *guest = qbdt->census.guests.items,
-                       *guests_end = guest ? guest + qbdt->census.guests.count : NULL;
+    const struct trace *trace = execution->trace;
+    const struct code_row *whole = execution->code_rows.items;
+    const struct guest *guest = execution->log_sizes.guests.items,
+                       *guests_end = guest ? guest + execution->log_sizes.guests.count : NULL;
     size_t count = 0;
-    for (uint32_t id = 0; id < trace->code.spots.count; id++) {
-        struct code_row own = { trace->code.spots.items[id].owner, id,
-                                trace->code.spots.items[id].runs };
-        for (; guest != guests_end && guest->spot == id; guest++) {
+    for (uint32_t id = 0; id < trace_site_count(trace); id++) {
+        struct code_row own = { trace_site(trace, id)->owner, id, trace_site(trace, id)->runs };
+        for (; guest != guests_end && guest->site == id; guest++) {
             rows[count] = (struct code_row){ guest->function, id, guest->runs };
-            count += id != NO_SPOT;
+            count += id != NO_SITE;
             own.runs -= guest->runs;
         }
-        if (own.runs && id != NO_SPOT)
+        if (own.runs && id != NO_SITE)
             rows[count++] = own;
     }
     uint32_t function = NO_FUNCTION;
-    for (size_t i = 0; i < qbdt->whole_row_count; i++) {
-        const struct spot *spot = spot_of(trace, &whole[i]);
-        if (whole[i].runs || spot->has_symbol || !i || !adjoins(trace, &whole[i - 1], &whole[i]))
-            function = spot->owner;
+    for (size_t i = 0; i < execution->whole_row_count; i++) {
+        const struct site *site = site_of(trace, &whole[i]);
+        if (whole[i].runs || site->has_symbol || !i || !adjoins(trace, &whole[i - 1], &whole[i]))
+            function = site->owner;
         if (!whole[i].runs && function != NO_FUNCTION)
-            rows[count++] = (struct code_row){ function, whole[i].spot, 0 };
+            rows[count++] = (struct code_row){ function, whole[i].site, 0 };
     }
     return count;
 }
 
 static bool make_rows(void *context, struct task *task)
 {
-    struct qbdt *qbdt = context;
-    const struct trace *trace = qbdt->trace;
-    size_t spots = trace->code.spots.count;
-    if (!array_reserve(&qbdt->code_rows, 2 * spots + qbdt->census.guests.count))
+    struct execution *execution = context;
+    const struct trace *trace = execution->trace;
+    size_t sites = trace_site_count(trace);
+    if (!array_reserve(&execution->code_rows, 2 * sites + execution->log_sizes.guests.count))
         return fail_memory(&task->error);
-    struct code_row *rows = qbdt->code_rows.items;
-    for (uint32_t id = 1; id < spots; id++)
-        rows[id - 1] = (struct code_row){ NO_FUNCTION, id, trace->code.spots.items[id].runs };
-    size_t whole = qbdt->whole_row_count = tidy(trace, rows, spots - 1);
-    qbdt->code_rows.count = whole + tidy(trace, rows + whole, share_out(qbdt, rows + whole));
+    struct code_row *rows = execution->code_rows.items;
+    for (uint32_t id = 1; id < sites; id++)
+        rows[id - 1] = (struct code_row){ NO_FUNCTION, id, trace_site(trace, id)->runs };
+    size_t whole = execution->whole_row_count = tidy(trace, rows, sites - 1);
+    execution->code_rows.count =
+        whole + tidy(trace, rows + whole, share_out(execution, rows + whole));
     return true;
 }
 
 static void write_row(const struct rows *rows, size_t index, struct text *out)
 {
-    const struct qbdt *qbdt = rows->qbdt;
+    const struct execution *execution = rows->execution;
     const struct code_row *row = (const struct code_row *)rows->table + index;
-    const struct trace *trace = qbdt->trace;
-    const struct insn *insn = &trace->code.insns.items[row->spot];
-    uint64_t pc = spot_of(trace, row)->pc;
-    const uint64_t *function = map_find(&qbdt->names.by_pc, pc);
+    const struct trace *trace = execution->trace;
+    const struct insn *insn = trace_insn(trace, row->site);
+    uint64_t pc = site_of(trace, row)->pc;
+    const uint64_t *function = map_find(&execution->names.by_pc, pc);
     if (index && !adjoins(trace, row - 1, row))
         text_char(out, '\n');
-    if (function && (!index || spot_of(trace, row - 1)->pc != pc)) {
-        text_function(out, &qbdt->names, (uint32_t)*function);
+    if (function && (!index || site_of(trace, row - 1)->pc != pc)) {
+        text_function(out, &execution->names, (uint32_t)*function);
         text_put(out, ":\n");
     }
-    text_spot_address(out, trace, row->spot);
+    text_site_address(out, trace, row->site);
     text_put(out, insn->size ? " " : " ?");
     text_hex_bytes(out, insn->bytes, insn->size);
     text_char(out, ' ');
     text_decimal(out, row->runs);
     text_char(out, ' ');
-    text_put(out, code_text(&trace->code, row->spot));
+    text_put(out, trace_disassembly(trace, row->site));
     text_char(out, '\n');
 }
 
 /* The first of the functions' rows whose function is not below `function`. */
-static size_t first_row(const struct qbdt *qbdt, uint32_t function)
+static size_t first_row(const struct execution *execution, uint32_t function)
 {
-    const struct code_row *rows = qbdt->code_rows.items;
-    return count_while(i, qbdt->code_rows.count,
-                       i < qbdt->whole_row_count || rows[i].function < function);
+    const struct code_row *rows = execution->code_rows.items;
+    return count_while(i, execution->code_rows.count,
+                       i < execution->whole_row_count || rows[i].function < function);
 }
 
-const struct code_row *disassembly_rows(struct qbdt *qbdt, uint32_t function, size_t *count,
-                                        struct task *task)
+const struct code_row *disassembly_rows(struct execution *execution, uint32_t function,
+                                        size_t *count, struct task *task)
 {
-    if (!once_run(&qbdt->code_rows_once, make_rows, qbdt, task))
+    if (!once_run(&execution->code_rows_once, make_rows, execution, task))
         return NULL;
-    size_t first = function == ALL_FUNCTIONS ? 0 : first_row(qbdt, function);
-    *count =
-        function == ALL_FUNCTIONS ? qbdt->whole_row_count : first_row(qbdt, function + 1) - first;
-    return qbdt->code_rows.items + first;
+    size_t first = function == ALL_FUNCTIONS ? 0 : first_row(execution, function);
+    *count = function == ALL_FUNCTIONS ? execution->whole_row_count
+                                       : first_row(execution, function + 1) - first;
+    return execution->code_rows.items + first;
 }
 
 static bool open_rows(const struct node *node, struct log *log, struct task *task)
 {
     uint32_t function = node_question(node)->word ? node_function(node) : ALL_FUNCTIONS;
-    struct rows rows = { .write = write_row, .qbdt = qbdt_of(node) };
-    rows.table = disassembly_rows(qbdt_of(node), function, &rows.end, task);
+    struct rows rows = { .write = write_row, .execution = execution_of(node) };
+    rows.table = disassembly_rows(execution_of(node), function, &rows.end, task);
     return rows.table && rows_open(log, rows, SHORT_ROWS, &task->error);
 }
 

@@ -4,21 +4,21 @@
 
 #include "views/execution/values.h"
 
-void qbdt_log(const struct node *node, struct log *log, chunk_writer *write, uint64_t key)
+void execution_log(const struct node *node, struct log *log, chunk_writer *write, uint64_t key)
 {
-    const struct qbdt *qbdt = qbdt_of(node);
+    const struct execution *execution = execution_of(node);
     log->write = write;
-    log->trace = qbdt;
+    log->trace = execution;
     log->key = key;
-    log->chunk_count = qbdt->trace->chunks.count;
-    log->firsts = qbdt->trace->firsts.items;
+    log->chunk_count = execution->trace->chunks.count;
+    log->firsts = execution->trace->firsts.items;
 }
 
-bool qbdt_write_steps(const struct log *log, size_t chunk, struct span span, step_writer *write,
-                      struct text *out, struct error *error)
+bool execution_write_steps(const struct log *log, size_t chunk, struct span span,
+                           step_writer *write, struct text *out, struct error *error)
 {
-    const struct qbdt *qbdt = log->trace;
-    struct replay *replay = replay_open(qbdt->trace, chunk, error);
+    const struct execution *execution = log->trace;
+    struct replay *replay = replay_open(execution->trace, chunk, error);
     if (!replay)
         return false;
     for (const struct step *step = replay_skip_to(replay, span.first);
@@ -27,10 +27,11 @@ bool qbdt_write_steps(const struct log *log, size_t chunk, struct span span, ste
     return replay_close(replay, error);
 }
 
-struct replay *qbdt_replay_at(const struct qbdt *qbdt, uint64_t number, const struct step **step,
-                              struct error *error)
+struct replay *execution_replay_at(const struct execution *execution, uint64_t number,
+                                   const struct step **step, struct error *error)
 {
-    struct replay *replay = replay_open(qbdt->trace, trace_chunk_of(qbdt->trace, number), error);
+    struct replay *replay =
+        replay_open(execution->trace, trace_chunk_of(execution->trace, number), error);
     if (!replay || (*step = replay_skip_to(replay, number)))
         return replay;
     if (replay_close(replay, error))
@@ -38,18 +39,18 @@ struct replay *qbdt_replay_at(const struct qbdt *qbdt, uint64_t number, const st
     return NULL;
 }
 
-bool qbdt_moment_exists(const struct node *node, struct error *error)
+bool execution_moment_exists(const struct node *node, struct error *error)
 {
     struct moment moment = node_question(node)->moment;
-    uint64_t count = trace_length(qbdt_of(node)->trace);
+    uint64_t count = trace_length(execution_of(node)->trace);
     return moment_settle(&moment, count) ||
            fail_missing(error, "past the end: the trace has %" PRIu64 " instructions", count);
 }
 
-void text_spot_address(struct text *out, const struct trace *trace, uint32_t spot)
+void text_site_address(struct text *out, const struct trace *trace, uint32_t site)
 {
-    if (spot)
-        text_hex(out, trace_shown(trace, trace->code.spots.items[spot].pc));
+    if (site)
+        text_hex(out, trace_shown(trace, trace_site(trace, site)->pc));
     else
         text_char(out, '?');
 }
@@ -65,17 +66,17 @@ void text_thread(struct text *out, const struct trace *trace, uint32_t thread)
 void text_register(struct text *out, const struct arch *arch, const struct registers *registers,
                    unsigned slot, enum part part)
 {
-    struct pen pen = pen_take(out, VALUE_MAX);
+    struct line_writer writer = line_writer_begin(out, VALUE_MAX);
     if (!registers_know(registers, slot)) {
-        pen_char(&pen, '?');
+        line_put_char(&writer, '?');
     } else if (slot >= VECTOR_SLOT) {
-        pen_literal(&pen, "0x");
-        pen_digits(&pen, registers->vectors[slot - VECTOR_SLOT][1], 16);
-        pen_digits(&pen, registers->vectors[slot - VECTOR_SLOT][0], 16);
+        line_put_literal(&writer, "0x");
+        line_put_digits(&writer, registers->vectors[slot - VECTOR_SLOT][1], 16);
+        line_put_digits(&writer, registers->vectors[slot - VECTOR_SLOT][0], 16);
     } else if (slot == arch->flags && arch->id == ARCH_AARCH64) {
-        pen_nzcv(&pen, registers->general[slot]);
+        line_put_nzcv(&writer, registers->general[slot]);
     } else {
-        pen_hex(&pen, part_value(registers->general[slot], part));
+        line_put_hex(&writer, part_value(registers->general[slot], part));
     }
-    pen_return(out, &pen);
+    line_writer_end(out, &writer);
 }

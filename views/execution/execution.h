@@ -14,22 +14,22 @@
 
 /* One instruction as a function's disassembly lists it. */
 struct code_row {
-    uint32_t function, spot;
+    uint32_t function, site;
     uint64_t runs;
 };
 
-struct qbdt {
+struct execution {
     struct trace *trace;
     bool nocache, needs_saving;
     uint64_t key;
     unsigned threads;
 
     struct function_names names;
-    struct forms forms;
-    struct census census;
+    struct line_templates templates;
+    struct log_sizes log_sizes;
     size_t thread_count; /* of those that ran */
 
-    struct shares ctf_shares, tenet_shares;
+    struct segments ctf_segments, tenet_segments;
 
     struct once histories_once;
     struct tables histories; /* by register slot */
@@ -43,7 +43,7 @@ struct qbdt {
     struct slices *slices;
 };
 
-static inline struct qbdt *qbdt_of(const struct node *node)
+static inline struct execution *execution_of(const struct node *node)
 {
     return node_trace(node);
 }
@@ -51,28 +51,28 @@ static inline struct qbdt *qbdt_of(const struct node *node)
 typedef bool chunk_writer(const struct log *log, size_t chunk, struct span span, struct text *out,
                           struct error *error);
 
-/* Describes a log that is written from the trace's chunks. Its `trace` is the struct qbdt. */
-void qbdt_log(const struct node *node, struct log *log, chunk_writer *write, uint64_t key);
+/* Describes a log that is written from the trace's chunks. Its `trace` is the struct execution. */
+void execution_log(const struct node *node, struct log *log, chunk_writer *write, uint64_t key);
 
 /* Writes something for one step. `replay` is for its calls. */
 typedef void step_writer(const struct log *log, const struct replay *replay,
                          const struct step *step, struct text *out);
 
 /* The usual body of a chunk_writer: replays the chunk and hands on each step in the span. */
-bool qbdt_write_steps(const struct log *log, size_t chunk, struct span span, step_writer *write,
-                      struct text *out, struct error *error);
+bool execution_write_steps(const struct log *log, size_t chunk, struct span span,
+                           step_writer *write, struct text *out, struct error *error);
 
 /*
  * Opens a replay and runs it to instruction `number`, which the trace must have. NULL on failure.
  */
-struct replay *qbdt_replay_at(const struct qbdt *qbdt, uint64_t number, const struct step **step,
-                              struct error *error);
+struct replay *execution_replay_at(const struct execution *execution, uint64_t number,
+                                   const struct step **step, struct error *error);
 
 /* An `exists` for a view whose question has a moment. */
-bool qbdt_moment_exists(const struct node *node, struct error *error);
+bool execution_moment_exists(const struct node *node, struct error *error);
 
-/* A code address as the views show it, or `?` for NO_SPOT. */
-void text_spot_address(struct text *out, const struct trace *trace, uint32_t spot);
+/* A code address as the views show it, or `?` for NO_SITE. */
+void text_site_address(struct text *out, const struct trace *trace, uint32_t site);
 
 /* The name of a thread's folder: its id, or `unknown`. */
 void text_thread(struct text *out, const struct trace *trace, uint32_t thread);

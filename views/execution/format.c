@@ -6,23 +6,23 @@
 #include "views/execution/views.h"
 
 /* How the time of a first mount divides, in thousandths. */
-enum { SURVEY_SHARE = 400 };
+enum { INDEX_PASS_SHARE = 400 };
 
 static void close_trace(void *context)
 {
-    struct qbdt *qbdt = context;
-    slices_close(qbdt->slices);
-    analyses_close(qbdt->analyses);
-    shares_free(&qbdt->ctf_shares);
-    shares_free(&qbdt->tenet_shares);
-    tables_free(&qbdt->histories);
-    array_free(&qbdt->code_rows);
-    memory_findings_close(qbdt->memory);
-    census_free(&qbdt->census);
-    forms_free(&qbdt->forms);
-    function_names_free(&qbdt->names);
-    trace_close(qbdt->trace);
-    free(qbdt);
+    struct execution *execution = context;
+    slices_close(execution->slices);
+    analyses_close(execution->analyses);
+    segments_free(&execution->ctf_segments);
+    segments_free(&execution->tenet_segments);
+    tables_free(&execution->histories);
+    array_free(&execution->code_rows);
+    memory_findings_close(execution->memory);
+    log_sizes_free(&execution->log_sizes);
+    line_templates_free(&execution->templates);
+    function_names_free(&execution->names);
+    trace_close(execution->trace);
+    free(execution);
 }
 
 static void *open_trace(const struct tree_options *options, struct error *error)
@@ -37,40 +37,40 @@ static void *open_trace(const struct tree_options *options, struct error *error)
         .runtime_addresses = options->runtime_addresses,
         .nocache = options->nocache,
         .vectors = layouts[options->vectors],
-        .grain = options->grain,
+        .chunk_sizes = options->chunk_sizes,
     };
-    struct qbdt *qbdt = calloc(1, sizeof *qbdt);
-    if (qbdt ? !(qbdt->trace = trace_open(&trace_options, error)) : !fail_memory(error)) {
-        free(qbdt);
+    struct execution *execution = calloc(1, sizeof *execution);
+    if (execution ? !(execution->trace = trace_open(&trace_options, error)) : !fail_memory(error)) {
+        free(execution);
         return NULL;
     }
-    qbdt->nocache = options->nocache;
-    once_init(&qbdt->ctf_shares.once);
-    once_init(&qbdt->tenet_shares.once);
-    once_init(&qbdt->histories_once);
-    once_init(&qbdt->code_rows_once);
-    if ((qbdt->analyses = analyses_open(error)) && (qbdt->slices = slices_open(error)) &&
-        (qbdt->memory = memory_findings_open(error)))
-        return qbdt;
-    close_trace(qbdt);
+    execution->nocache = options->nocache;
+    once_init(&execution->ctf_segments.once);
+    once_init(&execution->tenet_segments.once);
+    once_init(&execution->histories_once);
+    once_init(&execution->code_rows_once);
+    if ((execution->analyses = analyses_open(error)) && (execution->slices = slices_open(error)) &&
+        (execution->memory = memory_findings_open(error)))
+        return execution;
+    close_trace(execution);
     return NULL;
 }
 
 static void saved_contents_of(struct saved *saved, void *context)
 {
-    struct qbdt *qbdt = context;
-    trace_saved(qbdt->trace, saved);
-    census_saved(&qbdt->census, saved);
+    struct execution *execution = context;
+    trace_saved(execution->trace, saved);
+    log_sizes_saved(&execution->log_sizes, saved);
 }
 
 /*
  * The saved index brings its own list of blocks, so the one from the file is set aside meanwhile.
  */
-static bool load(struct qbdt *qbdt, struct task *task)
+static bool load(struct execution *execution, struct task *task)
 {
-    struct blocks *blocks = &qbdt->trace->blocks, listed = *blocks;
+    struct blocks *blocks = &execution->trace->blocks, listed = *blocks;
     memset(&blocks->list, 0, sizeof blocks->list);
-    if (saved_load(qbdt->key, saved_contents_of, qbdt, task)) {
+    if (saved_load(execution->key, saved_contents_of, execution, task)) {
         array_free(&listed.list);
         return true;
     }
@@ -78,59 +78,59 @@ static bool load(struct qbdt *qbdt, struct task *task)
     blocks->list = listed.list;
     blocks->losses = listed.losses;
     blocks->scratch.file.size = 0;
-    census_free(&qbdt->census);
+    log_sizes_free(&execution->log_sizes);
     return false;
 }
 
 static bool index_trace(void *context, struct tree *tree, struct task *task)
 {
-    struct qbdt *qbdt = context;
-    struct trace *trace = qbdt->trace;
-    struct progress surveying = tree_step(tree, 0, SURVEY_SHARE),
-                    counting = tree_step(tree, SURVEY_SHARE, PROGRESS_DONE);
-    qbdt->threads = tree_threads(tree);
-    if (!qbdt->nocache && !trace_key(trace, qbdt->threads, &qbdt->key, task))
+    struct execution *execution = context;
+    struct trace *trace = execution->trace;
+    struct progress indexing = tree_step(tree, 0, INDEX_PASS_SHARE),
+                    counting = tree_step(tree, INDEX_PASS_SHARE, PROGRESS_DONE);
+    execution->threads = tree_threads(tree);
+    if (!execution->nocache && !trace_key(trace, execution->threads, &execution->key, task))
         return false;
-    bool loaded = !qbdt->nocache && load(qbdt, task);
-    if (!loaded && !trace_survey(trace, qbdt->threads, &surveying, task))
+    bool loaded = !execution->nocache && load(execution, task);
+    if (!loaded && !trace_index(trace, execution->threads, &indexing, task))
         return false;
     for (size_t i = 0; i < trace->threads.count; i++)
-        qbdt->thread_count += trace->threads.items[i].instructions > 0;
-    qbdt->needs_saving = !loaded && !qbdt->nocache;
-    return function_names_make(&qbdt->names, trace, &task->error) &&
-           forms_make(&qbdt->forms, trace, &task->error) &&
-           (loaded || census_take(qbdt, &counting, task));
+        execution->thread_count += trace->threads.items[i].instructions > 0;
+    execution->needs_saving = !loaded && !execution->nocache;
+    return function_names_make(&execution->names, trace, &task->error) &&
+           line_templates_make(&execution->templates, trace, &task->error) &&
+           (loaded || size_pass_run(execution, &counting, task));
 }
 
 static void save(void *context, struct task *task)
 {
-    struct qbdt *qbdt = context;
-    if (qbdt->needs_saving && file_unchanged(&qbdt->trace->file))
-        saved_store(qbdt->key, saved_contents_of, qbdt, task);
+    struct execution *execution = context;
+    if (execution->needs_saving && file_unchanged(&execution->trace->file))
+        saved_store(execution->key, saved_contents_of, execution, task);
 }
 
-static struct timespec trace_time(const void *qbdt)
+static struct timespec trace_time(const void *execution)
 {
-    return ((const struct qbdt *)qbdt)->trace->file.modified;
+    return ((const struct execution *)execution)->trace->file.modified;
 }
 
-static const char *early_damage(const void *qbdt)
+static const char *early_damage(const void *execution)
 {
-    const char *fault = ((const struct qbdt *)qbdt)->trace->blocks.index_fault;
+    const char *fault = ((const struct execution *)execution)->trace->blocks.index_fault;
     return *fault ? fault : NULL;
 }
 
-static uint64_t item_count(const void *qbdt)
+static uint64_t item_count(const void *execution)
 {
-    return trace_length(((const struct qbdt *)qbdt)->trace);
+    return trace_length(((const struct execution *)execution)->trace);
 }
 
-static void report(const void *qbdt, struct report *into)
+static void report(const void *execution, struct report *into)
 {
-    info_report(qbdt, into);
+    info_report(execution, into);
 }
 
-const struct format qbdt_format = {
+const struct format execution_format = {
     .root = &root_folder,
     .main_log = "trace.txt",
     .open = open_trace,

@@ -3,4 +3,4 @@
 
 #include "views/core/format.h"
 
-extern const struct format qbdt_format;
+extern const struct format execution_format;

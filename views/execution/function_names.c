@@ -26,10 +26,10 @@ void text_code_name(struct text *out, const struct trace *trace, uint64_t pc)
         put_label(out, name);
         return;
     }
-    struct pen pen = pen_take(out, sizeof "sub_" + PEN_HEX_MAX);
-    pen_literal(&pen, "sub_");
-    pen_bare_hex(&pen, trace_shown(trace, pc));
-    pen_return(out, &pen);
+    struct line_writer writer = line_writer_begin(out, sizeof "sub_" + HEX_MAX);
+    line_put_literal(&writer, "sub_");
+    line_put_bare_hex(&writer, trace_shown(trace, pc));
+    line_writer_end(out, &writer);
 }
 
 static const char *raw_name(const struct trace *trace, uint32_t id, char buffer[NAME_MAX_BYTES + 1])

@@ -6,8 +6,9 @@
 
 static bool find_function(const struct node *node, uint32_t *function)
 {
-    const struct qbdt *qbdt = qbdt_of(node);
-    return function_names_find(&qbdt->names, qbdt->trace, node_question(node)->word, function);
+    const struct execution *execution = execution_of(node);
+    return function_names_find(&execution->names, execution->trace, node_question(node)->word,
+                               function);
 }
 
 static bool function_exists(const struct node *node, struct error *error)
@@ -28,7 +29,7 @@ static bool open_slice(const struct node *node, struct log *log, struct task *ta
 {
     (void)task;
     logs_open(node, log,
-              census_function_key(node_function(node), node_question(node)->key - WHOLE_LOG(0)));
+              log_sizes_function_key(node_function(node), node_question(node)->key - WHOLE_LOG(0)));
     return true;
 }
 
@@ -49,23 +50,23 @@ static const struct view function_folder = { NODE_FOLDER, .exists = function_exi
 
 static void write_index_row(const struct rows *rows, size_t index, struct text *out)
 {
-    const struct qbdt *qbdt = rows->qbdt;
-    uint32_t id = qbdt->names.order.items[index];
-    const struct function *function = &qbdt->trace->functions.items[id];
+    const struct execution *execution = rows->execution;
+    uint32_t id = execution->names.order.items[index];
+    const struct function *function = &execution->trace->functions.items[id];
     const uint64_t counts[] = { function->calls, function->own, function->total, function->first };
     if (id == NO_FUNCTION)
         text_char(out, '?');
     else
-        text_hex(out, trace_shown(qbdt->trace, function->pc));
+        text_hex(out, trace_shown(execution->trace, function->pc));
     text_char(out, ' ');
-    text_function(out, &qbdt->names, id);
+    text_function(out, &execution->names, id);
     rows_end_with(out, counts, COUNT_OF(counts));
 }
 
 static bool open_index(const struct node *node, struct log *log, struct task *task)
 {
-    const struct qbdt *qbdt = qbdt_of(node);
-    struct rows rows = { write_index_row, qbdt, .end = qbdt->names.order.count };
+    const struct execution *execution = execution_of(node);
+    struct rows rows = { write_index_row, execution, .end = execution->names.order.count };
     return rows_open(log, rows, SHORT_ROWS, &task->error);
 }
 
@@ -80,7 +81,7 @@ static const struct view *resolve_function(const char *name, struct question *qu
 static bool list_functions(const struct node *folder, const struct listing *listing,
                            struct task *task)
 {
-    const struct function_names *names = &qbdt_of(folder)->names;
+    const struct function_names *names = &execution_of(folder)->names;
     for (size_t i = 0; i < names->order.count; i++)
         if (!listing_add(listing, function_file_name(names, names->order.items[i]), NODE_FOLDER,
                          &task->error))

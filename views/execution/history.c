@@ -23,7 +23,7 @@ static void put_start(struct text *out, const struct trace *trace, const struct 
 {
     text_decimal(out, step->number);
     text_char(out, ' ');
-    text_spot_address(out, trace, step->spot);
+    text_site_address(out, trace, step->site);
     text_char(out, ' ');
 }
 
@@ -66,13 +66,14 @@ static void put_changes(struct text *out, const struct trace *trace, const struc
 static void write_step(const struct log *log, const struct replay *replay, const struct step *step,
                        struct text *out)
 {
-    put_changes(out, ((const struct qbdt *)log->trace)->trace, replay, step, (unsigned)log->key);
+    put_changes(out, ((const struct execution *)log->trace)->trace, replay, step,
+                (unsigned)log->key);
 }
 
 static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
                         struct error *error)
 {
-    return qbdt_write_steps(log, chunk, span, write_step, out, error);
+    return execution_write_steps(log, chunk, span, write_step, out, error);
 }
 
 static void count_changes(struct text *counters, const struct trace *trace,
@@ -88,7 +89,7 @@ static void count_changes(struct text *counters, const struct trace *trace,
 
 static bool measure_chunk(void *context, size_t chunk, struct tally *tally, struct error *error)
 {
-    const struct trace *trace = ((const struct qbdt *)context)->trace;
+    const struct trace *trace = ((const struct execution *)context)->trace;
     struct replay *replay = replay_open(trace, chunk, error);
     if (!replay)
         return false;
@@ -96,8 +97,8 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
     for (unsigned slot = 0; slot < SLOT_COUNT; slot++)
         counters[slot] = (struct text){ .counting = true };
     for (const struct step *step; (step = replay_next(replay));) {
-        const struct insn *insn = &trace->code.insns.items[step->spot];
-        bool anything = step->outgoing || trace->code.spots.items[step->spot].flow == FLOW_UNKNOWN;
+        const struct insn *insn = trace_insn(trace, step->site);
+        bool anything = step->outgoing || trace_site(trace, step->site)->flow == FLOW_UNKNOWN;
         count_changes(counters, trace, replay, step,
                       anything ? UINT64_MAX : step->listed | insn->general_writes, 0);
         if (trace_has(trace, HAS_VECTORS))
@@ -113,18 +114,18 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
 /* Listing the folder asks for every size, so one scan gives them all. */
 static bool measure_all(void *context, struct task *task)
 {
-    struct qbdt *qbdt = context;
+    struct execution *execution = context;
     struct measurement measurement = { .measure = measure_chunk,
-                                       .context = qbdt,
-                                       .end_chunk = qbdt->trace->chunks.count,
+                                       .context = execution,
+                                       .end_chunk = execution->trace->chunks.count,
                                        .key_count = SLOT_COUNT,
-                                       .threads = qbdt->threads };
-    return tables_measure(&qbdt->histories, &measurement, task);
+                                       .threads = execution->threads };
+    return tables_measure(&execution->histories, &measurement, task);
 }
 
 static unsigned slot_named(const struct node *node)
 {
-    const struct trace *trace = qbdt_of(node)->trace;
+    const struct trace *trace = execution_of(node)->trace;
     struct word stem = word_stem(node_name(node));
     char name[NAME_MAX_BYTES + 1];
     enum part part = PART_64;
@@ -140,13 +141,13 @@ static bool history_exists(const struct node *node, struct error *error)
 
 static bool open_history(const struct node *node, struct log *log, struct task *task)
 {
-    struct qbdt *qbdt = qbdt_of(node);
-    qbdt_log(node, log, write_chunk, slot_named(node));
-    if (log->span.last != UINT64_MAX && !qbdt->histories_once.done)
+    struct execution *execution = execution_of(node);
+    execution_log(node, log, write_chunk, slot_named(node));
+    if (log->span.last != UINT64_MAX && !execution->histories_once.done)
         return true;
-    if (!once_run(&qbdt->histories_once, measure_all, qbdt, task))
+    if (!once_run(&execution->histories_once, measure_all, execution, task))
         return false;
-    log->table = tables_get(&qbdt->histories, log->key);
+    log->table = tables_get(&execution->histories, log->key);
     log->has_table = true;
     return true;
 }
@@ -163,7 +164,7 @@ static const struct view *resolve_register(const char *name, struct question *qu
 static bool list_registers(const struct node *folder, const struct listing *listing,
                            struct task *task)
 {
-    const struct trace *trace = qbdt_of(folder)->trace;
+    const struct trace *trace = execution_of(folder)->trace;
     for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
         if (!has_history(trace, slot))
             continue;

@@ -22,17 +22,18 @@ static void put_losses(struct text *out, const struct losses *losses)
         text_format(out, "and %" PRIu64 " more\n", losses->count - LOSSES_KEPT);
 }
 
-static void warn_of_lacks(const struct qbdt *qbdt, struct text *out)
+static void warn_of_lacks(const struct execution *execution, struct text *out)
 {
-    const struct trace *trace = qbdt->trace;
-    if (!trace_has(trace, HAS_MEMORY) && !qbdt->census.reads && !qbdt->census.writes)
+    const struct trace *trace = execution->trace;
+    if (!trace_has(trace, HAS_MEMORY) && !execution->log_sizes.reads &&
+        !execution->log_sizes.writes)
         text_put(out, "the trace has no memory accesses, so the views of memory are empty\n");
     if (!trace_has(trace, HAS_DIFFS))
         text_put(out, "the trace has no register diffs, so registers are ? but at anchors and "
                       "where a record lists them\n");
-    if (trace->facts.habits.silent >> trace->arch->flags & 1)
+    if (trace->facts.quirks.silent >> trace->arch->flags & 1)
         text_put(out, "the trace has no flags but in anchors, so they are ? once written\n");
-    uint64_t nowhere = trace->code.spots.items[NO_SPOT].runs;
+    uint64_t nowhere = trace_site(trace, NO_SITE)->runs;
     if (nowhere)
         put_count(out, nowhere, "instruction", " ran before any anchor, at an address that is ?\n");
     if (trace->facts.codeless > nowhere)
@@ -58,7 +59,7 @@ static void warn_of_guesses(const struct trace *trace, struct text *out)
         text_put(out,
                  "nothing shows how anchors lay out vector registers, so it is guessed from the "
                  "version: -o vectors=pairs or halves settles it\n");
-    if (trace->facts.habits.vectors_missed)
+    if (trace->facts.quirks.vectors_missed)
         text_put(out,
                  "the recorder missed vector diffs, so a vector register that is written with no "
                  "diff is ? until the next anchor\n");
@@ -76,15 +77,15 @@ static void warn_of_guesses(const struct trace *trace, struct text *out)
     }
 }
 
-void info_report(const struct qbdt *qbdt, struct report *report)
+void info_report(const struct execution *execution, struct report *report)
 {
-    const struct trace *trace = qbdt->trace;
+    const struct trace *trace = execution->trace;
     put_count(&report->summary, trace_length(trace), "instruction", ", ");
-    put_count(&report->summary, qbdt->names.order.count, "function", ", ");
-    put_count(&report->summary, qbdt->thread_count, "thread", "\n");
+    put_count(&report->summary, execution->names.order.count, "function", ", ");
+    put_count(&report->summary, execution->thread_count, "thread", "\n");
     put_losses(&report->damage, &trace->blocks.losses);
     put_losses(&report->damage, &trace->facts.losses);
-    warn_of_lacks(qbdt, &report->warnings);
+    warn_of_lacks(execution, &report->warnings);
     warn_of_guesses(trace, &report->warnings);
 }
 
@@ -112,17 +113,18 @@ static void put_header(struct text *out, const struct header *header)
                                                 : "none");
 }
 
-static void put_counts(struct text *out, const struct qbdt *qbdt)
+static void put_counts(struct text *out, const struct execution *execution)
 {
-    const struct trace *trace = qbdt->trace;
+    const struct trace *trace = execution->trace;
     text_format(out, "addresses: %s\n", trace->runtime_addresses ? "runtime" : "static");
     if (trace_has(trace, HAS_VECTORS))
-        text_format(out, "vectors: %s\n", trace->facts.habits.vector_pairs ? "pairs" : "halves");
+        text_format(out, "vectors: %s\n", trace->facts.quirks.vector_pairs ? "pairs" : "halves");
     text_format(out,
                 "instructions: %" PRIu64 "\nreads: %" PRIu64 "\nwrites: %" PRIu64
                 "\nfunctions: %zu\nthreads: %zu\nsymbols: %zu\n",
-                trace_length(trace), qbdt->census.reads, qbdt->census.writes,
-                qbdt->names.order.count, qbdt->thread_count, symbols_count(trace->symbols));
+                trace_length(trace), execution->log_sizes.reads, execution->log_sizes.writes,
+                execution->names.order.count, execution->thread_count,
+                symbols_count(trace->symbols));
 }
 
 static bool write_info(const struct node *node, struct text *out, struct task *task)
@@ -130,9 +132,9 @@ static bool write_info(const struct node *node, struct text *out, struct task *t
     const struct error *failure;
     if (!tree_outcome(node_tree(node), &failure, task))
         return false;
-    put_header(out, &qbdt_of(node)->trace->header);
+    put_header(out, &execution_of(node)->trace->header);
     if (!failure)
-        put_counts(out, qbdt_of(node));
+        put_counts(out, execution_of(node));
     return tree_write_findings(node_tree(node), out, task);
 }
 

@@ -16,17 +16,18 @@ static void put_register(struct text *out, const struct trace *trace,
 static void put_accesses(struct text *out, const struct trace *trace, const struct step *step,
                          enum direction direction)
 {
-    struct pen pen = pen_take(out, (size_t)step->access_count * LINE_ACCESS_MAX);
+    struct line_writer writer =
+        line_writer_begin(out, (size_t)step->access_count * LINE_ACCESS_MAX);
     struct access access;
     for (unsigned i = 0; i < step->access_count; i++)
         if (step_access(trace, step, i, direction, &access))
-            pen_line_access(&pen, &access, direction);
-    pen_return(out, &pen);
+            line_put_access(&writer, &access, direction);
+    line_writer_end(out, &writer);
 }
 
 static void put_outputs(struct text *out, const struct trace *trace, const struct step *step)
 {
-    const struct insn *insn = &trace->code.insns.items[step->spot];
+    const struct insn *insn = trace_insn(trace, step->site);
     size_t start = out->length;
     text_put(out, " =>");
     size_t first = out->length;
@@ -42,15 +43,15 @@ static void put_outputs(struct text *out, const struct trace *trace, const struc
         out->length = start;
 }
 
-void line_write_fully(const struct qbdt *qbdt, const struct replay *replay, const struct step *step,
-                      struct text *out)
+void line_write_fully(const struct execution *execution, const struct replay *replay,
+                      const struct step *step, struct text *out)
 {
-    const struct trace *trace = qbdt->trace;
-    const struct insn *insn = &trace->code.insns.items[step->spot];
-    const struct form *form = &qbdt->forms.list.items[step->spot];
+    const struct trace *trace = execution->trace;
+    const struct insn *insn = trace_insn(trace, step->site);
+    const struct line_template *template = &execution->templates.list.items[step->site];
     text_decimal(out, step->number);
     size_t head_start = out->length;
-    text_bytes(out, qbdt->forms.heads.data + form->head, form->head_length);
+    text_bytes(out, execution->templates.heads.data + template->head, template->head_length);
     size_t head_end = out->length;
     for (unsigned i = 0; i < insn->read_count; i++)
         put_register(out, trace, step->before, insn->reads[i].slot, insn->reads[i].part);
@@ -58,21 +59,21 @@ void line_write_fully(const struct qbdt *qbdt, const struct replay *replay, cons
     put_outputs(out, trace, step);
     if (step->outgoing) {
         text_put(out, " # ");
-        call_write(qbdt, replay, replay_call(replay, step->outgoing), out);
+        call_write(execution, replay, replay_call(replay, step->outgoing), out);
     } else if (step->outcome != BRANCH_NOT_TAKEN) {
         text_put(out, step->outcome == BRANCH_TAKEN ? " # taken" : " # ?");
     }
     if (out->length == head_end && !out->failed)
-        out->length = head_start + form->bare_length;
+        out->length = head_start + template->bare_length;
     text_char(out, '\n');
 }
 
-void line_write(const struct qbdt *qbdt, const struct replay *replay, const struct step *step,
-                struct text *out)
+void line_write(const struct execution *execution, const struct replay *replay,
+                const struct step *step, struct text *out)
 {
     struct numbering numbering = { 0 };
     if (out->counting)
-        line_write_inline(qbdt, replay, step, &numbering, out, true);
+        line_write_inline(execution, replay, step, &numbering, out, true);
     else
-        line_write_inline(qbdt, replay, step, &numbering, out, false);
+        line_write_inline(execution, replay, step, &numbering, out, false);
 }

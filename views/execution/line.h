@@ -9,116 +9,123 @@
 #include "views/execution/execution.h"
 #include "views/execution/values.h"
 
-void line_write(const struct qbdt *qbdt, const struct replay *replay, const struct step *step,
-                struct text *out);
+void line_write(const struct execution *execution, const struct replay *replay,
+                const struct step *step, struct text *out);
 
 /* The rest is for the few loops that write or measure every line. */
 
 enum { LINE_ACCESS_MAX = 64, PLAIN_LINE_MAX = 384 + 2 * LINE_ACCESS_MAX };
 
 /* Any line at all, a piece at a time. */
-void line_write_fully(const struct qbdt *qbdt, const struct replay *replay, const struct step *step,
-                      struct text *out);
+void line_write_fully(const struct execution *execution, const struct replay *replay,
+                      const struct step *step, struct text *out);
 
-ALWAYS_INLINE void pen_line_access(struct pen *pen, const struct access *access,
+ALWAYS_INLINE void line_put_access(struct line_writer *writer, const struct access *access,
                                    enum direction direction)
 {
-    pen_bytes(pen, direction == DIRECTION_READ ? " R" : " W", 2);
-    pen_access_size(pen, access);
-    pen_char(pen, '@');
-    pen_hex(pen, access->address);
-    pen_char(pen, '=');
-    pen_access_value(pen, access);
+    line_put_bytes(writer, direction == DIRECTION_READ ? " R" : " W", 2);
+    line_put_access_size(writer, access);
+    line_put_char(writer, '@');
+    line_put_hex(writer, access->address);
+    line_put_char(writer, '=');
+    line_put_access_value(writer, access);
 }
 
-ALWAYS_INLINE void pen_register(struct pen *pen, const struct forms *forms, struct shown shown,
-                                const uint64_t *values)
+ALWAYS_INLINE void line_put_register(struct line_writer *writer,
+                                     const struct line_templates *templates, struct shown shown,
+                                     const uint64_t *values)
 {
     static const uint64_t masks[] = { [PART_64] = UINT64_MAX,
                                       [PART_32] = UINT32_MAX,
                                       [PART_16] = UINT16_MAX,
                                       [PART_8] = UINT8_MAX,
                                       [PART_NONE] = 0 };
-    const struct label *label = forms->labels[shown.slot] + shown.part;
-    if (pen->data)
-        pen_padded(pen, label, label->length, sizeof *label);
-    pen_bare_hex(pen, values[shown.slot] & masks[shown.part]);
+    const struct label *label = templates->labels[shown.slot] + shown.part;
+    if (writer->data)
+        line_put_padded(writer, label, label->length, sizeof *label);
+    line_put_bare_hex(writer, values[shown.slot] & masks[shown.part]);
 }
 
 /*
- * A pen that counts has all the labels in the form's `fixed_bytes`, and adds up the digits of the
- * `usual` number of registers whether they are there or not, as how many are follows no pattern.
+ * A writer that counts has all the labels in the template's `fixed_bytes`, and adds up the digits
+ * of the `usual` number of registers whether they are there or not, as how many are follows no
+ * pattern.
  */
-ALWAYS_INLINE void pen_registers(struct pen *pen, const struct forms *forms,
-                                 const struct shown *shown, unsigned usual, unsigned count,
-                                 bool nzcv, const uint64_t *values)
+ALWAYS_INLINE void line_put_registers(struct line_writer *writer,
+                                      const struct line_templates *templates,
+                                      const struct shown *shown, unsigned usual, unsigned count,
+                                      bool nzcv, const uint64_t *values)
 {
-    unsigned surely = pen->data ? 0 : usual;
+    unsigned surely = writer->data ? 0 : usual;
     if (surely > 0)
-        pen_register(pen, forms, shown[0], values);
+        line_put_register(writer, templates, shown[0], values);
     if (surely > 1)
-        pen_register(pen, forms, shown[1], values);
+        line_put_register(writer, templates, shown[1], values);
     for (unsigned i = surely; i < count; i++)
-        pen_register(pen, forms, shown[i], values);
-    if (pen->data && nzcv) {
-        pen_literal(pen, " nzcv=");
-        pen_nzcv(pen, values[AARCH64_FLAGS]);
+        line_put_register(writer, templates, shown[i], values);
+    if (writer->data && nzcv) {
+        line_put_literal(writer, " nzcv=");
+        line_put_nzcv(writer, values[AARCH64_FLAGS]);
     }
 }
 
-ALWAYS_INLINE void pen_plain_side(struct pen *pen, const struct plain_step *step,
-                                  enum direction direction)
+ALWAYS_INLINE void line_put_plain_side(struct line_writer *writer, const struct plain_step *step,
+                                       enum direction direction)
 {
     for (unsigned i = 0; step->direction == direction && i < step->access_count; i++) {
         struct access access = plain_access(step, i);
-        pen_line_access(pen, &access, direction);
+        line_put_access(writer, &access, direction);
     }
 }
 
-/* The line of a plain step whose form is plain. */
-ALWAYS_INLINE void pen_plain_line(struct pen *pen, const struct forms *forms,
-                                  const struct form *form, const struct plain_step *step,
-                                  struct numbering *numbering)
+/* The line of a plain step whose template is plain. */
+ALWAYS_INLINE void line_put_plain_line(struct line_writer *writer,
+                                       const struct line_templates *templates,
+                                       const struct line_template *template,
+                                       const struct plain_step *step, struct numbering *numbering)
 {
-    pen_number(pen, numbering, step->number);
-    size_t head_end = pen->at + form->head_length;
-    pen_padded(pen, forms->heads.data + form->head,
-               pen->data ? form->head_length : form->fixed_bytes, FORM_HEAD_MAX);
-    pen_registers(pen, forms, form->reads, USUAL_READS, form->read_count, form->reads_nzcv,
-                  step->before);
-    pen_plain_side(pen, step, DIRECTION_READ);
-    bool has_outputs = form->has_outputs | step->direction >> 1;
-    pen_padded(pen, " =>", has_outputs * strlen(" =>"), sizeof " =>");
-    pen_registers(pen, forms, form->writes, USUAL_WRITES, form->write_count, form->writes_nzcv,
-                  step->after);
-    pen_plain_side(pen, step, DIRECTION_WRITE);
-    pen_padded(pen, " # taken", step->taken * strlen(" # taken"), strlen(" # taken"));
-    if (unlikely(!form->has_registers) && pen->at == head_end)
-        pen->at -= form->head_length - form->bare_length;
-    pen_char(pen, '\n');
+    line_put_number(writer, numbering, step->number);
+    size_t head_end = writer->at + template->head_length;
+    line_put_padded(writer, templates->heads.data + template->head,
+                    writer->data ? template->head_length : template->fixed_bytes,
+                    TEMPLATE_HEAD_MAX);
+    line_put_registers(writer, templates, template->reads, USUAL_READS, template->read_count,
+                       template->reads_nzcv, step->before);
+    line_put_plain_side(writer, step, DIRECTION_READ);
+    bool has_outputs = template->has_outputs | step->direction >> 1;
+    line_put_padded(writer, " =>", has_outputs * strlen(" =>"), sizeof " =>");
+    line_put_registers(writer, templates, template->writes, USUAL_WRITES, template->write_count,
+                       template->writes_nzcv, step->after);
+    line_put_plain_side(writer, step, DIRECTION_WRITE);
+    line_put_padded(writer, " # taken", step->taken * strlen(" # taken"), strlen(" # taken"));
+    if (unlikely(!template->has_registers) && writer->at == head_end)
+        writer->at -= template->head_length - template->bare_length;
+    line_put_char(writer, '\n');
 }
 
 /* `counting` is the text's, as a constant. */
-ALWAYS_INLINE void line_write_plain(const struct forms *forms, const struct form *form,
+ALWAYS_INLINE void line_write_plain(const struct line_templates *templates,
+                                    const struct line_template *template,
                                     const struct plain_step *step, struct numbering *numbering,
                                     struct text *out, bool counting)
 {
-    struct pen pen = counting ? (struct pen){ .at = out->length } : pen_take(out, PLAIN_LINE_MAX);
-    if (!counting && unlikely(!pen.data))
+    struct line_writer writer = counting ? (struct line_writer){ .at = out->length }
+                                         : line_writer_begin(out, PLAIN_LINE_MAX);
+    if (!counting && unlikely(!writer.data))
         return;
-    pen_plain_line(&pen, forms, form, step, numbering);
-    out->length = pen.at;
+    line_put_plain_line(&writer, templates, template, step, numbering);
+    out->length = writer.at;
 }
 
 /* line_write(), for a loop that keeps a `numbering`. */
-ALWAYS_INLINE void line_write_inline(const struct qbdt *qbdt, const struct replay *replay,
+ALWAYS_INLINE void line_write_inline(const struct execution *execution, const struct replay *replay,
                                      const struct step *step, struct numbering *numbering,
                                      struct text *out, bool counting)
 {
-    const struct form *form = &qbdt->forms.list.items[step->spot];
+    const struct line_template *template = &execution->templates.list.items[step->site];
     struct plain_step plain;
-    if (likely(form->is_plain && step_is_plain(replay, step, &plain)))
-        line_write_plain(&qbdt->forms, form, &plain, numbering, out, counting);
+    if (likely(template->is_plain && step_is_plain(replay, step, &plain)))
+        line_write_plain(&execution->templates, template, &plain, numbering, out, counting);
     else
-        line_write_fully(qbdt, replay, step, out);
+        line_write_fully(execution, replay, step, out);
 }

@@ -4,11 +4,11 @@
 
 #include "views/execution/execution.h"
 
-static void make_labels(struct forms *forms, const struct arch *arch)
+static void make_labels(struct line_templates *templates, const struct arch *arch)
 {
     for (unsigned slot = 0; slot < arch->register_count; slot++) {
         for (enum part part = PART_64; part < PART_HIGH_8; part++) {
-            struct label *label = &forms->labels[slot][part];
+            struct label *label = &templates->labels[slot][part];
             snprintf(label->text, sizeof label->text, " %s=0x",
                      arch_register_name(arch, slot, part));
             label->length = (uint8_t)strlen(label->text);
@@ -44,66 +44,70 @@ static bool fill_side(const struct trace *trace, const struct operand *operands,
 }
 
 /* Marks the usual registers that are not there, and gives what the side adds to `fixed_bytes`. */
-static int finish_side(const struct forms *forms, struct shown *shown, unsigned count,
+static int finish_side(const struct line_templates *templates, struct shown *shown, unsigned count,
                        unsigned usual, bool nzcv)
 {
     int bytes = nzcv ? (int)strlen(" nzcv=nzcv") : 0;
     for (unsigned i = 0; i < count; i++)
-        bytes += forms->labels[shown[i].slot][shown[i].part].length;
+        bytes += templates->labels[shown[i].slot][shown[i].part].length;
     for (unsigned i = count; i < usual; i++, bytes--)
         shown[i].part = PART_NONE;
     return bytes;
 }
 
-static void make_form(struct forms *forms, const struct trace *trace, uint32_t spot)
+static void make_template(struct line_templates *templates, const struct trace *trace,
+                          uint32_t site)
 {
-    const struct insn *insn = &trace->code.insns.items[spot];
-    const char *disassembly = code_text(&trace->code, spot);
-    struct form *form = &forms->list.items[spot];
-    struct text *heads = &forms->heads;
+    const struct insn *insn = trace_insn(trace, site);
+    const char *disassembly = trace_disassembly(trace, site);
+    struct line_template *template = &templates->list.items[site];
+    struct text *heads = &templates->heads;
     size_t start = heads->length, length = strlen(disassembly);
-    form->head = (uint32_t)start;
+    template->head = (uint32_t)start;
     text_char(heads, ' ');
-    text_spot_address(heads, trace, spot);
+    text_site_address(heads, trace, site);
     text_char(heads, ' ');
-    form->address_length = (uint8_t)(heads->length - start);
+    template->address_length = (uint8_t)(heads->length - start);
     text_bytes(heads, disassembly, length);
-    form->bare_length = (uint8_t)(heads->length - start);
+    template->bare_length = (uint8_t)(heads->length - start);
     text_repeat(heads, ' ', DISASSEMBLY_COLUMNS - min_u64(length, DISASSEMBLY_COLUMNS));
     text_put(heads, " ;");
-    form->head_length = (uint8_t)(heads->length - start);
+    template->head_length = (uint8_t)(heads->length - start);
 
-    form->is_plain =
-        form->head_length <= FORM_HEAD_MAX &&
-        fill_side(trace, insn->reads, insn->read_count,
-                  (struct side){ form->reads, &form->read_count, FORM_READS, &form->reads_nzcv }) &&
-        fill_side(
-            trace, insn->writes, insn->write_count,
-            (struct side){ form->writes, &form->write_count, FORM_WRITES, &form->writes_nzcv });
-    form->has_outputs = form->write_count || form->writes_nzcv;
-    form->has_registers = form->has_outputs || form->read_count || form->reads_nzcv;
-    form->plain_in = form->is_plain ? trace->code.spots.items[spot].owner : UINT32_MAX;
-    form->fixed_bytes =
-        (uint8_t)(form->head_length +
-                  finish_side(forms, form->reads, form->read_count, USUAL_READS, form->reads_nzcv) +
-                  finish_side(forms, form->writes, form->write_count, USUAL_WRITES,
-                              form->writes_nzcv));
+    template->is_plain =
+        template->head_length <=
+            TEMPLATE_HEAD_MAX &&fill_side(trace, insn->reads, insn->read_count,
+                                          (struct side){ template->reads, &template->read_count,
+                                                         TEMPLATE_READS, &template->reads_nzcv }) &&
+        fill_side(trace, insn->writes, insn->write_count,
+                  (struct side){ template->writes, &template->write_count, TEMPLATE_WRITES,
+                                 &template->writes_nzcv });
+    template->has_outputs = template->write_count || template->writes_nzcv;
+    template->has_registers = template->has_outputs || template->read_count || template->reads_nzcv;
+    template->plain_in = template->is_plain ? trace_site(trace, site)->owner : UINT32_MAX;
+    template->fixed_bytes =
+        (uint8_t)(template->head_length +
+                  finish_side(templates, template->reads, template->read_count, USUAL_READS,
+                              template->reads_nzcv) +
+                  finish_side(templates, template->writes, template->write_count, USUAL_WRITES,
+                              template->writes_nzcv));
 }
 
-bool forms_make(struct forms *forms, const struct trace *trace, struct error *error)
+bool line_templates_make(struct line_templates *templates, const struct trace *trace,
+                         struct error *error)
 {
-    if (!array_add(&forms->list, trace->code.spots.count))
+    if (!array_add(&templates->list, trace_site_count(trace)))
         return fail_memory(error);
-    make_labels(forms, trace->arch);
-    for (uint32_t spot = 0; spot < trace->code.spots.count; spot++)
-        if (trace->code.spots.items[spot].runs)
-            make_form(forms, trace, spot);
-    text_repeat(&forms->heads, 0, FORM_HEAD_MAX);
-    return !forms->heads.failed || fail_memory(error);
+    make_labels(templates, trace->arch);
+    for (uint32_t site = 0; site < trace_site_count(trace); site++)
+        if (trace_site(trace, site)->runs)
+            make_template(templates, trace, site);
+    text_repeat(&templates->heads, 0, TEMPLATE_HEAD_MAX);
+    return !templates->heads.failed || fail_memory(error);
 }
 
-void forms_free(struct forms *forms)
+void line_templates_free(struct line_templates *templates)
 {
-    array_free(&forms->list);
-    text_free(&forms->heads);
+    array_free(&templates->list);
+    text_free(&templates->heads);
 }

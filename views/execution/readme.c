@@ -35,7 +35,7 @@ static void put_examples(struct text *out, const struct trace *trace)
 static bool write_readme(const struct node *node, struct text *out, struct task *task)
 {
     (void)task;
-    const struct trace *trace = qbdt_of(node)->trace;
+    const struct trace *trace = execution_of(node)->trace;
     text_format(
         out, "A QBDT trace of %" PRIu64 " instructions, as text that is made when you read it.\n\n",
         trace_length(trace));

@@ -12,7 +12,7 @@ static const struct view range_folder, range_link;
 static bool span_of(const struct node *node, struct span *span)
 {
     *span = node_question(node)->span;
-    return span_settle(span, trace_length(qbdt_of(node)->trace));
+    return span_settle(span, trace_length(execution_of(node)->trace));
 }
 
 /* How many instructions each link of a folder leads to; 1 if it lists snapshots instead. */
@@ -46,7 +46,7 @@ static bool write_link(const struct node *node, struct text *out, struct task *t
     struct span span;
     span_of(node, &span);
     uint64_t first = node_question(node)->key;
-    int width = name_width(trace_length(qbdt_of(node)->trace));
+    int width = name_width(trace_length(execution_of(node)->trace));
     text_format(out, "%0*" PRIu64 "-%0*" PRIu64, width, first, width,
                 min_u64(first + link_length(span) - 1, span.last));
     return true;
@@ -75,7 +75,7 @@ static bool list(const struct node *folder, const struct listing *listing, struc
     if (!span_of(folder, &span))
         return true;
     uint64_t length = link_length(span);
-    int width = name_width(trace_length(qbdt_of(folder)->trace));
+    int width = name_width(trace_length(execution_of(folder)->trace));
     for (uint64_t number = span.first; number <= span.last; number += length) {
         char name[NAME_MAX_BYTES + 1];
         snprintf(name, sizeof name, length > 1 ? "from-%0*" PRIu64 : "%0*" PRIu64 ".txt", width,

@@ -6,7 +6,7 @@
 struct rows {
     /* Writes row `index`, which may be any number of lines. It runs on many threads. */
     void (*write)(const struct rows *rows, size_t index, struct text *out);
-    const struct qbdt *qbdt;
+    const struct execution *execution;
     const void *table;
     size_t first, end;
 };

@@ -5,12 +5,12 @@
 #include "views/execution/line.h"
 
 struct scan {
-    struct qbdt *qbdt;
+    struct execution *execution;
     const struct progress *progress;
     atomic_size_t chunks_done;
     _Atomic uint64_t reads, writes;
     pthread_mutex_t lock; /* guards `guests` */
-    struct map guests;    /* runs, by spot and function */
+    struct map guests;    /* runs, by site and function */
 };
 
 /* One chunk's count. A stretch is some instructions in a row of one function and thread. */
@@ -28,20 +28,20 @@ struct count {
     bool failed;
 };
 
-struct selection census_selection(const struct trace *trace, size_t key)
+struct selection log_sizes_selection(const struct trace *trace, size_t key)
 {
-    size_t first_thread = census_thread_key(trace, 0);
+    size_t first_thread = log_sizes_thread_key(trace, 0);
     if (key < WHOLE_LOGS)
-        return (struct selection){ .log = (enum census_log)key };
+        return (struct selection){ .log = (enum main_log)key };
     if (key >= first_thread)
         return (struct selection){ LOG_TRACE, .by_thread = true,
                                    .id = (uint32_t)(key - first_thread) };
-    return (struct selection){ (enum census_log)((key - WHOLE_LOGS) % FUNCTION_LOGS),
+    return (struct selection){ (enum main_log)((key - WHOLE_LOGS) % FUNCTION_LOGS),
                                .by_function = true,
                                .id = (uint32_t)((key - WHOLE_LOGS) / FUNCTION_LOGS) };
 }
 
-bool census_log_has_call(enum census_log log, const struct call *call)
+bool main_log_has_call(enum main_log log, const struct call *call)
 {
     switch (log) {
     case LOG_EXTERNAL: return call->kind == CALL_OUTSIDE;
@@ -54,7 +54,7 @@ bool census_log_has_call(enum census_log log, const struct call *call)
 
 static void credit_function(struct count *count)
 {
-    size_t key = census_function_key(count->function, 0);
+    size_t key = log_sizes_function_key(count->function, 0);
     tally_add(count->tally, key + LOG_TRACE, count->lines.length - count->function_credited);
     count->function_credited = count->lines.length;
     for (enum direction direction = DIRECTION_READ; direction <= DIRECTION_WRITE; direction++) {
@@ -67,7 +67,7 @@ static void credit_function(struct count *count)
 
 static void credit_thread(struct count *count, const struct trace *trace)
 {
-    tally_add(count->tally, census_thread_key(trace, count->thread),
+    tally_add(count->tally, log_sizes_thread_key(trace, count->thread),
               count->lines.length - count->thread_credited);
     count->thread_credited = count->lines.length;
 }
@@ -84,103 +84,104 @@ static void begin_stretch(struct count *count, const struct trace *trace, const 
         count->failed |= !array_append(&count->calls, &next->call, 1);
 }
 
-ALWAYS_INLINE void count_plain_step(struct count *count, const struct qbdt *qbdt,
-                                    const struct form *form, const struct plain_step *step,
-                                    size_t *line_bytes)
+ALWAYS_INLINE void count_plain_step(struct count *count, const struct execution *execution,
+                                    const struct line_template *template,
+                                    const struct plain_step *step, size_t *line_bytes)
 {
-    struct pen line = COUNTING_PEN;
-    pen_plain_line(&line, &qbdt->forms, form, step, &count->numbering);
+    struct line_writer line = COUNTING_WRITER;
+    line_put_plain_line(&line, &execution->templates, template, step, &count->numbering);
     *line_bytes += line.at;
     if (step->access_count) {
         for (unsigned i = 0; i < step->access_count; i++)
             footprint_note_small(&count->footprint, plain_access(step, i).address);
-        struct pen lines = COUNTING_PEN;
-        pen_plain_accesses(&lines, qbdt, form, step, &count->numbering);
+        struct line_writer lines = COUNTING_WRITER;
+        line_put_plain_accesses(&lines, execution, template, step, &count->numbering);
         count->access_bytes[step->direction] += lines.at;
         count->accesses[step->direction] += step->access_count;
     }
 }
 
-__attribute__((noinline)) static bool count_dash(struct count *count, const struct qbdt *qbdt,
-                                                 struct replay *replay, uint64_t limit)
+__attribute__((noinline)) static bool count_plain_steps(struct count *count,
+                                                        const struct execution *execution,
+                                                        struct replay *replay, uint64_t limit)
 {
-    const struct form *forms = qbdt->forms.list.items;
+    const struct line_template *templates = execution->templates.list.items;
     size_t line_bytes = 0;
-    struct dash dash = dash_begin(replay, limit, true);
-    while (likely(forms[dash.step.spot].plain_in == count->function) && dash_run(&dash)) {
-        count_plain_step(count, qbdt, &forms[dash.step.spot], &dash.step, &line_bytes);
-        if (!dash_advance(&dash))
+    struct fast_path fast = fast_path_begin(replay, limit, true);
+    while (likely(templates[fast.step.site].plain_in == count->function) && fast_path_run(&fast)) {
+        count_plain_step(count, execution, &templates[fast.step.site], &fast.step, &line_bytes);
+        if (!fast_path_advance(&fast))
             break;
     }
     count->lines.length += line_bytes;
-    return dash_end(&dash);
+    return fast_path_end(&fast);
 }
 
-static void count_step(struct count *count, const struct qbdt *qbdt, const struct replay *replay,
-                       const struct step *step)
+static void count_step(struct count *count, const struct execution *execution,
+                       const struct replay *replay, const struct step *step)
 {
-    const struct form *form = &qbdt->forms.list.items[step->spot];
+    const struct line_template *template = &execution->templates.list.items[step->site];
     if (step->outgoing)
         count->failed |= !array_append(&count->calls, &step->outgoing, 1);
-    if (form->plain_in != step->function &&
-        qbdt->trace->code.spots.items[step->spot].owner != step->function) {
-        uint64_t *runs = map_add(&count->guests, (uint64_t)step->spot << 32 | step->function);
+    if (template->plain_in != step->function &&
+        trace_site(execution->trace, step->site)->owner != step->function) {
+        uint64_t *runs = map_add(&count->guests, (uint64_t)step->site << 32 | step->function);
         count->failed |= !runs;
         if (runs)
             ++*runs;
     }
     struct plain_step plain;
-    if (form->is_plain && step_is_plain(replay, step, &plain)) {
-        count_plain_step(count, qbdt, form, &plain, &count->lines.length);
+    if (template->is_plain && step_is_plain(replay, step, &plain)) {
+        count_plain_step(count, execution, template, &plain, &count->lines.length);
         return;
     }
-    line_write_fully(qbdt, replay, step, &count->lines);
-    footprint_note_step(&count->footprint, qbdt->trace, step);
+    line_write_fully(execution, replay, step, &count->lines);
+    footprint_note_step(&count->footprint, execution->trace, step);
     for (enum direction direction = DIRECTION_READ; direction <= DIRECTION_WRITE; direction++) {
-        struct pen lines = COUNTING_PEN;
+        struct line_writer lines = COUNTING_WRITER;
         count->accesses[direction] +=
-            pen_access_lines(&lines, qbdt, step, direction, &count->numbering);
+            line_put_access_lines(&lines, execution, step, direction, &count->numbering);
         count->access_bytes[direction] += lines.at;
     }
 }
 
-static void count_steps(struct count *count, struct qbdt *qbdt, struct replay *replay,
+static void count_steps(struct count *count, struct execution *execution, struct replay *replay,
                         uint64_t first)
 {
     uint64_t next_part = (first + PART_ITEMS - 1) / PART_ITEMS * PART_ITEMS;
-    for (const struct step *next; (next = dash_prepare(replay));) {
-        begin_stretch(count, qbdt->trace, next);
-        if (!count_dash(count, qbdt, replay, next_part))
+    for (const struct step *next; (next = fast_path_prepare(replay));) {
+        begin_stretch(count, execution->trace, next);
+        if (!count_plain_steps(count, execution, replay, next_part))
             continue;
         const struct step *step = machine_step(replay);
         if (step->number == next_part) {
-            qbdt->census.part_offsets.items[next_part / PART_ITEMS] = count->lines.length;
+            execution->log_sizes.part_offsets.items[next_part / PART_ITEMS] = count->lines.length;
             next_part += PART_ITEMS;
         }
-        count_step(count, qbdt, replay, step);
+        count_step(count, execution, replay, step);
     }
     credit_function(count);
-    credit_thread(count, qbdt->trace);
+    credit_thread(count, execution->trace);
     tally_add(count->tally, LOG_TRACE, count->lines.length);
     tally_add(count->tally, LOG_READS, count->all_access_bytes[DIRECTION_READ]);
     tally_add(count->tally, LOG_WRITES, count->all_access_bytes[DIRECTION_WRITE]);
 }
 
-static void count_call(struct count *count, const struct qbdt *qbdt, const struct replay *replay,
-                       const struct call *call)
+static void count_call(struct count *count, const struct execution *execution,
+                       const struct replay *replay, const struct call *call)
 {
     struct text line = { .counting = true };
-    footprint_note_call(&count->footprint, qbdt->trace, replay, call);
-    call_write_tree_line(qbdt, replay, call, &line);
+    footprint_note_call(&count->footprint, execution->trace, replay, call);
+    call_write_tree_line(execution, replay, call, &line);
     tally_add(count->tally, LOG_TREE, line.length);
     if (call_is_traced(call)) {
-        tally_add(count->tally, census_function_key(call->function, LOG_TREE), line.length);
+        tally_add(count->tally, log_sizes_function_key(call->function, LOG_TREE), line.length);
         return;
     }
     line.length = 0;
-    call_write_log_line(qbdt, replay, call, &line);
-    for (enum census_log log = LOG_EXTERNAL; log < WHOLE_LOGS; log++)
-        if (census_log_has_call(log, call))
+    call_write_log_line(execution, replay, call, &line);
+    for (enum main_log log = LOG_EXTERNAL; log < WHOLE_LOGS; log++)
+        if (main_log_has_call(log, call))
             tally_add(count->tally, log, line.length);
 }
 
@@ -201,16 +202,16 @@ static bool merge_guests(struct scan *scan, const struct map *guests)
 static bool measure_chunk(void *context, size_t chunk, struct tally *tally, struct error *error)
 {
     struct scan *scan = context;
-    const struct trace *trace = scan->qbdt->trace;
+    const struct trace *trace = scan->execution->trace;
     struct replay *replay = replay_open(trace, chunk, error);
     if (!replay)
         return false;
     struct count count = { .tally = tally, .lines.counting = true, .footprint.arch = trace->arch };
-    count_steps(&count, scan->qbdt, replay, trace->firsts.items[chunk]);
+    count_steps(&count, scan->execution, replay, trace->firsts.items[chunk]);
     for (size_t i = 0; i < count.calls.count; i++)
-        count_call(&count, scan->qbdt, replay, replay_call(replay, count.calls.items[i]));
+        count_call(&count, scan->execution, replay, replay_call(replay, count.calls.items[i]));
     count.failed |=
-        !footprint_finish(&count.footprint, &scan->qbdt->census.footprints.items[chunk]);
+        !footprint_finish(&count.footprint, &scan->execution->log_sizes.footprints.items[chunk]);
     bool counted = !count.failed && merge_guests(scan, &count.guests);
     array_free(&count.calls);
     map_free(&count.guests);
@@ -221,74 +222,76 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
 }
 
 /* The scan gave each part's offset within its chunk. */
-static void place_parts(struct census *census, const struct trace *trace)
+static void place_parts(struct log_sizes *log_sizes, const struct trace *trace)
 {
-    struct table_cursor at = { .table = tables_get(&census->tables, LOG_TRACE) };
+    struct table_cursor at = { .table = tables_get(&log_sizes->tables, LOG_TRACE) };
     size_t part = 0;
     for (uint64_t before = 0; table_next(&at); before += at.bytes)
         for (; (uint64_t)part * PART_ITEMS < trace->firsts.items[at.chunk + 1]; part++)
-            census->part_offsets.items[part] += before;
+            log_sizes->part_offsets.items[part] += before;
 }
 
 static int compare_guests(const void *a, const void *b)
 {
     const struct guest *first = a, *second = b;
-    return first->spot != second->spot ? ORDER(first->spot, second->spot)
+    return first->site != second->site ? ORDER(first->site, second->site)
                                        : ORDER(first->function, second->function);
 }
 
-static bool list_guests(struct census *census, const struct map *guests)
+static bool list_guests(struct log_sizes *log_sizes, const struct map *guests)
 {
     struct map_slot entry;
     for (size_t cursor = 0; map_next(guests, &cursor, &entry);) {
         struct guest guest = { (uint32_t)(entry.key >> 32), (uint32_t)entry.key, entry.value };
-        if (!array_append(&census->guests, &guest, 1))
+        if (!array_append(&log_sizes->guests, &guest, 1))
             return false;
     }
-    array_sort(&census->guests, compare_guests);
+    array_sort(&log_sizes->guests, compare_guests);
     return true;
 }
 
-bool census_take(struct qbdt *qbdt, const struct progress *progress, struct task *task)
+bool size_pass_run(struct execution *execution, const struct progress *progress, struct task *task)
 {
-    const struct trace *trace = qbdt->trace;
-    struct census *census = &qbdt->census;
-    struct scan scan = { .qbdt = qbdt, .progress = progress, .lock = PTHREAD_MUTEX_INITIALIZER };
+    const struct trace *trace = execution->trace;
+    struct log_sizes *log_sizes = &execution->log_sizes;
+    struct scan scan = { .execution = execution,
+                         .progress = progress,
+                         .lock = PTHREAD_MUTEX_INITIALIZER };
     struct measurement measurement = {
         .measure = measure_chunk,
         .context = &scan,
         .end_chunk = trace->chunks.count,
-        .key_count = census_thread_key(trace, (uint32_t)trace->threads.count),
-        .threads = qbdt->threads,
+        .key_count = log_sizes_thread_key(trace, (uint32_t)trace->threads.count),
+        .threads = execution->threads,
     };
-    if (!array_add(&census->part_offsets, trace_length(trace) / PART_ITEMS + 1) ||
-        !array_add(&census->footprints, trace->chunks.count))
+    if (!array_add(&log_sizes->part_offsets, trace_length(trace) / PART_ITEMS + 1) ||
+        !array_add(&log_sizes->footprints, trace->chunks.count))
         return fail_memory(&task->error);
-    bool taken = tables_measure(&census->tables, &measurement, task) &&
-                 (list_guests(census, &scan.guests) || fail_memory(&task->error));
+    bool taken = tables_measure(&log_sizes->tables, &measurement, task) &&
+                 (list_guests(log_sizes, &scan.guests) || fail_memory(&task->error));
     map_free(&scan.guests);
     if (taken)
-        place_parts(census, trace);
-    footprints_complete(census->footprints.items, trace);
-    census->reads = scan.reads;
-    census->writes = scan.writes;
+        place_parts(log_sizes, trace);
+    footprints_complete(log_sizes->footprints.items, trace);
+    log_sizes->reads = scan.reads;
+    log_sizes->writes = scan.writes;
     return taken;
 }
 
-void census_saved(struct census *census, struct saved *saved)
+void log_sizes_saved(struct log_sizes *log_sizes, struct saved *saved)
 {
-    tables_saved(&census->tables, saved);
-    saved_array(saved, &census->part_offsets);
-    saved_array(saved, &census->guests);
-    saved_array(saved, &census->footprints);
-    saved_value(saved, &census->reads);
-    saved_value(saved, &census->writes);
+    tables_saved(&log_sizes->tables, saved);
+    saved_array(saved, &log_sizes->part_offsets);
+    saved_array(saved, &log_sizes->guests);
+    saved_array(saved, &log_sizes->footprints);
+    saved_value(saved, &log_sizes->reads);
+    saved_value(saved, &log_sizes->writes);
 }
 
-void census_free(struct census *census)
+void log_sizes_free(struct log_sizes *log_sizes)
 {
-    tables_free(&census->tables);
-    array_free(&census->part_offsets);
-    array_free(&census->guests);
-    array_free(&census->footprints);
+    tables_free(&log_sizes->tables);
+    array_free(&log_sizes->part_offsets);
+    array_free(&log_sizes->guests);
+    array_free(&log_sizes->footprints);
 }

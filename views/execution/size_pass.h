@@ -8,7 +8,7 @@
 #include "views/core/format.h"
 
 /* The first four are also each function's. */
-enum census_log {
+enum main_log {
     LOG_TRACE,
     LOG_WRITES,
     LOG_READS,
@@ -23,44 +23,44 @@ enum census_log {
 
 /* Runs of an instruction in another function than its owner. */
 struct guest {
-    uint32_t spot, function;
+    uint32_t site, function;
     uint64_t runs;
 };
 
-struct census {
+struct log_sizes {
     struct tables tables;
     ARRAY(uint64_t) part_offsets;       /* of trace.txt */
-    ARRAY(struct guest) guests;         /* by spot */
+    ARRAY(struct guest) guests;         /* by site */
     ARRAY(struct footprint) footprints; /* by chunk */
     uint64_t reads, writes;
 };
 
-struct qbdt;
+struct execution;
 
-bool census_take(struct qbdt *qbdt, const struct progress *progress, struct task *task);
-void census_saved(struct census *census, struct saved *saved);
-void census_free(struct census *census);
+bool size_pass_run(struct execution *execution, const struct progress *progress, struct task *task);
+void log_sizes_saved(struct log_sizes *log_sizes, struct saved *saved);
+void log_sizes_free(struct log_sizes *log_sizes);
 
-/* The keys of the tables. A whole log's is its `enum census_log`. */
+/* The keys of the tables. A whole log's is its `enum main_log`. */
 
-static inline size_t census_function_key(uint32_t function, enum census_log log)
+static inline size_t log_sizes_function_key(uint32_t function, enum main_log log)
 {
     return WHOLE_LOGS + (size_t)function * FUNCTION_LOGS + log;
 }
 
-static inline size_t census_thread_key(const struct trace *trace, uint32_t thread)
+static inline size_t log_sizes_thread_key(const struct trace *trace, uint32_t thread)
 {
-    return census_function_key((uint32_t)trace->functions.count, 0) + thread;
+    return log_sizes_function_key((uint32_t)trace->functions.count, 0) + thread;
 }
 
 /* What a key stands for. */
 struct selection {
-    enum census_log log;
+    enum main_log log;
     bool by_function, by_thread;
     uint32_t id;
 };
 
-struct selection census_selection(const struct trace *trace, size_t key);
+struct selection log_sizes_selection(const struct trace *trace, size_t key);
 
 /* Whether a call has a line in that log of calls. */
-bool census_log_has_call(enum census_log log, const struct call *call);
+bool main_log_has_call(enum main_log log, const struct call *call);

@@ -10,20 +10,20 @@ static void put_key(struct text *out, const char *key)
     text_repeat(out, ' ', KEY_COLUMNS - strlen(key));
 }
 
-static void put_place(struct text *out, const struct qbdt *qbdt, const struct step *step)
+static void put_place(struct text *out, const struct execution *execution, const struct step *step)
 {
-    const struct trace *trace = qbdt->trace;
-    uint64_t pc = trace->code.spots.items[step->spot].pc,
+    const struct trace *trace = execution->trace;
+    uint64_t pc = trace_site(trace, step->site)->pc,
              start = trace->functions.items[step->function].pc;
     put_key(out, "instruction");
     text_decimal(out, step->number);
     text_char(out, '\n');
     put_key(out, "address");
-    text_spot_address(out, trace, step->spot);
+    text_site_address(out, trace, step->site);
     text_char(out, '\n');
     put_key(out, "function");
-    text_function(out, &qbdt->names, step->function);
-    if (step->spot && pc != start) {
+    text_function(out, &execution->names, step->function);
+    if (step->site && pc != start) {
         text_char(out, pc > start ? '+' : '-');
         text_hex(out, pc > start ? pc - start : start - pc);
     }
@@ -32,7 +32,7 @@ static void put_place(struct text *out, const struct qbdt *qbdt, const struct st
     text_thread(out, trace, step->thread);
     text_char(out, '\n');
     put_key(out, "code");
-    text_put(out, code_text(&trace->code, step->spot));
+    text_put(out, trace_disassembly(trace, step->site));
     text_char(out, '\n');
 }
 
@@ -42,8 +42,8 @@ static void put_register(struct text *out, const struct trace *trace, const stru
     put_key(out, arch_register_name(trace->arch, slot, PART_64));
     if (slot != trace->arch->pc)
         text_register(out, trace->arch, after ? step->after : step->before, slot, PART_64);
-    else if (step->spot)
-        text_hex(out, trace->code.spots.items[step->spot].pc);
+    else if (step->site)
+        text_hex(out, trace_site(trace, step->site)->pc);
     else
         text_char(out, '?');
     if (!after && slot != trace->arch->pc && step_changes(trace, step, slot)) {
@@ -61,47 +61,47 @@ static void put_frame_start(struct text *out, unsigned index)
 }
 
 /* Each frame but the innermost is at the instruction that made the call above it. */
-static void put_frames(struct text *out, const struct qbdt *qbdt, const struct replay *replay,
-                       uint32_t id, uint32_t spot)
+static void put_frames(struct text *out, const struct execution *execution,
+                       const struct replay *replay, uint32_t id, uint32_t site)
 {
     for (unsigned index = 0; id && index < MOST_FRAMES; index++) {
         const struct call *call = replay_call(replay, id);
         put_frame_start(out, index);
-        text_spot_address(out, qbdt->trace, spot);
+        text_site_address(out, execution->trace, site);
         text_char(out, ' ');
-        call_write_name(qbdt, replay, call, out);
+        call_write_name(execution, replay, call, out);
         text_char(out, ' ');
-        call_write_file(qbdt, call, out);
+        call_write_file(execution, call, out);
         text_char(out, '\n');
         if ((call->flags & CALL_AFTER_LOSS) && index + 1 < MOST_FRAMES) {
             put_frame_start(out, index + 1);
             text_put(out, "? ? ?\n");
         }
-        spot = call->site;
+        site = call->site;
         id = call->parent;
     }
 }
 
 static bool write_snapshot(const struct node *node, struct text *out, struct task *task)
 {
-    const struct qbdt *qbdt = qbdt_of(node);
-    const struct trace *trace = qbdt->trace;
+    const struct execution *execution = execution_of(node);
+    const struct trace *trace = execution->trace;
     struct moment moment = node_question(node)->moment;
     moment_settle(&moment, trace_length(trace));
     const struct step *step;
-    struct replay *replay = qbdt_replay_at(qbdt, moment.number, &step, &task->error);
+    struct replay *replay = execution_replay_at(execution, moment.number, &step, &task->error);
     if (!replay)
         return false;
-    put_place(out, qbdt, step);
+    put_place(out, execution, step);
     for (unsigned slot = 0; slot < trace->arch->register_count; slot++)
         put_register(out, trace, step, slot, moment.after);
     for (unsigned i = 0; trace_has(trace, HAS_VECTORS) && i < VECTOR_COUNT; i++)
         put_register(out, trace, step, VECTOR_SLOT + i, moment.after);
-    uint32_t call = step->call, spot = step->spot;
+    uint32_t call = step->call, site = step->site;
     replay_complete(replay, call);
-    put_frames(out, qbdt, replay, call, spot);
+    put_frames(out, execution, replay, call, site);
     return replay_close(replay, &task->error);
 }
 
-const struct view snapshot_file = { NODE_FILE, .exists = qbdt_moment_exists,
+const struct view snapshot_file = { NODE_FILE, .exists = execution_moment_exists,
                                     .write = write_snapshot };

@@ -20,7 +20,7 @@ bool threads_ask(const char *name, const struct thread_naming *naming, struct qu
  */
 static bool find_thread(const struct node *node, uint32_t *found)
 {
-    const struct trace *trace = qbdt_of(node)->trace;
+    const struct trace *trace = execution_of(node)->trace;
     const char *digits = node_question(node)->word;
     uint64_t id = 0;
     bool numbered = parse_decimal((struct word){ digits, strspn(digits, "0123456789") }, &id);
@@ -49,7 +49,7 @@ uint32_t node_thread(const struct node *node)
 bool threads_list(const struct node *folder, const struct thread_naming *naming,
                   const struct listing *listing, struct error *error)
 {
-    const struct trace *trace = qbdt_of(folder)->trace;
+    const struct trace *trace = execution_of(folder)->trace;
     struct text name = { 0 };
     bool listed = true;
     for (uint32_t i = 0; listed && i < trace->threads.count; i++) {
@@ -70,7 +70,7 @@ bool threads_list(const struct node *folder, const struct thread_naming *naming,
 static bool open_trace(const struct node *node, struct log *log, struct task *task)
 {
     (void)task;
-    logs_open(node, log, census_thread_key(qbdt_of(node)->trace, node_thread(node)));
+    logs_open(node, log, log_sizes_thread_key(execution_of(node)->trace, node_thread(node)));
     return true;
 }
 

@@ -15,10 +15,10 @@ extern const struct view threads_folder;
 uint32_t node_function(const struct node *node);
 
 /* The summary, damage and warnings of info.txt. */
-void info_report(const struct qbdt *qbdt, struct report *report);
+void info_report(const struct execution *execution, struct report *report);
 
 #define ALL_FUNCTIONS UINT32_MAX
 
 /* The rows of a function's disassembly, or of the whole one, by address. NULL on failure. */
-const struct code_row *disassembly_rows(struct qbdt *qbdt, uint32_t function, size_t *count,
-                                        struct task *task);
+const struct code_row *disassembly_rows(struct execution *execution, uint32_t function,
+                                        size_t *count, struct task *task);

@@ -5,7 +5,7 @@
 
 enum { NULL_PAGE = 4096, NAME_MOST = 48, PEEK_STEP = 256 };
 
-/* The 8 bytes at `address`, if the asker knows them. */
+/* The 8 bytes at `address`, if the requester knows them. */
 static bool reckon_word(const struct reckoning *reckoning, uint64_t address, uint64_t *value)
 {
     const struct peek *peek = reckoning->peek;
@@ -278,7 +278,7 @@ bool effects_by_name(const struct trace *trace, const char *name, const struct c
 static const char *symbol_name(const struct trace *trace, const struct call *call)
 {
     const struct header *header = &trace->header;
-    uint64_t pc = trace->code.spots.items[call->site].pc;
+    uint64_t pc = trace_site(trace, call->site)->pc;
     const struct symbol *symbol =
         call->site && pc >= header->module_base
             ? symbols_around(trace->symbols, header_static_address(header, pc))

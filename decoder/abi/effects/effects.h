@@ -65,8 +65,9 @@ struct effects {
 };
 
 /*
- * What the asker knows of memory just before the call. With it the ends of strings are found, so
- * that `strcat` becomes an exact copy; without it such ranges are only bounded, and never smaller.
+ * What the requester knows of memory just before the call. With it the ends of strings are found,
+ * so that `strcat` becomes an exact copy; without it such ranges are only bounded, and never
+ * smaller.
  */
 struct peek {
     /* Copies the known bytes from `address` on, `size` at most, and gives how many. */

@@ -114,7 +114,7 @@ bool crypto_call_of(const struct trace *trace, const struct replay *replay, cons
     *found = (struct crypto_call){ sighting_of(step), name, NULL, ALGORITHM_UNKNOWN };
     if (frame->site &&
         ((caller->stub_api && !caller->is_no_stub) || import_name(trace, caller->pc))) {
-        found->at.spot = frame->site;
+        found->at.site = frame->site;
         found->at.function = replay_call(replay, frame->parent)->function;
     }
     if (recorded && strcmp(name, "FindClass") == 0)

@@ -5,7 +5,7 @@
 #include "decoder/trace/replay/machine.h"
 
 /* One byte is a pad by chance all the time, but not for one instruction so often in a row. */
-enum { XOR_SPOTS = 64, XOR_STREAK = 8 };
+enum { XOR_SITES = 64, XOR_STREAK = 8 };
 
 struct watch {
     const struct inspector *inspector;
@@ -14,9 +14,9 @@ struct watch {
     struct rc4_watch rc4;
     struct base64_watch base64;
     struct xor_streak {
-        uint32_t spot, length;
+        uint32_t site, length;
         int part;
-    } streaks[XOR_SPOTS];
+    } streaks[XOR_SITES];
 };
 
 struct inspector *inspector_open(const struct trace *trace, struct task *task)
@@ -46,7 +46,7 @@ void inspector_close(struct inspector *inspector)
 
 static void see_xor(struct watch *watch, const struct step *step)
 {
-    const struct insn *insn = &watch->inspector->trace->code.insns.items[step->spot];
+    const struct insn *insn = trace_insn(watch->inspector->trace, step->site);
     int byte_part = NO_PAD;
     for (unsigned i = 0; i < insn->read_count; i++) {
         unsigned slot = insn->reads[i].slot;
@@ -60,9 +60,9 @@ static void see_xor(struct watch *watch, const struct step *step)
             clues_add(&watch->clues, sighting_of(step), HMAC_XOR, (unsigned)pad_part(value, 4), 0);
         byte_part = byte_part == NO_PAD ? pad_part(value, 1) : byte_part;
     }
-    struct xor_streak *streak = &watch->streaks[step->spot % XOR_SPOTS];
-    if (streak->spot != step->spot || streak->part != byte_part)
-        *streak = (struct xor_streak){ step->spot, 0, byte_part };
+    struct xor_streak *streak = &watch->streaks[step->site % XOR_SITES];
+    if (streak->site != step->site || streak->part != byte_part)
+        *streak = (struct xor_streak){ step->site, 0, byte_part };
     if (byte_part != NO_PAD && ++streak->length == XOR_STREAK)
         clues_add(&watch->clues, sighting_of(step), HMAC_XOR, (unsigned)byte_part, 0);
 }
@@ -118,7 +118,7 @@ ALWAYS_INLINE void see_results(struct watch *watch, const struct step *step, uin
         see_value(watch, step, step->after->general[__builtin_ctzll(left)], IN_REGISTER);
     if (likely(!step->vectors_listed))
         return;
-    uint32_t written = watch->inspector->trace->code.insns.items[step->spot].vector_writes;
+    uint32_t written = trace_insn(watch->inspector->trace, step->site)->vector_writes;
     for (uint64_t left = step->vectors_listed & written; left; left &= left - 1)
         for (unsigned half = 0; half < 2; half++)
             see_value(watch, step, step->after->vectors[__builtin_ctzll(left)][half], IN_REGISTER);
@@ -126,7 +126,7 @@ ALWAYS_INLINE void see_results(struct watch *watch, const struct step *step, uin
 
 ALWAYS_INLINE void see_step(struct watch *watch, const struct step *step)
 {
-    const struct mark *mark = &watch->inspector->marks.by_spot.items[step->spot];
+    const struct mark *mark = &watch->inspector->marks.by_site.items[step->site];
     if (mark->restores)
         return;
     if (unlikely(mark->signature))

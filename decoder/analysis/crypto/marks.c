@@ -5,7 +5,7 @@
 
 #include "decoder/base/ascii.h"
 
-enum { SPOTS_BETWEEN_CHECKS = 4096, MOVE_REACH = 32 /* instructions from a movz to its movk */ };
+enum { SITES_BETWEEN_CHECKS = 4096, MOVE_REACH = 32 /* instructions from a movz to its movk */ };
 
 static bool starts_with_any(const char *text, const char *const *starts)
 {
@@ -88,7 +88,7 @@ static void note_shifts(struct shifts *shifts, const char *text, struct numbers 
 static uint64_t moved_value(const struct code *code, uint32_t id)
 {
     enum { MOVE_MASK = 0x7f80001f, MOVZ = 0x52800000, MOVK = 0x72800000 };
-    const struct spot *last = &code->spots.items[id];
+    const struct site *last = &code->sites.items[id];
     uint32_t target = load_le32(code->insns.items[id].bytes) & 31;
     uint64_t value = 0, set = 0;
     for (uint64_t back = 0; back < MOVE_REACH; back++) {
@@ -111,8 +111,8 @@ static uint64_t moved_value(const struct code *code, uint32_t id)
 static struct mark mark_of(const struct trace *trace, uint32_t id, struct numbers numbers)
 {
     const struct arch *arch = trace->arch;
-    const struct insn *insn = &trace->code.insns.items[id];
-    const char *text = code_text(&trace->code, id);
+    const struct insn *insn = trace_insn(trace, id);
+    const char *text = trace_disassembly(trace, id);
     struct mark mark = {
         .results = (uint32_t)(insn->general_writes & ~((uint64_t)1 << arch->flags)),
         .signature = instruction_signature(arch, text),
@@ -135,25 +135,25 @@ static struct mark mark_of(const struct trace *trace, uint32_t id, struct number
 
 bool marks_make(struct marks *marks, const struct trace *trace, struct task *task)
 {
-    if (!array_add(&marks->by_spot, trace->code.spots.count) ||
+    if (!array_add(&marks->by_site, trace_site_count(trace)) ||
         !array_add(&marks->by_function, trace->functions.count))
         return fail_memory(&task->error);
-    for (uint32_t id = 1; id < trace->code.spots.count; id++) {
-        const struct spot *spot = &trace->code.spots.items[id];
-        if (id % SPOTS_BETWEEN_CHECKS == 0 && !task_continue(task))
+    for (uint32_t id = 1; id < trace_site_count(trace); id++) {
+        const struct site *site = trace_site(trace, id);
+        if (id % SITES_BETWEEN_CHECKS == 0 && !task_continue(task))
             return false;
-        marks->by_spot.items[id].results = UINT32_MAX;
-        if (!spot->runs || spot->flow == FLOW_UNKNOWN)
+        marks->by_site.items[id].results = UINT32_MAX;
+        if (!site->runs || site->flow == FLOW_UNKNOWN)
             continue;
-        struct numbers numbers = numbers_of(code_text(&trace->code, id));
-        marks->by_spot.items[id] = mark_of(trace, id, numbers);
-        note_shifts(&marks->by_function.items[spot->owner], code_text(&trace->code, id), numbers);
+        struct numbers numbers = numbers_of(trace_disassembly(trace, id));
+        marks->by_site.items[id] = mark_of(trace, id, numbers);
+        note_shifts(&marks->by_function.items[site->owner], trace_disassembly(trace, id), numbers);
     }
     return true;
 }
 
 void marks_free(struct marks *marks)
 {
-    array_free(&marks->by_spot);
+    array_free(&marks->by_site);
     array_free(&marks->by_function);
 }

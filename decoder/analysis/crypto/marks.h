@@ -13,7 +13,7 @@ struct mark {
 
 /* A zeroed one is empty. */
 struct marks {
-    ARRAY(struct mark) by_spot;
+    ARRAY(struct mark) by_site;
     ARRAY(struct shifts) by_function;
 };
 

@@ -126,7 +126,7 @@ extern const struct signature signatures[SIGNATURE_COUNT];
 /* A place in the run. */
 struct sighting {
     uint64_t number;
-    uint32_t spot, function;
+    uint32_t site, function;
 };
 
 struct clue {
@@ -143,7 +143,7 @@ struct clues {
 
 static inline struct sighting sighting_of(const struct step *step)
 {
-    return (struct sighting){ step->number, step->spot, step->function };
+    return (struct sighting){ step->number, step->site, step->function };
 }
 
 static inline void clues_add(struct clues *clues, struct sighting at, enum signature_id signature,

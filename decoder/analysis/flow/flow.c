@@ -5,7 +5,7 @@
 /* What the scan remembers of a call that is under way. */
 struct level {
     uint32_t routine;
-    uint32_t spot;  /* that it ran last, or NO_SPOT */
+    uint32_t site;  /* that it ran last, or NO_SITE */
     uint32_t place; /* the id of the two together */
     uint32_t stack;
     bool beyond; /* `stack` is only the start of its own, for which there was no room */
@@ -13,8 +13,8 @@ struct level {
 
 struct strand {
     ARRAY(struct level) levels; /* by depth */
-    uint64_t jump;              /* the indirect branch that waits for its target, if `jump_spot` */
-    uint32_t jump_spot;
+    uint64_t jump;              /* the indirect branch that waits for its target, if `jump_site` */
+    uint32_t jump_site;
 };
 
 struct scan {
@@ -38,7 +38,7 @@ static uint32_t intern(struct map *map, uint64_t key)
 static bool count_arc(struct scan *scan, const struct level *from, uint32_t callee, bool is_tail)
 {
     struct control_flow *flow = scan->flow;
-    struct arc arc = { from->routine, from->spot, callee, is_tail, 0 };
+    struct arc arc = { from->routine, from->site, callee, is_tail, 0 };
     uint32_t id = intern(&scan->arc_ids, pair_key(from->place, callee << 1 | is_tail));
     if (!id || (id > flow->site_arcs.count && !array_append(&flow->site_arcs, &arc, 1)))
         return false;
@@ -50,7 +50,7 @@ static bool count_indirect(struct scan *scan, struct strand *strand, bool has_ta
                            uint64_t target)
 {
     struct control_flow *flow = scan->flow;
-    uint64_t site = trace_shown(scan->trace, scan->trace->code.spots.items[strand->jump_spot].pc);
+    uint64_t site = trace_shown(scan->trace, trace_site(scan->trace, strand->jump_site)->pc);
     struct indirect pair = { site, has_target ? target : 0, 0, strand->jump, has_target };
     uint32_t from = intern(&scan->addresses, site), to = intern(&scan->addresses, pair.target);
     uint32_t id = from && to ? intern(&scan->indirect_ids, pair_key(from, has_target ? to : 0)) : 0;
@@ -59,7 +59,7 @@ static bool count_indirect(struct scan *scan, struct strand *strand, bool has_ta
     struct indirect *found = &flow->indirects.items[id - 1];
     found->count++;
     found->first = min_u64(found->first, strand->jump);
-    strand->jump_spot = NO_SPOT;
+    strand->jump_site = NO_SITE;
     return true;
 }
 
@@ -91,8 +91,8 @@ static bool enter(struct scan *scan, struct strand *strand, uint32_t depth, uint
     while (strand->levels.count < depth)
         strand->levels.items[strand->levels.count++] = level;
     level.routine = routine;
-    level.spot = NO_SPOT;
-    level.place = intern(&scan->places, pair_key(routine, NO_SPOT));
+    level.site = NO_SITE;
+    level.place = intern(&scan->places, pair_key(routine, NO_SITE));
     if (!level.place || (depth < FLOW_STACK_DEPTH && !level.beyond && !extend_stack(scan, &level)))
         return false;
     strand->levels.items[strand->levels.count++] = level;
@@ -111,17 +111,17 @@ static bool begin_call(struct scan *scan, struct strand *strand, const struct ru
 
 static bool count_leg(struct scan *scan, struct level *level, const struct run *run)
 {
-    uint64_t key = pair_key(level->place, run->spot << 8 | run->length);
+    uint64_t key = pair_key(level->place, run->site << 8 | run->length);
     const uint64_t *known = map_find(&scan->leg_ids, key);
     if (!known) {
-        struct leg leg = { *run, 0, level->spot,
-                           intern(&scan->places, pair_key(run->function, run->last_spot)) };
+        struct leg leg = { *run, 0, level->site,
+                           intern(&scan->places, pair_key(run->function, run->last_site)) };
         if (!leg.end || !intern(&scan->leg_ids, key) || !array_append(&scan->legs, &leg, 1))
             return false;
     }
     struct leg *leg = &scan->legs.items[(known ? *known : scan->legs.count) - 1];
     leg->count++;
-    level->spot = run->last_spot;
+    level->site = run->last_site;
     level->place = leg->end;
     return true;
 }
@@ -140,24 +140,24 @@ static bool take_exit(struct scan *scan, struct strand *strand, const struct run
     uint32_t routine = (uint32_t)scan->trace->functions.count + id - 1;
     uint64_t target = exit->in_module ? trace_shown(scan->trace, exit->target) : exit->target;
     return count_arc(scan, &strand->levels.items[strand->levels.count - 1], routine, false) &&
-           (!strand->jump_spot || count_indirect(scan, strand, exit->has_target, target)) &&
+           (!strand->jump_site || count_indirect(scan, strand, exit->has_target, target)) &&
            (exit->is_system || enter(scan, strand, exit->depth, routine));
 }
 
-static bool is_indirect(const struct code *code, uint32_t spot)
+static bool is_indirect(const struct code *code, uint32_t site)
 {
-    unsigned flow = code->spots.items[spot].flow;
+    unsigned flow = code->sites.items[site].flow;
     return (flow == FLOW_JUMP || flow == FLOW_CALL) &&
-           !(code->insns.items[spot].traits & INSN_DIRECT);
+           !(code->insns.items[site].traits & INSN_DIRECT);
 }
 
 static bool take_run(struct scan *scan, const struct runs *runs, const struct run *run)
 {
     const struct trace *trace = scan->trace;
     struct strand *strand = &scan->strands[run->thread];
-    if (strand->jump_spot &&
-        !count_indirect(scan, strand, run->spot != NO_SPOT && !(run->entered && !run->depth),
-                        trace_shown(trace, trace->code.spots.items[run->spot].pc)))
+    if (strand->jump_site &&
+        !count_indirect(scan, strand, run->site != NO_SITE && !(run->entered && !run->depth),
+                        trace_shown(trace, trace_site(trace, run->site)->pc)))
         return false;
     bool resumes = !run->entered && run->depth < strand->levels.count &&
                    strand->levels.items[run->depth].routine == run->function;
@@ -167,10 +167,10 @@ static bool take_run(struct scan *scan, const struct runs *runs, const struct ru
     struct level *level = &strand->levels.items[run->depth];
     struct call_stack *stack = &scan->flow->stacks.items[level->stack];
     *(level->beyond ? &stack->beyond : &stack->instructions) += run->length;
-    if (run->spot != NO_SPOT && !count_leg(scan, level, run))
+    if (run->site != NO_SITE && !count_leg(scan, level, run))
         return false;
-    if (is_indirect(&trace->code, run->last_spot)) {
-        strand->jump_spot = run->last_spot;
+    if (is_indirect(&trace->code, run->last_site)) {
+        strand->jump_site = run->last_site;
         strand->jump = run->first + run->length - 1;
     }
     const struct run_exit *exit = run->exit ? &runs->exits.items[run->exit - 1] : NULL;
@@ -183,7 +183,7 @@ static bool take_runs(void *context, const struct runs *runs, struct error *erro
     for (size_t i = 0; i < runs->list.count; i++)
         if (!take_run(scan, runs, &runs->list.items[i]))
             return fail_memory(error);
-    size_t most = FLOW_SPARE_WAYS + 3 * scan->trace->code.spots.count;
+    size_t most = FLOW_SPARE_WAYS + 3 * trace_site_count(scan->trace);
     return scan->legs.count + scan->arc_ids.count + scan->indirect_ids.count <= most ||
            fail_limit(error, "control goes more different ways than the limit of %zu", most);
 }
@@ -278,10 +278,10 @@ static size_t first_arc_from(const struct control_flow *flow, uint64_t place)
 const struct arc *flow_site_arcs(const struct control_flow *flow, const struct vertex *vertex,
                                  size_t *count)
 {
-    uint64_t place = pair_key(vertex->function, vertex->spot);
+    uint64_t place = pair_key(vertex->function, vertex->site);
     size_t first = first_arc_from(flow, place);
     *count = first_arc_from(flow, place + 1) - first;
     return *count ? &flow->site_arcs.items[first] : NULL;
 }
 
-_Static_assert(MAX_SPOTS <= 1 << 24 && RUN_MAX_LENGTH < 1 << 8, "a leg's key holds both");
+_Static_assert(MAX_SITES <= 1 << 24 && RUN_MAX_LENGTH < 1 << 8, "a leg's key holds both");

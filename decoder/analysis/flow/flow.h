@@ -10,7 +10,7 @@
 #include "decoder/analysis/flow/graph.h"
 
 enum {
-    /* Legs, arcs and indirect pairs, beyond three for each spot; more is ERROR_LIMIT. */
+    /* Legs, arcs and indirect pairs, beyond three for each site; more is ERROR_LIMIT. */
     FLOW_SPARE_WAYS = 1 << 21,
     FLOW_MAX_STACKS = 1 << 20, /* further ones count as `beyond` their longest known start */
     FLOW_STACK_DEPTH = 256,

@@ -4,16 +4,16 @@ enum { LEGS_BETWEEN_CHECKS = 4096 };
 
 static bool add_vertices(struct graph *graph, const struct code *code, const struct leg *leg)
 {
-    uint32_t spot = leg->run.spot;
-    for (unsigned i = 0; i < leg->run.length; i++, spot = run_next_spot(code, spot)) {
-        struct vertex fresh = { .first = NEVER, .function = leg->run.function, .spot = spot };
-        uint64_t *place = map_add(&graph->by_place, pair_key(fresh.function, spot));
+    uint32_t site = leg->run.site;
+    for (unsigned i = 0; i < leg->run.length; i++, site = run_next_site(code, site)) {
+        struct vertex fresh = { .first = NEVER, .function = leg->run.function, .site = site };
+        uint64_t *place = map_add(&graph->by_place, pair_key(fresh.function, site));
         if (!place || (!*place && !array_append(&graph->vertices, &fresh, 1)))
             return false;
         *place = *place ? *place : graph->vertices.count;
         struct vertex *vertex = &graph->vertices.items[*place - 1];
         vertex->runs += leg->count;
-        vertex->entries += !i && leg->from == NO_SPOT ? leg->count : 0;
+        vertex->entries += !i && leg->from == NO_SITE ? leg->count : 0;
         vertex->first = min_u64(vertex->first, leg->run.first + i);
     }
     return true;
@@ -21,11 +21,11 @@ static bool add_vertices(struct graph *graph, const struct code *code, const str
 
 static int by_place(const void *a, const void *b, void *context)
 {
-    const struct spot *spots = ((const struct code *)context)->spots.items;
+    const struct site *sites = ((const struct code *)context)->sites.items;
     const struct vertex *first = a, *second = b;
     int order = ORDER(first->function, second->function);
-    order = order ? order : ORDER(spots[first->spot].pc, spots[second->spot].pc);
-    return order ? order : ORDER(first->spot, second->spot);
+    order = order ? order : ORDER(sites[first->site].pc, sites[second->site].pc);
+    return order ? order : ORDER(first->site, second->site);
 }
 
 static bool sort_vertices(struct graph *graph, const struct code *code)
@@ -35,16 +35,16 @@ static bool sort_vertices(struct graph *graph, const struct code *code)
     struct vertex *vertices = graph->vertices.items;
     qsort_r(vertices, --graph->vertices.count, sizeof *vertices, by_place, (void *)code);
     for (size_t i = 0; i < graph->vertices.count; i++)
-        *map_find(&graph->by_place, pair_key(vertices[i].function, vertices[i].spot)) = i + 1;
+        *map_find(&graph->by_place, pair_key(vertices[i].function, vertices[i].site)) = i + 1;
     return true;
 }
 
 static bool count_edges(const struct graph *graph, const struct code *code, const struct leg *leg,
                         struct map *counts)
 {
-    uint32_t from = graph_find(graph, leg->run.function, leg->from), spot = leg->run.spot;
-    for (unsigned i = 0; i < leg->run.length; i++, spot = run_next_spot(code, spot)) {
-        uint32_t to = graph_find(graph, leg->run.function, spot);
+    uint32_t from = graph_find(graph, leg->run.function, leg->from), site = leg->run.site;
+    for (unsigned i = 0; i < leg->run.length; i++, site = run_next_site(code, site)) {
+        uint32_t to = graph_find(graph, leg->run.function, site);
         if (from != NO_VERTEX) {
             uint64_t *count = map_add(counts, pair_key(from, to));
             if (!count)
@@ -87,11 +87,11 @@ static bool continues_block(const struct graph *graph, const struct code *code, 
     if (vertex->first_edge - before->first_edge != 1)
         return false;
     const struct edge *edge = &graph->edges.items[before->first_edge];
-    const struct spot *spot = &code->spots.items[before->spot];
+    const struct site *site = &code->sites.items[before->site];
     return edge->to == id && edge->count == vertex->runs && edge->count == before->runs &&
-           spot->flow != FLOW_BRANCH && spot->flow != FLOW_JUMP && spot->flow != FLOW_RETURN &&
-           code->spots.items[vertex->spot].pc - spot->pc <=
-               (spot->size ? spot->size : INSN_MAX_BYTES);
+           site->flow != FLOW_BRANCH && site->flow != FLOW_JUMP && site->flow != FLOW_RETURN &&
+           code->sites.items[vertex->site].pc - site->pc <=
+               (site->size ? site->size : INSN_MAX_BYTES);
 }
 
 bool graph_build(struct graph *graph, const struct code *code, const struct leg *legs, size_t count,

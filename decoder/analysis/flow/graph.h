@@ -8,19 +8,19 @@
 #include "decoder/analysis/flow/runs.h"
 #include "decoder/base/map.h"
 
-/* A run that was taken `count` times from the spot `from`, or on entry if that is NO_SPOT. */
+/* A run that was taken `count` times from the site `from`, or on entry if that is NO_SITE. */
 struct leg {
     struct run run; /* the first of them */
     uint64_t count;
     uint32_t from;
-    uint32_t end; /* for the scan: the id of its function and last spot */
+    uint32_t end; /* for the scan: the id of its function and last site */
 };
 
 /* An instruction in one function. */
 struct vertex {
     uint64_t runs, entries; /* the latter are the runs that began a call */
     uint64_t first;
-    uint32_t function, spot;
+    uint32_t function, site;
     uint32_t first_edge; /* its edges end where the next vertex's begin */
     uint32_t leader;     /* the first vertex of its basic block, whose vertices are neighbours */
 };
@@ -51,8 +51,8 @@ static inline uint64_t pair_key(uint32_t high, uint32_t low)
 
 #define NO_VERTEX UINT32_MAX
 
-static inline uint32_t graph_find(const struct graph *graph, uint32_t function, uint32_t spot)
+static inline uint32_t graph_find(const struct graph *graph, uint32_t function, uint32_t site)
 {
-    const uint64_t *found = map_find(&graph->by_place, pair_key(function, spot));
+    const uint64_t *found = map_find(&graph->by_place, pair_key(function, site));
     return found ? (uint32_t)*found - 1 : NO_VERTEX;
 }

@@ -104,11 +104,11 @@ static void mark_borders(struct nest *nest, const struct graph *graph)
         const struct edge *edge = &graph->edges.items[i];
         if (innermost[edge->from] != innermost[edge->to] ||
             nest->loops.items[innermost[edge->to]].head == edge->to)
-            nest->borders.items[graph->vertices.items[edge->to].spot] = true;
+            nest->borders.items[graph->vertices.items[edge->to].site] = true;
     }
 }
 
-bool nest_find(struct nest *nest, const struct graph *graph, size_t spot_count, struct task *task)
+bool nest_find(struct nest *nest, const struct graph *graph, size_t site_count, struct task *task)
 {
     size_t count = graph->vertices.count;
     struct search search = { .nest = nest,
@@ -116,7 +116,7 @@ bool nest_find(struct nest *nest, const struct graph *graph, size_t spot_count, 
                              .marks = calloc(count + 1, sizeof *search.marks),
                              .waiting = calloc(count + 1, sizeof *search.waiting) };
     bool sound = (search.marks && search.waiting && array_add(&nest->innermost, count) &&
-                  array_add(&nest->borders, spot_count) &&
+                  array_add(&nest->borders, site_count) &&
                   array_append(&nest->loops, &(struct loop){ .head = NO_VERTEX }, 1)) ||
                  fail_memory(&task->error);
     for (unsigned level = 0; sound && level < NEST_MAX_LEVELS &&

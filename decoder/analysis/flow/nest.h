@@ -18,8 +18,8 @@ struct loop {
 struct nest {
     ARRAY(struct loop) loops;  /* the first is NO_LOOP, of level 0 */
     ARRAY(uint32_t) innermost; /* by vertex */
-    ARRAY(bool) borders;       /* by spot: it is a head, or control comes to it from another loop */
+    ARRAY(bool) borders;       /* by site: it is a head, or control comes to it from another loop */
 };
 
-bool nest_find(struct nest *nest, const struct graph *graph, size_t spot_count, struct task *task);
+bool nest_find(struct nest *nest, const struct graph *graph, size_t site_count, struct task *task);
 void nest_free(struct nest *nest);

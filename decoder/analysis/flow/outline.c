@@ -65,7 +65,7 @@ static bool fold_run(struct folder *folder, const struct run *run, struct footho
         if (!emit(folder, folder->open, folder->next))
             return false;
         folder->open =
-            (struct stretch){ .first = run->first, .function = run->function, .spot = run->spot };
+            (struct stretch){ .first = run->first, .function = run->function, .site = run->site };
     }
     folder->thread = run->thread;
     folder->next = run->first + run->length;
@@ -151,7 +151,7 @@ bool outline_scan(struct outline *outline, const struct trace *trace, const stru
         .folder = { .outline = outline, .out = &outline->crossing, .crossing_only = true },
         .threads = calloc(trace->threads.count + 1, sizeof *scan.threads),
     };
-    bool sound = nest_find(&outline->nest, graph, trace->code.spots.count, task) &&
+    bool sound = nest_find(&outline->nest, graph, trace_site_count(trace), task) &&
                  scan_passes(&scan, threads, task);
     for (size_t i = 0; scan.threads && i < trace->threads.count; i++)
         array_free(&scan.threads[i].open);

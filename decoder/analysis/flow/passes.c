@@ -24,7 +24,7 @@ static bool begin(struct passes *passes, const struct loop *loops, uint32_t loop
             .loop = loop,
             .depth = run->depth,
             .clock = passes->clock,
-            .own = { .first = run->first, .function = run->function, .spot = run->spot },
+            .own = { .first = run->first, .function = run->function, .site = run->site },
         };
         if (!observer->begins(observer->context, &added[i]))
             return false;

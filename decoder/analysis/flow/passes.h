@@ -6,7 +6,7 @@
 /* Instructions in a row: of one function, or with `iterations` those of a pass with its callees. */
 struct stretch {
     uint64_t first, last, iterations;
-    uint32_t function, spot;
+    uint32_t function, site;
 };
 
 struct pass {
@@ -38,7 +38,7 @@ struct foothold {
 static inline struct foothold foothold_of(const struct nest *nest, const struct graph *graph,
                                           const struct run *run)
 {
-    uint32_t vertex = graph_find(graph, run->function, run->spot);
+    uint32_t vertex = graph_find(graph, run->function, run->site);
     uint32_t loop = vertex == NO_VERTEX ? NO_LOOP : nest->innermost.items[vertex];
     return (struct foothold){ loop, loop && nest->loops.items[loop].head == vertex };
 }

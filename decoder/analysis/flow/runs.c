@@ -22,33 +22,33 @@ static bool add_exit(const struct run_source *source, const struct replay *repla
 static bool cut(const struct run_source *source, struct replay *replay, uint64_t first,
                 uint64_t end, struct runs *runs)
 {
-    const struct stride *strides = source->trace->code.strides.items;
+    const struct hot_site *hot_sites = source->trace->code.hot_sites.items;
     struct run *run = NULL;
     uint32_t call = NO_CALL; /* of a run that may go on */
     uint64_t next_pc = 0;
     for (const struct step *step; (step = machine_step(replay)) && step->number < end;) {
-        const struct stride *spot = &strides[step->spot];
+        const struct hot_site *site = &hot_sites[step->site];
         if (step->number < first)
             continue;
-        if (!run || step->call != call || spot->pc != next_pc || (spot->bars & BAR_CHANGED) ||
-            (source->starts && source->starts[step->spot])) {
+        if (!run || step->call != call || site->pc != next_pc ||
+            (site->slow_flags & SLOW_CHANGED) || (source->starts && source->starts[step->site])) {
             const struct call *frame = machine_call(replay, step->call);
             if (!array_reserve(&runs->list, 1))
                 return false;
             run = &runs->list.items[runs->list.count++];
             *run = (struct run){ .first = step->number,
-                                 .spot = step->spot,
+                                 .site = step->site,
                                  .thread = step->thread,
                                  .function = step->function,
                                  .depth = frame->depth,
                                  .entered = step->entered,
                                  .by_tail_call = step->entered && frame->kind == CALL_TAIL };
         }
-        run->last_spot = step->spot;
-        next_pc = spot->pc + spot->size;
-        bool goes_on = ++run->length < RUN_MAX_LENGTH && spot->size && !step->outgoing &&
-                       (spot->flow == FLOW_NEXT || spot->flow == FLOW_UNKNOWN);
-        call = goes_on && step->spot != NO_SPOT ? step->call : NO_CALL;
+        run->last_site = step->site;
+        next_pc = site->pc + site->size;
+        bool goes_on = ++run->length < RUN_MAX_LENGTH && site->size && !step->outgoing &&
+                       (site->flow == FLOW_NEXT || site->flow == FLOW_UNKNOWN);
+        call = goes_on && step->site != NO_SITE ? step->call : NO_CALL;
         if (step->outgoing && source->namer) {
             if (!add_exit(source, replay, machine_call(replay, step->outgoing), runs))
                 return false;

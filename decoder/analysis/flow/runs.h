@@ -8,10 +8,10 @@
 
 enum { RUN_MAX_LENGTH = 255, OUTSIDE_NAME_MAX = 1024 };
 
-/* Its spots after the first are the oldest at their addresses. A run may end for no reason. */
+/* Its sites after the first are the oldest at their addresses. A run may end for no reason. */
 struct run {
     uint64_t first;
-    uint32_t spot, last_spot;
+    uint32_t site, last_site;
     uint32_t thread, function, depth;
     uint32_t exit; /* 1 more than the index of the exit that its last instruction takes, or 0 */
     uint8_t length;
@@ -42,7 +42,7 @@ struct namer {
 struct run_source {
     const struct trace *trace;
     const struct namer *namer; /* NULL to leave exits out */
-    const bool *starts;        /* by spot: those at which a run must start. May be NULL */
+    const bool *starts;        /* by site: those at which a run must start. May be NULL */
 };
 
 /* Replaces `runs` with those of the chunk's instructions from `first` up to, not with, `end`. */
@@ -56,8 +56,8 @@ typedef bool runs_user(void *context, const struct runs *runs, struct error *err
 bool runs_scan(const struct run_source *source, unsigned threads, runs_user *use, void *context,
                struct task *task);
 
-/* The spot after `spot` in a run. */
-static inline uint32_t run_next_spot(const struct code *code, uint32_t spot)
+/* The site after `site` in a run. */
+static inline uint32_t run_next_site(const struct code *code, uint32_t site)
 {
-    return code_find(code, code->spots.items[spot].pc + code->spots.items[spot].size, 0);
+    return code_find(code, code->sites.items[site].pc + code->sites.items[site].size, 0);
 }

@@ -13,7 +13,7 @@ struct gathering {
 
 static struct mark mark_of(const struct touch *touch, int value)
 {
-    return (struct mark){ touch->stamp,   touch->name, touch->step->spot,
+    return (struct mark){ touch->stamp,   touch->name, touch->step->site,
                           (uint8_t)value, value >= 0,  false };
 }
 

@@ -7,7 +7,7 @@
 struct mark {
     uint64_t stamp;
     const char *name; /* of the call */
-    uint32_t spot;
+    uint32_t site;
     uint8_t value;
     bool has_value, is_unconfirmed;
 };

@@ -17,7 +17,7 @@ static bool inquire(const struct inquiry *inquiry, struct evidence evidence, str
 static struct recalled because(enum cause cause, const struct mark *mark)
 {
     return (struct recalled){ .number = cause == CAUSE_IMAGE ? 0 : stamp_number(mark->stamp),
-                              .spot = mark->spot,
+                              .site = mark->site,
                               .name = mark->name,
                               .cause = (uint8_t)cause };
 }

@@ -20,7 +20,7 @@ enum cause {
 
 struct recalled {
     uint64_t number;  /* of the instruction that is the cause, */
-    uint32_t spot;    /* its place, */
+    uint32_t site;    /* its place, */
     const char *name; /* and the call of known effect that it made, or NULL */
     uint64_t source;  /* from which that call copied the byte, or 0 */
     uint8_t value, cause;

@@ -132,12 +132,12 @@ static void visit(void *context, const struct touch *touch)
 }
 
 /* The last byte that an instruction reaches relative to its own address, or 0. */
-static uint64_t reach_of(const struct trace *trace, uint32_t spot)
+static uint64_t reach_of(const struct trace *trace, uint32_t site)
 {
-    const struct insn *insn = &trace->code.insns.items[spot];
-    uint64_t pc = trace->code.spots.items[spot].pc;
+    const struct insn *insn = trace_insn(trace, site);
+    uint64_t pc = trace_site(trace, site)->pc;
     if (trace->arch->id == ARCH_X86_64) {
-        const char *operand = strstr(code_text(&trace->code, spot), "[rip + ");
+        const char *operand = strstr(trace_disassembly(trace, site), "[rip + ");
         return operand ? pc + insn->size + strtoull(operand + strlen("[rip + "), NULL, 0) : 0;
     }
     uint32_t word = load_le32(insn->bytes);
@@ -151,8 +151,8 @@ static uint64_t reach_of(const struct trace *trace, uint32_t spot)
 static uint64_t module_end(const struct trace *trace)
 {
     uint64_t base = trace->header.module_base, end = base;
-    for (uint32_t spot = 1; spot < trace->code.spots.count; spot++) {
-        uint64_t pc = trace->code.spots.items[spot].pc, reach = reach_of(trace, spot);
+    for (uint32_t site = 1; site < trace_site_count(trace); site++) {
+        uint64_t pc = trace_site(trace, site)->pc, reach = reach_of(trace, site);
         if (pc - base < LARGEST_MODULE)
             end = max_u64(end, max_u64(pc, reach - base < LARGEST_MODULE ? reach : 0));
     }

@@ -313,7 +313,7 @@ static bool is_swapped(struct finder *finder, const struct effect *range, bool w
 
 static bool is_spill(const struct finder *finder, const struct touch *touch)
 {
-    const struct insn *insn = &finder->trace->code.insns.items[touch->step->spot];
+    const struct insn *insn = trace_insn(finder->trace, touch->step->site);
     return insn->vector_reads && (insn->general_reads >> finder->trace->arch->sp & 1);
 }
 
@@ -340,7 +340,7 @@ static void visit(void *context, const struct touch *touch)
     struct finder *finder = context;
     const struct effect *range = &touch->range;
     bool writes = touch->role == TOUCH_WRITE;
-    struct stroke stroke = { touch->step->number, (uint16_t)(touch->step->spot % SITES),
+    struct stroke stroke = { touch->step->number, (uint16_t)(touch->step->site % SITES),
                              SEEN | PENDING | (writes ? TOUCHED_BY_WRITE : 0),
                              !writes && (range->size == 1 || !touch->access) };
     if (touch->access && range->byte_count) {

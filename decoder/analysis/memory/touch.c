@@ -173,7 +173,7 @@ bool touches_of_chunk(const struct memory *memory, size_t chunk, struct replay *
         walk.stamp = stamp_before(step->number);
         emit_accesses(&walk, DIRECTION_READ);
         emit_accesses(&walk, DIRECTION_WRITE);
-        if (step->outgoing || (has_unseen && machine_spot(replay, step->spot)->flow > FLOW_BRANCH))
+        if (step->outgoing || (has_unseen && machine_site(replay, step->site)->flow > FLOW_BRANCH))
             emit_unusual(&walk);
     }
     bool sound = !contents.shadow.failed;

@@ -101,7 +101,7 @@ static struct passage passage_of(const struct touch *touch)
     uint64_t digest = touch->range.address * 0x9e3779b97f4a7c15 >> 40;
     return (struct passage){ .is_used = true,
                              .is_own = touch->role == TOUCH_WRITE,
-                             .site = touch->access ? touch->step->spot : digest,
+                             .site = touch->access ? touch->step->site : digest,
                              .function = touch->access ? touch->step->function : digest >> 16 };
 }
 

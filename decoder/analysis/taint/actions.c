@@ -120,7 +120,7 @@ static void describe_registers(const struct tape *tape, const struct call *call,
 {
     const struct trace *trace = tape->trace;
     const struct arch *arch = trace->arch;
-    const struct insn *insn = &trace->code.insns.items[call->site];
+    const struct insn *insn = trace_insn(trace, call->site);
     const uint8_t *slots = arch->arguments;
     unsigned most = arch->argument_count, count = most;
     struct api_record api;

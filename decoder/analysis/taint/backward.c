@@ -162,7 +162,7 @@ void walk_backward(struct walk *walk, size_t first, size_t end)
             undo_note(walk, &walk->tape->notes.items[beat->note]);
         uint64_t stored = beat->write_count ? wanted_stores(walk) : 0;
         if (stored || walk->held->places) {
-            const struct recipe *recipe = walk_recipe(walk, beat->spot);
+            const struct recipe *recipe = walk_recipe(walk, beat->site);
             if (stored || (recipe->writes & walk->held->places))
                 undo(walk, recipe, stored);
         }

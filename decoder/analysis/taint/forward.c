@@ -117,7 +117,7 @@ static void doubt_registers(struct walk *walk, uint64_t changed)
 
 static void redo_note(struct walk *walk, const struct note *note)
 {
-    if (walk->trace->code.spots.items[walk->beat->spot].flow == FLOW_UNKNOWN)
+    if (trace_site(walk->trace, walk->beat->site)->flow == FLOW_UNKNOWN)
         doubt_registers(walk, note->changed);
     if (note->has_action)
         action_forward(walk, &note->action);
@@ -139,7 +139,7 @@ void walk_forward(struct walk *walk, size_t first, size_t end)
             walk_arrival(walk, &walk->tape->notes.items[beat->note]);
         uint64_t loaded = beat->read_count ? followed_loads(walk) : 0;
         if (loaded || beat->write_count || walk->held->places) {
-            const struct recipe *recipe = walk_recipe(walk, beat->spot);
+            const struct recipe *recipe = walk_recipe(walk, beat->site);
             if (loaded || beat->write_count ||
                 ((recipe->reads | recipe->writes) & walk->held->places))
                 redo(walk, recipe, loaded);

@@ -171,7 +171,7 @@ static bool finish(struct walk *walk, struct error *error)
 static bool prepare(struct walk *walk)
 {
     const struct taint_question *question = walk->question;
-    walk->recipes = calloc(walk->trace->code.spots.count, sizeof *walk->recipes);
+    walk->recipes = calloc(trace_site_count(walk->trace), sizeof *walk->recipes);
     walk->threads = calloc(walk->trace->threads.count, sizeof *walk->threads);
     if (!walk->recipes || !walk->threads || !array_reserve(&walk->moves, 1) ||
         !array_reserve(&walk->results, 1))

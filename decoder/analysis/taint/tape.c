@@ -68,22 +68,22 @@ static bool note_repeats(struct tape *tape, struct beat *beat)
 }
 
 /* A thread that runs out of frames has either returned into a caller, or been called anew. */
-static enum arrival root_arrival(const struct trace *trace, const struct call *call, uint32_t spot)
+static enum arrival root_arrival(const struct trace *trace, const struct call *call, uint32_t site)
 {
     if (call->flags & CALL_AFTER_LOSS)
         return ARRIVAL_AFTER_LOSS;
     if (!call->thread_count)
         return ARRIVAL_FIRST;
     bool called = trace->arch->link == NO_SLOT
-                      ? trace->code.insns.items[spot].traits & INSN_PROLOGUE
-                      : !same_code_address(call->return_address, trace->code.spots.items[spot].pc);
+                      ? trace_insn(trace, site)->traits & INSN_PROLOGUE
+                      : !same_code_address(call->return_address, trace_site(trace, site)->pc);
     return called ? ARRIVAL_FROM_OUTSIDE : ARRIVAL_PLAIN;
 }
 
 bool call_is_followed(const struct trace *trace, const struct call *call)
 {
     return call->kind == CALL_OUTSIDE && (call->flags & CALL_HAS_TARGET) &&
-           trace->code.spots.items[code_find(&trace->code, call->target, call->first + 1)].runs;
+           trace_site(trace, trace_find_site(trace, call->target, call->first + 1))->runs;
 }
 
 static uint32_t outside_caller(const struct tape *tape, const struct call *callback)
@@ -101,7 +101,7 @@ static bool is_true_callback(const struct tape *tape, const struct call *call)
 static bool note_entry(struct tape *tape, struct beat *beat)
 {
     const struct call *call = replay_call(tape->replay, beat->call);
-    enum arrival arrival = call->kind == CALL_ROOT ? root_arrival(tape->trace, call, beat->spot)
+    enum arrival arrival = call->kind == CALL_ROOT ? root_arrival(tape->trace, call, beat->site)
                            : is_true_callback(tape, call) ? ARRIVAL_FROM_OUTSIDE
                                                           : ARRIVAL_PLAIN;
     struct note *note = arrival ? note_of(tape, beat) : NULL;
@@ -131,7 +131,7 @@ static bool note_exit(struct tape *tape, struct beat *beat, uint64_t number)
 static bool note_oddities(struct tape *tape, struct beat *beat, const struct step *step)
 {
     const struct trace *trace = tape->trace;
-    bool unseen = trace->code.spots.items[step->spot].flow == FLOW_UNKNOWN;
+    bool unseen = trace_site(trace, step->site)->flow == FLOW_UNKNOWN;
     if (step->entered && !note_entry(tape, beat))
         return false;
     if (!step->outgoing && !unseen)
@@ -153,7 +153,7 @@ ALWAYS_INLINE bool add_beat(struct tape *tape, const struct step *step)
 {
     const struct code *code = &tape->trace->code;
     struct beat *beat = &tape->beats.items[tape->beats.count++];
-    *beat = (struct beat){ step->spot, step->call, (uint32_t)tape->contacts.count,
+    *beat = (struct beat){ step->site, step->call, (uint32_t)tape->contacts.count,
                            .thread = (uint16_t)step->thread };
     if (step->access_count) {
         if (!array_reserve(&tape->contacts, 2 * step->access_count))
@@ -161,11 +161,11 @@ ALWAYS_INLINE bool add_beat(struct tape *tape, const struct step *step)
         beat->read_count = (uint8_t)add_contacts(tape, step, DIRECTION_READ);
         beat->write_count = (uint8_t)add_contacts(tape, step, DIRECTION_WRITE);
         if (tape->trace->arch->id == ARCH_X86_64 &&
-            (code->insns.items[step->spot].traits & INSN_REPEATS) && !note_repeats(tape, beat))
+            (code->insns.items[step->site].traits & INSN_REPEATS) && !note_repeats(tape, beat))
             return false;
     }
     bool is_odd =
-        step->entered || step->outgoing || code->spots.items[step->spot].flow == FLOW_UNKNOWN;
+        step->entered || step->outgoing || code->sites.items[step->site].flow == FLOW_UNKNOWN;
     return likely(!is_odd) || note_oddities(tape, beat, step);
 }
 

@@ -19,7 +19,7 @@ struct contact {
 };
 
 struct beat {
-    uint32_t spot, call;
+    uint32_t site, call;
     uint32_t contacts; /* the first of its reads, which its writes follow */
     uint32_t note;     /* 0 for none */
     uint16_t thread;

@@ -6,18 +6,18 @@ static void run_out(struct walk *walk)
     walk->failed = walk->failed || !fail_memory(&walk->task->error);
 }
 
-void walk_make_recipe(struct walk *walk, uint32_t spot)
+void walk_make_recipe(struct walk *walk, uint32_t site)
 {
     const struct trace *trace = walk->trace;
-    const struct insn *insn = &trace->code.insns.items[spot];
-    struct moves moves = { .origin = ORIGIN_HIDDEN };
-    if (trace->code.spots.items[spot].flow != FLOW_UNKNOWN)
-        moves_of(trace->arch, insn, code_text(&trace->code, spot), &moves);
+    const struct insn *insn = trace_insn(trace, site);
+    struct dataflow moves = { .origin = ORIGIN_HIDDEN };
+    if (trace_site(trace, site)->flow != FLOW_UNKNOWN)
+        dataflow_of(trace->arch, insn, trace_disassembly(trace, site), &moves);
     if (!array_reserve(&walk->moves, MAX_MOVES) || !array_reserve(&walk->results, MAX_RESULTS)) {
         run_out(walk);
         return;
     }
-    struct recipe *recipe = &walk->recipes[spot];
+    struct recipe *recipe = &walk->recipes[site];
     *recipe = (struct recipe){ .moves = (uint32_t)walk->moves.count,
                                .results = (uint32_t)walk->results.count,
                                .origin = moves.origin,

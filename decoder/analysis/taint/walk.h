@@ -16,7 +16,7 @@ struct held {
     uint64_t bytes[PLACE_COUNT];
 };
 
-/* A spot's moves, without those of addresses unless they are followed. */
+/* A site's moves, without those of addresses unless they are followed. */
 struct recipe {
     uint64_t reads, writes; /* places */
     uint32_t moves, results;
@@ -30,7 +30,7 @@ struct walk {
     struct task *task;
     struct slice *slice;
 
-    struct recipe *recipes; /* by spot */
+    struct recipe *recipes; /* by site */
     ARRAY(struct move) moves;
     ARRAY(struct result) results;
 
@@ -67,13 +67,13 @@ void walk_arrival(struct walk *walk, const struct note *note);
 /* Gives a buffer's bytes the values that the reads soon after instruction `number` show. */
 bool walk_look_ahead(struct walk *walk, uint64_t number);
 
-void walk_make_recipe(struct walk *walk, uint32_t spot);
+void walk_make_recipe(struct walk *walk, uint32_t site);
 
-static inline const struct recipe *walk_recipe(struct walk *walk, uint32_t spot)
+static inline const struct recipe *walk_recipe(struct walk *walk, uint32_t site)
 {
-    if (unlikely(!walk->recipes[spot].is_made))
-        walk_make_recipe(walk, spot);
-    return &walk->recipes[spot];
+    if (unlikely(!walk->recipes[site].is_made))
+        walk_make_recipe(walk, site);
+    return &walk->recipes[site];
 }
 
 static inline void walk_stand_at(struct walk *walk, size_t index)

@@ -13,21 +13,21 @@ enum {
 
 /* A thread's way through some records, as far as their addresses go. */
 struct walker {
-    const struct survey *survey;
+    const struct indexer *indexer;
     const struct registers *registers; /* until the first instruction */
-    uint32_t spot;
+    uint32_t site;
     uint64_t pc, anchor_pc;
     bool pc_known, anchored, left;
     unsigned oddness;
 };
 
-static struct walker walker_of(const struct survey *survey, const struct thread *thread)
+static struct walker walker_of(const struct indexer *indexer, const struct thread *thread)
 {
     if (!thread)
-        return (struct walker){ .survey = survey };
-    return (struct walker){ .survey = survey,
+        return (struct walker){ .indexer = indexer };
+    return (struct walker){ .indexer = indexer,
                             .registers = thread->anchored ? NULL : &thread->now,
-                            .spot = thread->last_spot,
+                            .site = thread->last_site,
                             .pc = thread->last_pc,
                             .anchor_pc = thread->anchor_pc,
                             .pc_known = thread->pc_known,
@@ -37,9 +37,9 @@ static struct walker walker_of(const struct survey *survey, const struct thread 
 
 static bool can_go_to(const struct walker *walker, uint64_t pc)
 {
-    const struct code *code = &walker->survey->trace->code;
-    const struct insn *insn = &code->insns.items[walker->spot];
-    unsigned flow = code->spots.items[walker->spot].flow;
+    const struct code *code = &walker->indexer->trace->code;
+    const struct insn *insn = &code->insns.items[walker->site];
+    unsigned flow = code->sites.items[walker->site].flow;
     bool next = pc == walker->pc + insn->size;
     if (walker->left || flow == FLOW_UNKNOWN)
         return true;
@@ -53,10 +53,10 @@ static bool can_go_to(const struct walker *walker, uint64_t pc)
            same_code_address(walker->registers->general[slot], pc);
 }
 
-static unsigned odd_effects(const struct trace *trace, uint32_t spot, const uint8_t *record)
+static unsigned odd_effects(const struct trace *trace, uint32_t site, const uint8_t *record)
 {
-    const struct insn *insn = &trace->code.insns.items[spot];
-    if (trace->code.spots.items[spot].flow == FLOW_UNKNOWN)
+    const struct insn *insn = &trace->code.insns.items[site];
+    if (trace->code.sites.items[site].flow == FLOW_UNKNOWN)
         return 0;
     bool accesses = insn->traits & (INSN_LOADS | INSN_STORES);
     unsigned odd = trace_has(trace, HAS_MEMORY) && accesses != !!record[INST_ACCESS_COUNT];
@@ -69,7 +69,7 @@ static unsigned odd_effects(const struct trace *trace, uint32_t spot, const uint
 
 static void walk_inst(struct walker *walker, const uint8_t *record)
 {
-    const struct trace *trace = walker->survey->trace;
+    const struct trace *trace = walker->indexer->trace;
     uint64_t pc = record_address(record);
     if (trace_has(trace, HAS_PC_DELTA)) {
         if (!walker->anchored && !walker->pc_known)
@@ -78,11 +78,11 @@ static void walk_inst(struct walker *walker, const uint8_t *record)
                                                 inst_delta(record))
                               : walker->pc + inst_delta(record);
     }
-    uint32_t spot = code_find(&trace->code, pc, walker->survey->replay.number);
-    walker->oddness += odd_effects(trace, spot, record) + (can_go_to(walker, pc) ? 0 : ODD_PATH) +
+    uint32_t site = code_find(&trace->code, pc, walker->indexer->replay.number);
+    walker->oddness += odd_effects(trace, site, record) + (can_go_to(walker, pc) ? 0 : ODD_PATH) +
                        (walker->anchored && pc != walker->anchor_pc ? ODD_PATH : 0);
-    *walker = (struct walker){ .survey = walker->survey,
-                               .spot = spot,
+    *walker = (struct walker){ .indexer = walker->indexer,
+                               .site = site,
                                .pc = pc,
                                .pc_known = true,
                                .oddness = walker->oddness };
@@ -90,7 +90,7 @@ static void walk_inst(struct walker *walker, const uint8_t *record)
 
 static unsigned odd_anchor(const struct walker *walker, const uint8_t *record)
 {
-    const struct arch *arch = walker->survey->trace->arch;
+    const struct arch *arch = walker->indexer->trace->arch;
     const struct registers *registers = walker->registers;
     if (!registers)
         return 0;
@@ -139,15 +139,15 @@ static void walk(struct walker *walker, const uint8_t *record, bool in_question)
 
 static unsigned walk_on(struct walker *walker, const uint8_t *record)
 {
-    const struct survey *survey = walker->survey;
+    const struct indexer *indexer = walker->indexer;
     const uint8_t *end =
-        record + min_u64(STRAY_LOOKAHEAD - RECORD_BODY, survey->replay.end - record);
+        record + min_u64(STRAY_LOOKAHEAD - RECORD_BODY, indexer->replay.end - record);
     size_t size;
     const char *fault;
     for (unsigned left = FOLLOWING_RECORDS; left && record < end && record[0] != RECORD_THREAD;
          left--) {
         /* The last record of that turn may be a stray itself. */
-        if (record_check(&survey->trace->layout, record, end - record, &size, &fault) !=
+        if (record_check(&indexer->trace->layout, record, end - record, &size, &fault) !=
                 RECORD_SOUND ||
             (record + size < end && record[size] == RECORD_THREAD && left < FOLLOWING_RECORDS))
             break;
@@ -157,18 +157,18 @@ static unsigned walk_on(struct walker *walker, const uint8_t *record)
     return walker->oddness;
 }
 
-bool stray_is_next_threads(struct survey *survey, const uint8_t *record,
+bool stray_is_next_threads(struct indexer *indexer, const uint8_t *record,
                            const uint8_t *thread_record)
 {
-    const struct thread *current = survey->replay.thread;
-    const struct traced_thread *traced = &survey->trace->threads.items[current->index];
-    if (survey->replay.end - thread_record < RECORD_BODY)
+    const struct thread *current = indexer->replay.thread;
+    const struct traced_thread *traced = &indexer->trace->threads.items[current->index];
+    if (indexer->replay.end - thread_record < RECORD_BODY)
         return false;
-    uint64_t id = survey->stray_thread = record_address(thread_record);
+    uint64_t id = indexer->stray_thread = record_address(thread_record);
     if (traced->has_id ? traced->id == id : !current->has_run)
         return false;
-    const struct thread *next = survey_find_thread(survey, id);
-    struct walker keeps = walker_of(survey, current), without = walker_of(survey, next),
+    const struct thread *next = indexer_find_thread(indexer, id);
+    struct walker keeps = walker_of(indexer, current), without = walker_of(indexer, next),
                   with = without;
     walk(&keeps, record, true);
     walk(&with, record, true);

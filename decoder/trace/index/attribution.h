@@ -9,5 +9,5 @@
 enum { STRAY_LOOKAHEAD = 4 << 10 };
 
 /* Whether `record` fits the next thread better than the current one. Sets `stray_thread`. */
-bool stray_is_next_threads(struct survey *survey, const uint8_t *record,
+bool stray_is_next_threads(struct indexer *indexer, const uint8_t *record,
                            const uint8_t *thread_record);

@@ -3,36 +3,36 @@
 
 enum { MAX_STORED_CALLS = 1 << 26 };
 
-void learn_sequel(struct survey *survey, uint32_t call, bool taken)
+void learn_deferred_outcome(struct indexer *indexer, uint32_t call, bool taken)
 {
-    struct sequel *sequel = array_add(&survey->trace->sequels, 1);
-    if (!sequel) {
-        machine_out_of_memory(&survey->replay);
+    struct deferred_outcome *outcome = array_add(&indexer->trace->deferred, 1);
+    if (!outcome) {
+        machine_out_of_memory(&indexer->replay);
         return;
     }
-    sequel->number = survey->replay.thread->last_number;
-    sequel->call = call;
-    sequel->taken = taken;
+    outcome->number = indexer->replay.thread->last_number;
+    outcome->call = call;
+    outcome->taken = taken;
     if (call)
-        machine_edit_call(&survey->replay, call)->flags |= CALL_LATE;
+        machine_edit_call(&indexer->replay, call)->flags |= CALL_LATE;
 }
 
-static bool too_many(struct survey *survey)
+static bool too_many(struct indexer *indexer)
 {
-    survey->replay.failed = true;
-    return fail_limit(&survey->replay.error, "more calls outlast their block than the limit of %d",
+    indexer->replay.failed = true;
+    return fail_limit(&indexer->replay.error, "more calls outlast their block than the limit of %d",
                       MAX_STORED_CALLS);
 }
 
-uint32_t learn_call_record(struct survey *survey, const uint8_t *record)
+uint32_t learn_call_record(struct indexer *indexer, const uint8_t *record)
 {
-    struct trace *trace = survey->trace;
+    struct trace *trace = indexer->trace;
     size_t place = trace->call_records.count + 1;
     if (place > INT32_MAX)
-        return too_many(survey);
+        return too_many(indexer);
     return array_append(&trace->call_records, record, record_size(&trace->layout, record))
                ? (uint32_t)place
-               : machine_out_of_memory(&survey->replay);
+               : machine_out_of_memory(&indexer->replay);
 }
 
 /* A local call that has been stored has its new id in place of its serial. */
@@ -41,26 +41,26 @@ static uint32_t lasting_id(const struct replay *replay, uint32_t id)
     return id & LOCAL_CALL ? machine_call(replay, id)->serial : id;
 }
 
-static void store(struct survey *survey, struct call *local)
+static void store(struct indexer *indexer, struct call *local)
 {
-    struct replay *replay = &survey->replay;
+    struct replay *replay = &indexer->replay;
     struct call call = *local;
     call.parent = lasting_id(replay, call.parent);
     call.flags |= CALL_STORED;
     if (call.api)
-        call.api = learn_call_record(survey, replay->call_records.items + call.api - 1);
+        call.api = learn_call_record(indexer, replay->call_records.items + call.api - 1);
     if (call.objc)
-        call.objc = learn_call_record(survey, replay->call_records.items + call.objc - 1);
-    local->serial = (uint32_t)survey->trace->calls.count;
+        call.objc = learn_call_record(indexer, replay->call_records.items + call.objc - 1);
+    local->serial = (uint32_t)indexer->trace->calls.count;
     if (local->serial > MAX_STORED_CALLS)
-        too_many(survey);
-    else if (!array_append(&survey->trace->calls, &call, 1))
+        too_many(indexer);
+    else if (!array_append(&indexer->trace->calls, &call, 1))
         machine_out_of_memory(replay);
 }
 
-void learn_lasting_calls(struct survey *survey, size_t first_sequel)
+void learn_lasting_calls(struct indexer *indexer, size_t first_deferred)
 {
-    struct replay *replay = &survey->replay;
+    struct replay *replay = &indexer->replay;
     const unsigned lasting = CALL_OPEN | CALL_LATE;
     for (size_t i = replay->calls.count; i--;) {
         const struct call *call = &replay->calls.items[i];
@@ -69,10 +69,10 @@ void learn_lasting_calls(struct survey *survey, size_t first_sequel)
     }
     for (size_t i = 0; i < replay->calls.count && !replay->failed; i++)
         if (replay->calls.items[i].flags & lasting)
-            store(survey, &replay->calls.items[i]);
-    for (size_t i = first_sequel; i < survey->trace->sequels.count; i++)
-        survey->trace->sequels.items[i].call =
-            lasting_id(replay, survey->trace->sequels.items[i].call);
+            store(indexer, &replay->calls.items[i]);
+    for (size_t i = first_deferred; i < indexer->trace->deferred.count; i++)
+        indexer->trace->deferred.items[i].call =
+            lasting_id(replay, indexer->trace->deferred.items[i].call);
     for (size_t i = 0; i < replay->threads.count; i++) {
         struct thread *thread = replay->threads.items[i];
         thread->top = lasting_id(replay, thread->top);

@@ -8,37 +8,37 @@ enum {
     SHORTEST_FUNCTION = 4,      /* bytes; a start nearer than that is a second way in */
 };
 
-static struct spot *spot_of(struct survey *survey, uint32_t id)
+static struct site *site_of(struct indexer *indexer, uint32_t id)
 {
-    return &survey->trace->code.spots.items[id];
+    return &indexer->trace->code.sites.items[id];
 }
 
-static uint32_t function_at(struct survey *survey, uint64_t pc)
+static uint32_t function_at(struct indexer *indexer, uint64_t pc)
 {
-    struct trace *trace = survey->trace;
-    uint64_t *id = map_add(&survey->function_ids, pc);
+    struct trace *trace = indexer->trace;
+    uint64_t *id = map_add(&indexer->function_ids, pc);
     if (id && *id)
         return (uint32_t)*id;
     if (!id ||
         !array_append(&trace->functions, (&(struct function){ .pc = pc, .first = NEVER }), 1))
-        return machine_out_of_memory(&survey->replay);
+        return machine_out_of_memory(&indexer->replay);
     *id = trace->functions.count - 1;
     return (uint32_t)*id;
 }
 
-static void set_bit(struct survey *survey, struct map *map, uint64_t index)
+static void set_bit(struct indexer *indexer, struct map *map, uint64_t index)
 {
     uint64_t *bits = map_add(map, index / 64);
     if (bits)
         *bits |= BIT(index % 64);
     else
-        machine_out_of_memory(&survey->replay);
+        machine_out_of_memory(&indexer->replay);
 }
 
-static void list_start(struct survey *survey, uint64_t pc)
+static void list_start(struct indexer *indexer, uint64_t pc)
 {
-    set_bit(survey, &survey->start_bits, pc);
-    set_bit(survey, &survey->start_groups, pc / 64);
+    set_bit(indexer, &indexer->start_bits, pc);
+    set_bit(indexer, &indexer->start_groups, pc / 64);
 }
 
 /* Whether a bit from `first` to `last` is set. */
@@ -54,55 +54,55 @@ static bool any_bit(const struct map *map, uint64_t first, uint64_t last)
     return false;
 }
 
-static bool any_start(const struct survey *survey, uint64_t first, uint64_t last)
+static bool any_start(const struct indexer *indexer, uint64_t first, uint64_t last)
 {
     if (first / 64 == last / 64)
-        return any_bit(&survey->start_bits, first, last);
-    return any_bit(&survey->start_bits, first, first | 63) ||
-           any_bit(&survey->start_bits, last & ~(uint64_t)63, last) ||
-           any_bit(&survey->start_groups, first / 64 + 1, last / 64 - 1);
+        return any_bit(&indexer->start_bits, first, last);
+    return any_bit(&indexer->start_bits, first, first | 63) ||
+           any_bit(&indexer->start_bits, last & ~(uint64_t)63, last) ||
+           any_bit(&indexer->start_groups, first / 64 + 1, last / 64 - 1);
 }
 
-void learn_start(struct survey *survey, uint32_t id)
+void learn_start(struct indexer *indexer, uint32_t id)
 {
-    struct spot *spot = spot_of(survey, id);
-    if (spot->function || !id)
+    struct site *site = site_of(indexer, id);
+    if (site->function || !id)
         return;
-    spot->function = function_at(survey, spot->pc);
-    code_mark_start(&survey->trace->code, id, survey->replay.number);
-    list_start(survey, spot->pc);
+    site->function = function_at(indexer, site->pc);
+    code_mark_start(&indexer->trace->code, id, indexer->replay.number);
+    list_start(indexer, site->pc);
 }
 
-/* The function of the symbol that covers the spot, or else one that starts at it. */
-static uint32_t function_around(struct survey *survey, const struct spot *spot)
+/* The function of the symbol that covers the site, or else one that starts at it. */
+static uint32_t function_around(struct indexer *indexer, const struct site *site)
 {
-    const struct trace *trace = survey->trace;
-    uint64_t address = header_static_address(&trace->header, spot->pc);
+    const struct trace *trace = indexer->trace;
+    uint64_t address = header_static_address(&trace->header, site->pc);
     const struct symbol *symbol =
-        spot->pc >= trace->header.module_base ? symbols_around(trace->symbols, address) : NULL;
+        site->pc >= trace->header.module_base ? symbols_around(trace->symbols, address) : NULL;
     bool near = symbol && address - symbol->address < LONGEST_FUNCTION;
-    return function_at(survey, near ? spot->pc - (address - symbol->address) : spot->pc);
+    return function_at(indexer, near ? site->pc - (address - symbol->address) : site->pc);
 }
 
-void learn_root(struct survey *survey, uint32_t id)
+void learn_root(struct indexer *indexer, uint32_t id)
 {
-    struct spot *spot = spot_of(survey, id);
-    if (id && !spot->owner)
-        spot->owner = function_around(survey, spot);
+    struct site *site = site_of(indexer, id);
+    if (id && !site->owner)
+        site->owner = function_around(indexer, site);
 }
 
 /* Whether the last jump took a whole pointer. A switch adds two registers to get its target. */
-static bool jumped_to_pointer(const struct survey *survey)
+static bool jumped_to_pointer(const struct indexer *indexer)
 {
     enum { LOOKED_BACK = 32 /* bytes */ };
-    const struct code *code = &survey->trace->code;
-    const struct thread *thread = survey->replay.thread;
-    const struct insn *jump = &code->insns.items[thread->last_spot];
+    const struct code *code = &indexer->trace->code;
+    const struct thread *thread = indexer->replay.thread;
+    const struct insn *jump = &code->insns.items[thread->last_site];
     if (!jump->size || thread->flow != FLOW_JUMP || (jump->traits & INSN_DIRECT))
         return false;
     for (unsigned back = 1; jump->target_slot < MAX_REGISTERS && back <= LOOKED_BACK; back++) {
         const struct insn *insn =
-            &code->insns.items[code_find(code, thread->last_pc - back, survey->replay.number)];
+            &code->insns.items[code_find(code, thread->last_pc - back, indexer->replay.number)];
         if (insn->general_writes & BIT(jump->target_slot))
             return (insn->traits & INSN_LOADS) || insn->read_count <= 1;
     }
@@ -110,134 +110,135 @@ static bool jumped_to_pointer(const struct survey *survey)
 }
 
 /* GCC and linkers keep these for the target of a tail call. */
-static bool jumped_by_scratch_register(const struct survey *survey)
+static bool jumped_by_scratch_register(const struct indexer *indexer)
 {
     enum { X16 = 16, X17 = 17 };
-    unsigned slot = survey->trace->code.insns.items[survey->replay.thread->last_spot].target_slot;
-    return survey->trace->arch->id == ARCH_AARCH64 && (slot == X16 || slot == X17);
+    unsigned slot = indexer->trace->code.insns.items[indexer->replay.thread->last_site].target_slot;
+    return indexer->trace->arch->id == ARCH_AARCH64 && (slot == X16 || slot == X17);
 }
 
-static bool lies_outside(const struct survey *survey, uint64_t pc, uint64_t start)
+static bool lies_outside(const struct indexer *indexer, uint64_t pc, uint64_t start)
 {
     /* A root may have been joined in the middle, so what lies just below it may be its own. */
-    bool is_root = machine_call(&survey->replay, survey->replay.thread->top)->kind == CALL_ROOT;
+    bool is_root = machine_call(&indexer->replay, indexer->replay.thread->top)->kind == CALL_ROOT;
     if (pc < start)
-        return !is_root || start - pc > LONGEST_FUNCTION || any_start(survey, pc, start);
+        return !is_root || start - pc > LONGEST_FUNCTION || any_start(indexer, pc, start);
     return pc - start > LONGEST_FUNCTION ||
-           (pc - start >= SHORTEST_FUNCTION && any_start(survey, start + SHORTEST_FUNCTION, pc));
+           (pc - start >= SHORTEST_FUNCTION && any_start(indexer, start + SHORTEST_FUNCTION, pc));
 }
 
-void learn_jump(struct survey *survey, uint32_t id)
+void learn_jump(struct indexer *indexer, uint32_t id)
 {
-    const struct trace *trace = survey->trace;
-    uint32_t current = survey->replay.thread->function;
+    const struct trace *trace = indexer->trace;
+    uint32_t current = indexer->replay.thread->function;
     uint64_t start = trace->functions.items[current].pc;
-    struct spot *spot = spot_of(survey, id);
-    if (spot->judged_for == current || spot->in_symbol)
+    struct site *site = site_of(indexer, id);
+    if (site->judged_for == current || site->in_symbol)
         return;
-    spot->judged_for = current;
+    site->judged_for = current;
     /* No label of a computed goto is its function's start, so a table that has one holds others. */
-    if (spot->pc == start)
-        spot->dispatches |= jumped_to_pointer(survey);
-    if (spot->is_start || spot->pc == start)
+    if (site->pc == start)
+        site->dispatches |= jumped_to_pointer(indexer);
+    if (site->is_start || site->pc == start)
         return;
-    bool dispatches = spot_of(survey, code_find(&trace->code, start, NEVER))->dispatches;
+    bool dispatches = site_of(indexer, code_find(&trace->code, start, NEVER))->dispatches;
     bool is_pointer =
-        (dispatches || jumped_by_scratch_register(survey)) && jumped_to_pointer(survey);
+        (dispatches || jumped_by_scratch_register(indexer)) && jumped_to_pointer(indexer);
     if (is_pointer || (trace->code.insns.items[id].traits & INSN_PROLOGUE) ||
-        lies_outside(survey, spot->pc, start)) {
-        spot->dispatches = dispatches && is_pointer;
-        spot->only_jumped_to = true;
-        learn_start(survey, id);
+        lies_outside(indexer, site->pc, start)) {
+        site->dispatches = dispatches && is_pointer;
+        site->only_jumped_to = true;
+        learn_start(indexer, id);
     }
 }
 
-void learn_called(struct survey *survey, uint32_t id)
+void learn_called(struct indexer *indexer, uint32_t id)
 {
-    spot_of(survey, id)->called = true;
+    site_of(indexer, id)->called = true;
 }
 
-void learn_mere_jump(struct survey *survey, uint32_t site)
+void learn_mere_jump(struct indexer *indexer, uint32_t site)
 {
-    const struct insn *insn = &survey->trace->code.insns.items[site];
+    const struct insn *insn = &indexer->trace->code.insns.items[site];
     if (!(insn->traits & INSN_DIRECT))
         return;
-    struct spot *target =
-        spot_of(survey, code_find(&survey->trace->code, insn->target, survey->replay.number));
+    struct site *target =
+        site_of(indexer, code_find(&indexer->trace->code, insn->target, indexer->replay.number));
     if (target->has_symbol)
         return;
     target->doubted = true;
-    spot_of(survey, site)->jump_since =
-        min_u64(spot_of(survey, site)->jump_since, survey->replay.number);
+    site_of(indexer, site)->jump_since =
+        min_u64(site_of(indexer, site)->jump_since, indexer->replay.number);
 }
 
-void learn_before_first_run(struct survey *survey, uint32_t id)
+void learn_before_first_run(struct indexer *indexer, uint32_t id)
 {
-    struct spot *spot = spot_of(survey, id);
-    if (spot->in_symbol)
-        spot->owner = function_around(survey, spot);
+    struct site *site = site_of(indexer, id);
+    if (site->in_symbol)
+        site->owner = function_around(indexer, site);
 }
 
-void learn_first_run(struct survey *survey, uint32_t id)
+void learn_first_run(struct indexer *indexer, uint32_t id)
 {
-    struct spot *spot = spot_of(survey, id);
-    spot->first_run = survey->replay.number;
-    spot->owner = spot->owner || !id ? spot->owner : survey->replay.thread->function;
+    struct site *site = site_of(indexer, id);
+    site->first_run = indexer->replay.number;
+    site->owner = site->owner || !id ? site->owner : indexer->replay.thread->function;
 }
 
 /* Credits the instructions since the last change of function to the function that ran them. */
-static void credit(struct survey *survey)
+static void credit(struct indexer *indexer)
 {
-    struct thread *thread = survey->replay.thread;
-    survey->trace->functions.items[thread->function].own += thread->count - thread->counted;
+    struct thread *thread = indexer->replay.thread;
+    indexer->trace->functions.items[thread->function].own += thread->count - thread->counted;
     thread->counted = thread->count;
 }
 
-static uint64_t *active_count(struct survey *survey, const struct call *call)
+static uint64_t *active_count(struct indexer *indexer, const struct call *call)
 {
-    uint64_t *count = map_add(&survey->active, (uint64_t)call->thread << 32 | call->function);
+    uint64_t *count = map_add(&indexer->active, (uint64_t)call->thread << 32 | call->function);
     if (!count)
-        machine_out_of_memory(&survey->replay);
+        machine_out_of_memory(&indexer->replay);
     return count;
 }
 
-void learn_call_begins(struct survey *survey, const struct call *call)
+void learn_call_begins(struct indexer *indexer, const struct call *call)
 {
-    credit(survey);
+    credit(indexer);
     if (call->depth >= MAX_DEPTH) {
-        survey->replay.failed = true;
-        error_set(&survey->replay.error, ERROR_LIMIT, "calls nest deeper than the limit of %d",
+        indexer->replay.failed = true;
+        error_set(&indexer->replay.error, ERROR_LIMIT, "calls nest deeper than the limit of %d",
                   MAX_DEPTH);
     }
-    uint64_t *active = call_is_traced(call) ? active_count(survey, call) : NULL;
+    uint64_t *active = call_is_traced(call) ? active_count(indexer, call) : NULL;
     if (!active)
         return;
-    struct function *function = &survey->trace->functions.items[call->function];
+    struct function *function = &indexer->trace->functions.items[call->function];
     ++*active;
     function->calls++;
     function->first = min_u64(function->first, call->first);
 }
 
-void learn_call_ends(struct survey *survey, const struct call *call)
+void learn_call_ends(struct indexer *indexer, const struct call *call)
 {
-    credit(survey);
-    uint64_t *active = call_is_traced(call) ? active_count(survey, call) : NULL;
+    credit(indexer);
+    uint64_t *active = call_is_traced(call) ? active_count(indexer, call) : NULL;
     if (!active)
         return;
-    struct function *function = &survey->trace->functions.items[call->function];
-    function->used |= survey->replay.thread->used;
+    struct function *function = &indexer->trace->functions.items[call->function];
+    function->used |= indexer->replay.thread->used;
     if (!--*active)
-        function->total += survey->replay.thread->count - call->thread_count;
+        function->total += indexer->replay.thread->count - call->thread_count;
 }
 
-void learn_api(struct survey *survey, const struct call *call, unsigned id, unsigned argument_count)
+void learn_api(struct indexer *indexer, const struct call *call, unsigned id,
+               unsigned argument_count)
 {
-    const struct arch *arch = survey->trace->arch;
-    const struct call *caller = machine_call(&survey->replay, call->parent);
-    struct function *function = &survey->trace->functions.items[caller->function];
+    const struct arch *arch = indexer->trace->arch;
+    const struct call *caller = machine_call(&indexer->replay, call->parent);
+    struct function *function = &indexer->trace->functions.items[caller->function];
     if (id != STUB_OF_OBJC)
-        survey->trace->facts.has_doubtful_api |=
-            api_identify(&survey->trace->header, id, argument_count).doubtful;
+        indexer->trace->facts.has_doubtful_api |=
+            api_identify(&indexer->trace->header, id, argument_count).doubtful;
     bool forwards = (call->flags & CALL_SHARES_RETURN) &&
                     call->thread_count - caller->thread_count <= LONGEST_STUB;
     for (unsigned i = 0; i < arch->argument_count; i++)
@@ -247,32 +248,32 @@ void learn_api(struct survey *survey, const struct call *call, unsigned id, unsi
     function->stub_arguments = (uint16_t)argument_count;
 }
 
-void learn_functions_afresh(struct survey *survey)
+void learn_functions_afresh(struct indexer *indexer)
 {
-    for (uint32_t id = 0; id < survey->trace->code.spots.count; id++) {
-        struct spot *spot = spot_of(survey, id);
-        spot->is_start = spot->has_symbol;
-        spot->doubted = spot->dispatches = spot->called = spot->only_jumped_to = false;
-        spot->jump_since = NEVER;
+    for (uint32_t id = 0; id < indexer->trace->code.sites.count; id++) {
+        struct site *site = site_of(indexer, id);
+        site->is_start = site->has_symbol;
+        site->doubted = site->dispatches = site->called = site->only_jumped_to = false;
+        site->jump_since = NEVER;
     }
 }
 
-void learn_functions_again(struct survey *survey)
+void learn_functions_again(struct indexer *indexer)
 {
-    code_rewind(&survey->trace->code);
-    map_free(&survey->function_ids);
-    map_free(&survey->active);
-    map_free(&survey->start_bits);
-    map_free(&survey->start_groups);
-    for (uint32_t id = 0; id < survey->trace->code.spots.count; id++) {
-        struct spot *spot = spot_of(survey, id);
-        spot->is_start &= !spot->doubted;
-        spot->only_jumped_to &= spot->is_start && !spot->called;
-        spot->start_since = spot->is_start ? 0 : NEVER;
-        spot->jump_since = spot->jump_since == NEVER ? NEVER : 0;
-        spot->first_run = NEVER;
-        spot->function = spot->owner = spot->judged_for = 0;
-        if (spot->is_start)
-            list_start(survey, spot->pc);
+    code_rewind(&indexer->trace->code);
+    map_free(&indexer->function_ids);
+    map_free(&indexer->active);
+    map_free(&indexer->start_bits);
+    map_free(&indexer->start_groups);
+    for (uint32_t id = 0; id < indexer->trace->code.sites.count; id++) {
+        struct site *site = site_of(indexer, id);
+        site->is_start &= !site->doubted;
+        site->only_jumped_to &= site->is_start && !site->called;
+        site->start_since = site->is_start ? 0 : NEVER;
+        site->jump_since = site->jump_since == NEVER ? NEVER : 0;
+        site->first_run = NEVER;
+        site->function = site->owner = site->judged_for = 0;
+        if (site->is_start)
+            list_start(indexer, site->pc);
     }
 }

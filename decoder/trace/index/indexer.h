@@ -1,10 +1,10 @@
 /*
- * The one serial pass over a trace, which builds its index: see trace_survey(). This is its state,
+ * The one serial pass over a trace, which builds its index: see trace_index(). This is its state,
  * shared by the files that make it up.
  *
  * Some facts show only after the instructions that they bear on. So the start of the trace is first
  * rehearsed, for its code and function starts, and the pass begins again whenever a guess at the
- * recorder's habits proves wrong.
+ * recorder's quirks proves wrong.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ enum stop {
 /* No record is held back for the next block with more than this left after its start. */
 enum { MOST_LOOKAHEAD = 32 << 10 };
 
-struct survey {
+struct indexer {
     struct trace *trace;
     struct replay replay;
     struct disassembler *disassembler;
@@ -40,9 +40,9 @@ struct survey {
     struct map thread_indexes; /* by id */
     uint64_t chunk_serial, losses;
 
-    bool rehearsing;
+    bool in_prepass;
     uint64_t code_read;   /* the CODE before this instruction was taken in an earlier attempt */
-    struct habits habits; /* as they now seem; the trace has those of this attempt */
+    struct quirks quirks; /* as they now seem; the trace has those of this attempt */
     int64_t pair_votes;
 
     struct map function_ids;             /* by pc */
@@ -53,32 +53,33 @@ struct survey {
 /*
  * Makes the thread of that id the current one, adding it if it is new: between chunks, and in one.
  */
-void survey_select(struct survey *survey, uint64_t id);
-void survey_switch(struct survey *survey, uint64_t id);
+void indexer_select(struct indexer *indexer, uint64_t id);
+void indexer_switch(struct indexer *indexer, uint64_t id);
 
 /* The thread of that id, or NULL if it has no state. */
-const struct thread *survey_find_thread(const struct survey *survey, uint64_t id);
+const struct thread *indexer_find_thread(const struct indexer *indexer, uint64_t id);
 
-static inline uint64_t survey_stream_offset(const struct survey *survey, const uint8_t *record)
+static inline uint64_t indexer_stream_offset(const struct indexer *indexer, const uint8_t *record)
 {
-    return survey->trace->blocks.list.items[survey->block].stream_offset + (record - survey->bytes);
+    return indexer->trace->blocks.list.items[indexer->block].stream_offset +
+           (record - indexer->bytes);
 }
 
 /* Whether a look ahead from `record` that ran out of bytes should wait for the next block. */
-static inline bool survey_can_wait(const struct survey *survey, const uint8_t *record)
+static inline bool indexer_can_wait(const struct indexer *indexer, const uint8_t *record)
 {
-    return !survey->is_last && survey->replay.end - record < MOST_LOOKAHEAD;
+    return !indexer->is_last && indexer->replay.end - record < MOST_LOOKAHEAD;
 }
 
 /* Adds a thread that has no id yet, and makes it the current one. */
-bool survey_add_thread(struct survey *survey);
+bool indexer_add_thread(struct indexer *indexer);
 
 /* Brings a thread into the chunk: writes its checkpoint, unless it has run in it already. */
-void survey_admit_thread(struct survey *survey, struct thread *thread);
+void indexer_enter_thread(struct indexer *indexer, struct thread *thread);
 
 /* After a loss: makes current the thread whose stack is nearest `sp`, if any is near. */
-void survey_guess_thread(struct survey *survey, uint64_t sp);
+void indexer_guess_thread(struct indexer *indexer, uint64_t sp);
 
 /* At the end of the trace: ends every call, and counts the threads' instructions. */
-void survey_end_threads(struct survey *survey);
-void survey_free_threads(struct survey *survey);
+void indexer_end_threads(struct indexer *indexer);
+void indexer_free_threads(struct indexer *indexer);

@@ -4,9 +4,9 @@
 
 enum { ZERO_RUN = 256, PROVING_RECORDS = 16 };
 
-static bool stop(struct survey *survey, enum stop reason)
+static bool stop(struct indexer *indexer, enum stop reason)
 {
-    survey->stop = reason;
+    indexer->stop = reason;
     return false;
 }
 
@@ -18,12 +18,12 @@ static size_t zeros_at(const uint8_t *at, const uint8_t *end)
     return count;
 }
 
-static bool may_repeat(const struct survey *survey)
+static bool may_repeat(const struct indexer *indexer)
 {
-    const struct thread *thread = survey->replay.thread;
-    const struct code *code = &survey->trace->code;
+    const struct thread *thread = indexer->replay.thread;
+    const struct code *code = &indexer->trace->code;
     uint64_t pc = thread->anchored ? thread->anchor_pc : thread->last_pc;
-    const struct insn *insn = &code->insns.items[code_find(code, pc, survey->replay.number)];
+    const struct insn *insn = &code->insns.items[code_find(code, pc, indexer->replay.number)];
     return (insn->traits & INSN_REPEATS) || ((insn->traits & INSN_DIRECT) && insn->target == pc);
 }
 
@@ -31,51 +31,51 @@ static bool may_repeat(const struct survey *survey)
  * Zeros read as an INST. With a delta they may be one: the same instruction again, changing
  * nothing.
  */
-static bool admit_zeros(struct survey *survey, size_t size)
+static bool validate_zeros(struct indexer *indexer, size_t size)
 {
-    const struct replay *replay = &survey->replay;
-    const struct blocks *blocks = &survey->trace->blocks;
+    const struct replay *replay = &indexer->replay;
+    const struct blocks *blocks = &indexer->trace->blocks;
     size_t zeros = zeros_at(replay->at, replay->end);
     bool to_the_end = replay->at + zeros == replay->end;
     if (zeros < size || (zeros < ZERO_RUN && !to_the_end))
         return true;
-    if (zeros < ZERO_RUN && !survey->is_last)
-        return stop(survey, STOP_HUNGRY);
+    if (zeros < ZERO_RUN && !indexer->is_last)
+        return stop(indexer, STOP_HUNGRY);
     bool preallocated =
-        blocks->list.items[survey->block].place == BLOCK_PLAIN &&
-        HEADER_SIZE + survey_stream_offset(survey, replay->at) >= blocks->zeros_from;
-    if (trace_has(survey->trace, HAS_PC_DELTA) &&
-        ((replay->thread->anchored && zeros == size) || (may_repeat(survey) && !preallocated)))
+        blocks->list.items[indexer->block].place == BLOCK_PLAIN &&
+        HEADER_SIZE + indexer_stream_offset(indexer, replay->at) >= blocks->zeros_from;
+    if (trace_has(indexer->trace, HAS_PC_DELTA) &&
+        ((replay->thread->anchored && zeros == size) || (may_repeat(indexer) && !preallocated)))
         return true;
-    return stop(survey, STOP_ZEROS);
+    return stop(indexer, STOP_ZEROS);
 }
 
-bool admit_record(struct survey *survey)
+bool validate_record(struct indexer *indexer)
 {
-    const struct replay *replay = &survey->replay;
+    const struct replay *replay = &indexer->replay;
     const uint8_t *record = replay->at;
     size_t size, available = replay->end - record;
     enum record_state state =
-        record_check(&survey->trace->layout, record, available, &size, &survey->fault);
+        record_check(&indexer->trace->layout, record, available, &size, &indexer->fault);
     if (state == RECORD_BAD)
-        return stop(survey, STOP_BAD);
+        return stop(indexer, STOP_BAD);
     /* One more byte says whether a THREAD follows. */
-    if (state == RECORD_CUT || (size == available && !survey->is_last))
-        return stop(survey, STOP_HUNGRY);
-    if (record[0] == RECORD_INST && replay->number >= survey->limit)
-        return stop(survey, STOP_FULL);
-    if (record[0] == RECORD_INST && !admit_zeros(survey, size))
+    if (state == RECORD_CUT || (size == available && !indexer->is_last))
+        return stop(indexer, STOP_HUNGRY);
+    if (record[0] == RECORD_INST && replay->number >= indexer->limit)
+        return stop(indexer, STOP_FULL);
+    if (record[0] == RECORD_INST && !validate_zeros(indexer, size))
         return false;
     if (size == available || record[size] != RECORD_THREAD || record[0] == RECORD_THREAD)
         return true;
-    if (available - size < STRAY_LOOKAHEAD && !survey->is_last)
-        return stop(survey, STOP_HUNGRY);
-    return !stray_is_next_threads(survey, record, record + size) || stop(survey, STOP_STRAY);
+    if (available - size < STRAY_LOOKAHEAD && !indexer->is_last)
+        return stop(indexer, STOP_HUNGRY);
+    return !stray_is_next_threads(indexer, record, record + size) || stop(indexer, STOP_STRAY);
 }
 
-static bool is_plausible_pc(const struct survey *survey, uint64_t pc)
+static bool is_plausible_pc(const struct indexer *indexer, uint64_t pc)
 {
-    const struct trace *trace = survey->trace;
+    const struct trace *trace = indexer->trace;
     return (pc >= trace->header.trace_start && pc < trace->header.trace_end) ||
            code_find(&trace->code, pc, NEVER);
 }
@@ -83,22 +83,22 @@ static bool is_plausible_pc(const struct survey *survey, uint64_t pc)
 /*
  * A register diff or a read starts with the same byte as an anchor, and also has an address next.
  */
-static bool looks_like_anchor(const struct survey *survey, const uint8_t *record)
+static bool looks_like_anchor(const struct indexer *indexer, const uint8_t *record)
 {
-    const struct trace *trace = survey->trace;
+    const struct trace *trace = indexer->trace;
     uint64_t pc = record_address(record), slot = anchor_register(record, trace->arch->pc);
     if (!pc || pc % trace->layout.code_unit || anchor_register(record, trace->arch->flags) >> 32)
         return false;
     return slot == pc ||
-           (is_plausible_pc(survey, pc) && anchor_register(record, trace->arch->sp) &&
-            (!slot || (trace_has(trace, HAS_PC_DELTA) && is_plausible_pc(survey, slot))));
+           (is_plausible_pc(indexer, pc) && anchor_register(record, trace->arch->sp) &&
+            (!slot || (trace_has(trace, HAS_PC_DELTA) && is_plausible_pc(indexer, slot))));
 }
 
 /* RECORD_CUT if the bytes ran out after nothing but sound records, an INST among them or not. */
-static enum record_state prove(const struct survey *survey, const uint8_t *anchor, bool *has_inst)
+static enum record_state prove(const struct indexer *indexer, const uint8_t *anchor, bool *has_inst)
 {
-    const struct trace *trace = survey->trace;
-    const uint8_t *record = anchor + trace->layout.anchor_size, *end = survey->replay.end;
+    const struct trace *trace = indexer->trace;
+    const uint8_t *record = anchor + trace->layout.anchor_size, *end = indexer->replay.end;
     bool sure = anchor_register(anchor, trace->arch->pc) == record_address(anchor);
     for (unsigned left = PROVING_RECORDS; left; left--) {
         size_t size;
@@ -120,18 +120,18 @@ static enum record_state prove(const struct survey *survey, const uint8_t *ancho
     return *has_inst || sure ? RECORD_SOUND : RECORD_BAD;
 }
 
-bool admit_anchor(const struct survey *survey, const uint8_t **at)
+bool find_sound_anchor(const struct indexer *indexer, const uint8_t **at)
 {
-    const uint8_t *end = survey->replay.end;
+    const uint8_t *end = indexer->replay.end;
     for (const uint8_t *record = *at; (record = memchr(record, RECORD_ANCHOR, end - record));
          record++) {
-        bool whole = (size_t)(end - record) >= survey->trace->layout.anchor_size, has_inst = false;
+        bool whole = (size_t)(end - record) >= indexer->trace->layout.anchor_size, has_inst = false;
         enum record_state state = !whole ? RECORD_CUT
-                                  : looks_like_anchor(survey, record)
-                                      ? prove(survey, record, &has_inst)
+                                  : looks_like_anchor(indexer, record)
+                                      ? prove(indexer, record, &has_inst)
                                       : RECORD_BAD;
         *at = record;
-        if (state == RECORD_CUT && survey_can_wait(survey, record))
+        if (state == RECORD_CUT && indexer_can_wait(indexer, record))
             return false;
         if (state == RECORD_SOUND || (state == RECORD_CUT && has_inst))
             return true;

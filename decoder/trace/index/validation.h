@@ -1,19 +1,20 @@
-/* The survey's look at each record before the replay believes it. */
+/* The indexer's look at each record before the replay believes it. */
 #pragma once
 
 #include "decoder/trace/index/indexer.h"
 
-/* False, with the survey's `stop` set, if the chunk must end before the replay's next record. */
-bool admit_record(struct survey *survey);
+/* False, with the indexer's `stop` set, if the chunk must end before the replay's next record. */
+bool validate_record(struct indexer *indexer);
 
 /*
- * Whether the next record is an INST so sound and unremarkable that admit_record() need not look.
+ * Whether the next record is an INST so sound and unremarkable that validate_record() need not
+ * look.
  */
-ALWAYS_INLINE bool admit_is_plain(const struct survey *survey)
+ALWAYS_INLINE bool validate_plain_inst(const struct indexer *indexer)
 {
-    const struct replay *replay = &survey->replay;
+    const struct replay *replay = &indexer->replay;
     const uint8_t *record = replay->at, *diff = record + replay->inst_size;
-    unsigned count = record[INST_DIFF_COUNT], last_slot = survey->trace->layout.register_count - 1;
+    unsigned count = record[INST_DIFF_COUNT], last_slot = indexer->trace->layout.register_count - 1;
     const uint8_t *after =
         diff + count * DIFF_SIZE + record[INST_ACCESS_COUNT] * replay->access_size;
     /* Each term is negative if something is wrong; a diff that is not there is masked out. */
@@ -22,7 +23,7 @@ ALWAYS_INLINE bool admit_is_plain(const struct survey *survey)
                    (0 - (record[0] | record[replay->vector_count_offset]));
     bool is_zeros =
         !load_le32(record) && !(replay->has_delta ? inst_delta(record) : record_address(record));
-    return !(odd >> 31) && !is_zeros && replay->number < survey->limit && after < replay->end &&
+    return !(odd >> 31) && !is_zeros && replay->number < indexer->limit && after < replay->end &&
            *after != RECORD_THREAD;
 }
 
@@ -31,4 +32,4 @@ ALWAYS_INLINE bool admit_is_plain(const struct survey *survey)
  * none,
  * `*at` is left at the bytes that must be looked at again with the next block.
  */
-bool admit_anchor(const struct survey *survey, const uint8_t **at);
+bool find_sound_anchor(const struct indexer *indexer, const uint8_t **at);

@@ -12,9 +12,9 @@ struct stretch {
 static size_t register_stretches(const struct trace *trace, const struct thread *thread,
                                  struct stretch stretches[4])
 {
-    const size_t sets[] = { offsetof(struct thread, now), offsetof(struct thread, foretold) };
+    const size_t sets[] = { offsetof(struct thread, now), offsetof(struct thread, early_anchor) };
     size_t count = 0;
-    for (unsigned i = 0; i < (thread->is_foretold ? 2U : 1U); i++) {
+    for (unsigned i = 0; i < (thread->has_early_anchor ? 2U : 1U); i++) {
         stretches[count++] =
             (struct stretch){ sets[i], offsetof(struct registers, general[MAX_REGISTERS]) };
         if (trace_has(trace, HAS_VECTORS))
@@ -76,8 +76,8 @@ bool checkpoint_read(struct replay *replay)
 void checkpoint_switch(struct replay *replay, uint64_t id)
 {
     const uint64_t *slot;
-    if (replay->survey)
-        survey_switch(replay->survey, id);
+    if (replay->indexer)
+        indexer_switch(replay->indexer, id);
     else if ((slot = map_find(&replay->thread_slots, id)))
         replay->thread = replay->threads.items[*slot];
     else

@@ -1,6 +1,6 @@
 /*
  * A chunk's checkpoint: the state of each thread that runs in it, in the order in which they first
- * do. The survey writes a thread's as it appears, and a replay reads it at the same point.
+ * do. The indexer writes a thread's as it appears, and a replay reads it at the same point.
  */
 #pragma once
 

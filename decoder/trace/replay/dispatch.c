@@ -45,16 +45,16 @@ static void guess_flow(struct replay *replay)
 static void catch_up(struct replay *replay)
 {
     struct thread *thread = replay->thread;
-    const struct stride *spot = &replay->strides[replay->step.spot];
+    const struct hot_site *site = &replay->hot_sites[replay->step.site];
     thread->has_run = true;
     thread->count += replay->number - replay->counted;
     thread->last_number = replay->step.number;
-    thread->last_spot = replay->step.spot;
-    thread->last_pc = spot->pc;
-    thread->pc_known = replay->step.spot != NO_SPOT;
-    thread->flow = spot->flow;
-    thread->size = spot->size;
-    if (spot->flow == FLOW_UNKNOWN && thread->pc_known)
+    thread->last_site = replay->step.site;
+    thread->last_pc = site->pc;
+    thread->pc_known = replay->step.site != NO_SITE;
+    thread->flow = site->flow;
+    thread->size = site->size;
+    if (site->flow == FLOW_UNKNOWN && thread->pc_known)
         guess_flow(replay);
     replay->counted = replay->number;
     replay->step.outcome = BRANCH_NOT_TAKEN;
@@ -63,16 +63,16 @@ static void catch_up(struct replay *replay)
         outside_after_syscall(replay);
 }
 
-static void read_sequels(struct replay *replay)
+static void read_deferred(struct replay *replay)
 {
-    const struct sequel *sequels = replay->trace->sequels.items;
-    size_t count = replay->trace->sequels.count;
-    size_t at = count_while(i, count, sequels[i].number < replay->step.number);
-    for (; at < count && sequels[at].number == replay->step.number; at++) {
-        if (sequels[at].call)
-            replay->step.outgoing = sequels[at].call;
+    const struct deferred_outcome *deferred = replay->trace->deferred.items;
+    size_t count = replay->trace->deferred.count;
+    size_t at = count_while(i, count, deferred[i].number < replay->step.number);
+    for (; at < count && deferred[at].number == replay->step.number; at++) {
+        if (deferred[at].call)
+            replay->step.outgoing = deferred[at].call;
         else
-            replay->step.outcome = sequels[at].taken;
+            replay->step.outcome = deferred[at].taken;
     }
 }
 
@@ -86,14 +86,14 @@ static void interrupt(struct replay *replay)
     if (thread->flow == FLOW_BRANCH) {
         bool taken = false;
         thread->undecided = !condition_decide(replay->trace->arch,
-                                              &replay->trace->code.insns.items[thread->last_spot],
+                                              &replay->trace->code.insns.items[thread->last_site],
                                               thread->now.general, thread->now.known, &taken);
         replay->step.outcome = thread->undecided ? BRANCH_UNKNOWN : taken;
     }
-    if (!replay->survey)
-        read_sequels(replay);
+    if (!replay->indexer)
+        read_deferred(replay);
     else if (thread->outgoing)
-        learn_sequel(replay->survey, thread->outgoing, false);
+        learn_deferred_outcome(replay->indexer, thread->outgoing, false);
 }
 
 static void take_anchor(struct replay *replay, const uint8_t *record)
@@ -102,14 +102,14 @@ static void take_anchor(struct replay *replay, const uint8_t *record)
     struct thread *thread = replay->thread;
     thread->anchored = true;
     thread->anchor_pc = record_address(record);
-    thread->is_foretold = anchor_is_forced(&trace->header, record);
-    if (thread->is_foretold) {
-        machine_load_anchor(trace, record, &thread->foretold);
+    thread->has_early_anchor = anchor_is_forced(&trace->header, record);
+    if (thread->has_early_anchor) {
+        machine_load_anchor(trace, record, &thread->early_anchor);
         return;
     }
     outside_infer(replay, thread->anchor_pc, true);
-    if (replay->survey && trace_has(trace, HAS_VECTORS))
-        learn_vectors(replay->survey, record);
+    if (replay->indexer && trace_has(trace, HAS_VECTORS))
+        learn_vectors(replay->indexer, record);
     machine_load_anchor(trace, record, machine_registers(replay));
     thread->fresh = UINT64_MAX;
     thread->sp = thread->now.general[trace->arch->sp];
@@ -120,7 +120,7 @@ static void take_thread(struct replay *replay, uint64_t id)
 {
     const struct traced_thread *current = &replay->trace->threads.items[replay->thread->index];
     if ((current->has_id && current->id == id) ||
-        (replay->survey && learn_thread_id(replay->survey, id)))
+        (replay->indexer && learn_thread_id(replay->indexer, id)))
         return;
     interrupt(replay);
     checkpoint_switch(replay, id);
@@ -134,8 +134,8 @@ static void take_record(struct replay *replay, const uint8_t *record)
     case RECORD_THREAD: take_thread(replay, record_address(record)); break;
     case RECORD_CODE:
     case RECORD_IMAGE:
-        if (replay->survey)
-            learn_record(replay->survey, record);
+        if (replay->indexer)
+            learn_record(replay->indexer, record);
         break;
     default: outside_take_record(replay, record);
     }
@@ -166,8 +166,8 @@ static void conclude(struct replay *replay, uint64_t pc)
     if (!thread->interrupted) {
         replay->step.outcome = taken;
         replay->step.outgoing = thread->outgoing;
-    } else if (thread->undecided && replay->survey) {
-        learn_sequel(replay->survey, NO_CALL, taken);
+    } else if (thread->undecided && replay->indexer) {
+        learn_deferred_outcome(replay->indexer, NO_CALL, taken);
     }
     struct call *outgoing = machine_edit_call(replay, thread->outgoing);
     if (outgoing && (outgoing->flags & CALL_OPEN))
@@ -177,56 +177,57 @@ static void conclude(struct replay *replay, uint64_t pc)
     thread->anchored = thread->left = thread->interrupted = thread->undecided = false;
 }
 
-/* The spot at `pc` if it is one that has followed the last instruction before, or else NO_SPOT. */
-static uint32_t guess_spot(const struct replay *replay, uint64_t pc)
+/* The site at `pc` if it is one that has followed the last instruction before, or else NO_SITE. */
+static uint32_t guess_site(const struct replay *replay, uint64_t pc)
 {
     const struct thread *thread = replay->thread;
-    const struct stride *strides = replay->trace->code.strides.items;
+    const struct hot_site *hot_sites = replay->trace->code.hot_sites.items;
     uint32_t id = thread->flow == FLOW_RETURN
-                      ? strides[machine_call(replay, thread->top)->site].next[0]
-                      : strides[thread->last_spot].next[pc != thread->last_pc + thread->size];
-    return strides[id].pc == pc && !(strides[id].bars & BAR_CHANGED) ? id : NO_SPOT;
+                      ? hot_sites[machine_call(replay, thread->top)->site].next[0]
+                      : hot_sites[thread->last_site].next[pc != thread->last_pc + thread->size];
+    return hot_sites[id].pc == pc && !(hot_sites[id].slow_flags & SLOW_CHANGED) ? id : NO_SITE;
 }
 
 static bool arrive(struct replay *replay)
 {
     struct thread *thread = replay->thread;
     uint64_t pc = 0;
-    uint32_t spot = NO_SPOT, guess = NO_SPOT;
+    uint32_t site = NO_SITE, guess = NO_SITE;
     if (locate(replay, &pc)) {
-        guess = guess_spot(replay, pc);
-        spot = guess ? guess : code_find(&replay->trace->code, pc, replay->number);
-        if (!spot && replay->survey && !(spot = learn_spot(replay->survey, pc)))
+        guess = guess_site(replay, pc);
+        site = guess ? guess : code_find(&replay->trace->code, pc, replay->number);
+        if (!site && replay->indexer && !(site = learn_site(replay->indexer, pc)))
             return false;
         outside_infer(replay, pc, false);
-        if (replay->survey && !guess && thread->flow == FLOW_RETURN)
-            learn_return(replay->survey, spot);
+        if (replay->indexer && !guess && thread->flow == FLOW_RETURN)
+            learn_return(replay->indexer, site);
     }
     if (thread->outgoing)
         outside_end_syscall(replay);
-    bool first_run = replay->survey && !guess && machine_spot(replay, spot)->first_run == NEVER;
+    bool first_run = replay->indexer && !guess && machine_site(replay, site)->first_run == NEVER;
     if (first_run)
-        learn_before_first_run(replay->survey, spot);
-    stack_arrive(replay, spot);
+        learn_before_first_run(replay->indexer, site);
+    stack_arrive(replay, site);
     if (first_run)
-        learn_first_run(replay->survey, spot);
+        learn_first_run(replay->indexer, site);
     if (thread->has_run)
         conclude(replay, pc);
     thread->anchored = false;
     thread->fresh = 0;
-    if (thread->announced || replay->trace->code.strides.items[spot].flow == FLOW_SYSCALL)
-        outside_begin_syscall(replay, spot);
-    replay->spot = spot;
+    if (thread->announced || replay->trace->code.hot_sites.items[site].flow == FLOW_SYSCALL)
+        outside_begin_syscall(replay, site);
+    replay->site = site;
     return !replay->failed;
 }
 
-void gap_cross(struct replay *replay)
+void dispatch_records(struct replay *replay)
 {
     if (replay->stepped)
         catch_up(replay);
     replay->refresh = true;
     while (!replay->failed && replay->at < replay->end &&
-           (!replay->survey || admit_is_plain(replay->survey) || admit_record(replay->survey))) {
+           (!replay->indexer || validate_plain_inst(replay->indexer) ||
+            validate_record(replay->indexer))) {
         const uint8_t *record = replay->at;
         if (record[0] == RECORD_INST) {
             if ((replay->ready = arrive(replay)))

@@ -1,16 +1,17 @@
 /*
  * A replay's fast lane, for the loops that visit every instruction. Nine instructions in ten have
- * two diffs at most, do only what their code says, and lead straight to the next. A dash runs those
- * with its state in registers and stops before any other, which machine_step() then takes.
+ * two diffs at most, do only what their code says, and lead straight to the next. The fast path
+ * runs those with its state in registers and stops before any other, which machine_step() then
+ * takes.
  *
- *     while ((next = dash_prepare(replay))) {
- *         struct dash dash = dash_begin(replay, limit, true);
- *         while (dash_run(&dash)) {
- *             ... dash.step ...
- *             if (!dash_advance(&dash))
+ *     while ((next = fast_path_prepare(replay))) {
+ *         struct fast_path fast = fast_path_begin(replay, limit, true);
+ *         while (fast_path_run(&fast)) {
+ *             ... fast.step ...
+ *             if (!fast_path_advance(&fast))
  *                 break;
  *         }
- *         if (dash_end(&dash))
+ *         if (fast_path_end(&fast))
  *             step = machine_step(replay);
  *     }
  */
@@ -21,7 +22,7 @@
 /* A step with every general register known, no call, and no change that its code does not name. */
 struct plain_step {
     uint64_t number;
-    uint32_t spot;
+    uint32_t site;
     bool taken;
     const uint64_t *before, *after; /* by slot */
     /* Up to two accesses, all in one direction, each with its size and value: plain_access(). */
@@ -57,16 +58,16 @@ ALWAYS_INLINE bool plain_accesses(struct plain_step *step)
     return !(((first | last) & ~most) | ((first ^ last) & 1) | (step->access_count - 1) >> 1);
 }
 
-/* Whether a step that did not come from a dash is plain all the same. */
+/* Whether a step that did not come from the fast path is plain all the same. */
 ALWAYS_INLINE bool step_is_plain(const struct replay *replay, const struct step *step,
                                  struct plain_step *plain)
 {
-    const struct stride *stride = &replay->trace->code.strides.items[step->spot];
-    uint64_t named = stride->writes & ~LINK_LOADED;
-    named |= (stride->sp_kind ? BIT(replay->sp_slot) : 0) |
-             (stride->bars & BAR_NZCV ? 0 : BIT(AARCH64_FLAGS));
+    const struct hot_site *hot = &replay->trace->code.hot_sites.items[step->site];
+    uint64_t named = hot->writes & ~LINK_LOADED;
+    named |= (hot->sp_kind ? BIT(replay->sp_slot) : 0) |
+             (hot->slow_flags & SLOW_NZCV ? 0 : BIT(AARCH64_FLAGS));
     *plain = (struct plain_step){ .number = step->number,
-                                  .spot = step->spot,
+                                  .site = step->site,
                                   .taken = step->outcome,
                                   .before = step->before->general,
                                   .after = step->after->general,
@@ -79,49 +80,50 @@ ALWAYS_INLINE bool step_is_plain(const struct replay *replay, const struct step 
            plain_accesses(plain);
 }
 
-struct dash {
+struct fast_path {
     struct plain_step step;
     struct replay *replay;
     uint64_t *now;
-    const struct stride *stride;
+    const struct hot_site *hot;
     const uint8_t *at, *next_record;
     uint64_t limit, distance; /* from this instruction to the next, in bytes */
     uint64_t usage;           /* the thread's `used`, and above it `written` */
     size_t slots[2];
-    bool is_viewed, at_gap;
+    bool is_viewed, needs_dispatch;
 };
 
 /*
  * The thread, function, call and `entered` of the next instruction, which hold up to and including
  * the next machine_step(), but for `entered`: that is told here alone. NULL at the chunk's end.
  */
-ALWAYS_INLINE const struct step *dash_prepare(struct replay *replay)
+ALWAYS_INLINE const struct step *fast_path_prepare(struct replay *replay)
 {
     if (!replay->ready)
         return NULL;
-    if (!replay->survey)
+    if (!replay->indexer)
         machine_commit(replay, &replay->thread->now);
     if (replay->refresh)
         machine_refresh(replay);
     return &replay->step;
 }
 
-/* Runs no instruction from number `limit` on. Unless `is_viewed`, steps only have number and spot.
+/* Runs no instruction from number `limit` on. Unless `is_viewed`, steps only have number and site.
  */
-ALWAYS_INLINE struct dash dash_begin(struct replay *replay, uint64_t limit, bool is_viewed)
+ALWAYS_INLINE struct fast_path fast_path_begin(struct replay *replay, uint64_t limit,
+                                               bool is_viewed)
 {
     struct thread *thread = replay->thread;
-    bool open = replay->can_dash && !thread->is_foretold && !replay->halt &&
-                !(replay->strides[replay->spot].bars & BAR_DASH) &&
+    bool open = replay->has_fast_path && !thread->has_early_anchor && !replay->halt &&
+                !(replay->hot_sites[replay->site].slow_flags & SLOW_ALWAYS) &&
                 !(replay->all_registers & ~thread->now.known);
-    return (struct dash){
+    return (struct fast_path){
         .step = { .number = replay->number,
-                  .spot = replay->spot,
+                  .site = replay->site,
                   .before = replay->before.general,
                   .after = thread->now.general },
         .replay = replay,
         .now = thread->now.general,
-        .stride = &replay->strides[replay->spot],
+        .hot = &replay->hot_sites[replay->site],
         .at = replay->at,
         .limit = open ? limit : 0,
         .usage = (uint32_t)thread->used | thread->written << 32,
@@ -129,106 +131,107 @@ ALWAYS_INLINE struct dash dash_begin(struct replay *replay, uint64_t limit, bool
     };
 }
 
-ALWAYS_INLINE bool dash_names(const struct stride *stride, size_t slot)
+ALWAYS_INLINE bool fast_path_names(const struct hot_site *hot, size_t slot)
 {
-    return slot < STRIDE_SLOT_COUNT && (stride->writes >> slot & 1);
+    return slot < HOT_SLOT_COUNT && (hot->writes >> slot & 1);
 }
 
-/* Runs the next instruction, unless it is not for a dash. */
-ALWAYS_INLINE bool dash_run(struct dash *dash)
+/* Runs the next instruction, unless it is not for the fast path. */
+ALWAYS_INLINE bool fast_path_run(struct fast_path *fast)
 {
-    const struct replay *replay = dash->replay;
-    const struct stride *stride = dash->stride;
-    const uint8_t *record = dash->at, *diffs = record + replay->inst_size;
+    const struct replay *replay = fast->replay;
+    const struct hot_site *hot = fast->hot;
+    const uint8_t *record = fast->at, *diffs = record + replay->inst_size;
     size_t count = record[INST_DIFF_COUNT];
-    dash->step.access_count = record[INST_ACCESS_COUNT];
-    dash->step.accesses = diffs + count * DIFF_SIZE;
-    dash->next_record = dash->step.accesses + (size_t)dash->step.access_count * PLAIN_ACCESS_SIZE;
-    if (unlikely(dash->step.number >= dash->limit) ||
-        unlikely(dash->next_record > replay->dash_end) ||
-        unlikely(dash->next_record[0] != RECORD_INST) ||
+    fast->step.access_count = record[INST_ACCESS_COUNT];
+    fast->step.accesses = diffs + count * DIFF_SIZE;
+    fast->next_record = fast->step.accesses + (size_t)fast->step.access_count * PLAIN_ACCESS_SIZE;
+    if (unlikely(fast->step.number >= fast->limit) ||
+        unlikely(fast->next_record > replay->fast_path_end) ||
+        unlikely(fast->next_record[0] != RECORD_INST) ||
         unlikely(record[replay->vector_count_offset]))
         return false;
     uint64_t flags = (uint32_t)record[INST_FLAGS] << 28;
-    if (dash->is_viewed &&
-        (unlikely((flags ^ dash->now[AARCH64_FLAGS]) >> 28 & stride->bars & BAR_NZCV) ||
-         unlikely(!plain_accesses(&dash->step))))
+    if (fast->is_viewed &&
+        (unlikely((flags ^ fast->now[AARCH64_FLAGS]) >> 28 & hot->slow_flags & SLOW_NZCV) ||
+         unlikely(!plain_accesses(&fast->step))))
         return false;
 
-    dash->slots[0] = dash->slots[1] = SPARE_SLOT;
-    if (count && unlikely(!dash_names(stride, dash->slots[0] = diffs[0])))
+    fast->slots[0] = fast->slots[1] = SPARE_SLOT;
+    if (count && unlikely(!fast_path_names(hot, fast->slots[0] = diffs[0])))
         return false;
     if (unlikely(count > 1) &&
-        (count > 2 || !dash_names(stride, dash->slots[1] = diffs[DIFF_SIZE])))
+        (count > 2 || !fast_path_names(hot, fast->slots[1] = diffs[DIFF_SIZE])))
         return false;
-    if (unlikely(stride->sp_step))
-        dash->now[replay->sp_slot] += (uint64_t)(int64_t)stride->sp_step;
-    dash->now[dash->slots[0]] = load_le64(diffs + 8);
+    if (unlikely(hot->sp_step))
+        fast->now[replay->sp_slot] += (uint64_t)(int64_t)hot->sp_step;
+    fast->now[fast->slots[0]] = load_le64(diffs + 8);
     if (unlikely(count > 1))
-        dash->now[dash->slots[1]] = load_le64(diffs + DIFF_SIZE + 8);
-    dash->now[AARCH64_FLAGS] = flags;
-    dash->usage |= (stride->reads | (uint64_t)stride->writes << 32) & ~(dash->usage >> 32);
-    dash->distance = replay->has_delta ? inst_delta(dash->next_record)
-                                       : record_address(dash->next_record) - stride->pc;
-    dash->step.taken = stride->flow & (dash->distance != stride->size);
+        fast->now[fast->slots[1]] = load_le64(diffs + DIFF_SIZE + 8);
+    fast->now[AARCH64_FLAGS] = flags;
+    fast->usage |= (hot->reads | (uint64_t)hot->writes << 32) & ~(fast->usage >> 32);
+    fast->distance = replay->has_delta ? inst_delta(fast->next_record)
+                                       : record_address(fast->next_record) - hot->pc;
+    fast->step.taken = hot->flow & (fast->distance != hot->size);
     return true;
 }
 
-/* False if the dash ends here. */
-ALWAYS_INLINE bool dash_advance(struct dash *dash)
+/* False if the fast path ends here. */
+ALWAYS_INLINE bool fast_path_advance(struct fast_path *fast)
 {
-    struct replay *replay = dash->replay;
-    const struct stride *stride = dash->stride;
-    if (dash->is_viewed) {
+    struct replay *replay = fast->replay;
+    const struct hot_site *hot = fast->hot;
+    if (fast->is_viewed) {
         uint64_t *before = replay->before.general;
-        before[dash->slots[0]] = dash->now[dash->slots[0]];
-        before[dash->slots[1]] = dash->now[dash->slots[1]];
-        before[AARCH64_FLAGS] = dash->now[AARCH64_FLAGS];
-        if (unlikely(stride->sp_step))
-            before[replay->sp_slot] = dash->now[replay->sp_slot];
+        before[fast->slots[0]] = fast->now[fast->slots[0]];
+        before[fast->slots[1]] = fast->now[fast->slots[1]];
+        before[AARCH64_FLAGS] = fast->now[AARCH64_FLAGS];
+        if (unlikely(hot->sp_step))
+            before[replay->sp_slot] = fast->now[replay->sp_slot];
     }
-    replay->step.spot = dash->step.spot;
-    dash->step.number++;
-    dash->at = dash->next_record;
-    dash->step.spot = stride->next[0];
-    if (unlikely(dash->distance != stride->size)) {
-        dash->step.spot = stride->next[1];
-        if (unlikely(replay->strides[dash->step.spot].pc != stride->pc + dash->distance))
-            dash->step.spot = NO_SPOT;
+    replay->step.site = fast->step.site;
+    fast->step.number++;
+    fast->at = fast->next_record;
+    fast->step.site = hot->next[0];
+    if (unlikely(fast->distance != hot->size)) {
+        fast->step.site = hot->next[1];
+        if (unlikely(replay->hot_sites[fast->step.site].pc != hot->pc + fast->distance))
+            fast->step.site = NO_SITE;
     }
-    dash->stride = &replay->strides[dash->step.spot];
-    if (likely(!(dash->stride->bars & (BAR_DASH | BAR_START | BAR_CHANGED))))
+    fast->hot = &replay->hot_sites[fast->step.site];
+    if (likely(!(fast->hot->slow_flags & (SLOW_ALWAYS | SLOW_START | SLOW_CHANGED))))
         return true;
-    dash->at_gap = dash->stride->bars & (BAR_START | BAR_CHANGED);
+    fast->needs_dispatch = fast->hot->slow_flags & (SLOW_START | SLOW_CHANGED);
     return false;
 }
 
 /* True if the next instruction is for machine_step(); if not, the stack may have changed. */
-ALWAYS_INLINE bool dash_end(const struct dash *dash)
+ALWAYS_INLINE bool fast_path_end(const struct fast_path *fast)
 {
-    struct replay *replay = dash->replay;
+    struct replay *replay = fast->replay;
     struct thread *thread = replay->thread;
-    if (dash->step.number == replay->number)
+    if (fast->step.number == replay->number)
         return true;
-    thread->used = (uint32_t)dash->usage;
-    thread->written = dash->usage >> 32;
-    thread->sp = dash->now[replay->sp_slot];
-    replay->at = dash->at;
-    replay->spot = dash->step.spot;
-    replay->number = dash->step.number;
-    replay->step.number = dash->step.number - 1;
-    if (!dash->is_viewed && !replay->survey)
+    thread->used = (uint32_t)fast->usage;
+    thread->written = fast->usage >> 32;
+    thread->sp = fast->now[replay->sp_slot];
+    replay->at = fast->at;
+    replay->site = fast->step.site;
+    replay->number = fast->step.number;
+    replay->step.number = fast->step.number - 1;
+    if (!fast->is_viewed && !replay->indexer)
         replay->stale = replay->refresh = true;
-    if (dash->at_gap && !replay->survey)
-        gap_cross(replay);
-    return !dash->at_gap;
+    if (fast->needs_dispatch && !replay->indexer)
+        dispatch_records(replay);
+    return !fast->needs_dispatch;
 }
 
-/* Runs the plain instructions that come next, up to number `limit`, unseen. Then is dash_end(). */
-ALWAYS_INLINE bool dash_over(struct replay *replay, uint64_t limit)
+/* Runs the plain instructions that come next, up to number `limit`, unseen. Then is
+ * fast_path_end(). */
+ALWAYS_INLINE bool fast_path_skip(struct replay *replay, uint64_t limit)
 {
-    struct dash dash = dash_begin(replay, limit, false);
-    while (dash_run(&dash) && dash_advance(&dash))
+    struct fast_path fast = fast_path_begin(replay, limit, false);
+    while (fast_path_run(&fast) && fast_path_advance(&fast))
         continue;
-    return dash_end(&dash);
+    return fast_path_end(&fast);
 }

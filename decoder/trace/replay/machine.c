@@ -7,7 +7,7 @@
 static bool is_irregular(const struct trace *trace)
 {
     return !trace_has(trace, HAS_DIFFS) || trace_has(trace, HAS_VECTORS) ||
-           (trace->facts.habits.silent & BIT(trace->arch->flags));
+           (trace->facts.quirks.silent & BIT(trace->arch->flags));
 }
 
 void machine_reset(struct replay *replay, uint64_t number)
@@ -26,9 +26,9 @@ void machine_reset(struct replay *replay, uint64_t number)
     replay->vector_count_offset = trace->layout.vector_count_offset;
     replay->sp_slot = arch->sp;
     replay->all_registers = (BIT(arch->register_count) - 1) & ~BIT(arch->pc);
-    replay->can_dash = trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
-                       !(trace->facts.habits.silent & BIT(arch->flags)) &&
-                       replay->has_nzcv == aarch64;
+    replay->has_fast_path = trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
+                            !(trace->facts.quirks.silent & BIT(arch->flags)) &&
+                            replay->has_nzcv == aarch64;
     replay->special = BIT(arch->sp) | BIT(arch->pc) | (aarch64 ? BIT(arch->flags) : 0) |
                       (UINT64_MAX << arch->register_count);
     replay->calls.count = replay->call_records.count = 0;
@@ -50,16 +50,16 @@ void machine_refresh(struct replay *replay)
     struct thread *thread = replay->thread;
     struct step *step = &replay->step;
     unsigned sp = replay->sp_slot;
-    if (replay->stale && !replay->survey)
+    if (replay->stale && !replay->indexer)
         copy_registers(replay->trace, &replay->before, &thread->now);
     replay->before.general[sp] = thread->now.general[sp];
-    replay->strides = replay->trace->code.strides.items;
-    replay->dash_end = replay->end - replay->inst_size;
+    replay->hot_sites = replay->trace->code.hot_sites.items;
+    replay->fast_path_end = replay->end - replay->inst_size;
     replay->stale = false;
     replay->stepped = true;
-    replay->irregular = thread->is_foretold || replay->always_irregular;
+    replay->irregular = thread->has_early_anchor || replay->always_irregular;
     replay->halt = thread->outgoing ? UINT8_MAX : 0;
-    replay->refresh = thread->entered || thread->is_foretold;
+    replay->refresh = thread->entered || thread->has_early_anchor;
     step->after = &thread->now;
     step->thread = thread->index;
     step->function = thread->function;
@@ -72,7 +72,7 @@ void machine_refresh(struct replay *replay)
 struct registers *machine_registers(struct replay *replay)
 {
     struct registers *now = &replay->thread->now;
-    if (replay->step.after == now && !replay->survey) {
+    if (replay->step.after == now && !replay->indexer) {
         copy_registers(replay->trace, &replay->kept, now);
         replay->step.after = &replay->kept;
     }
@@ -93,18 +93,18 @@ void machine_move_sp(struct replay *replay)
 {
     const struct trace *trace = replay->trace;
     struct thread *thread = replay->thread;
-    const struct sp_rule *rule = &trace->code.insns.items[replay->spot].sp;
-    const struct spot *spot = machine_spot(replay, replay->spot);
+    const struct sp_rule *rule = &trace->code.insns.items[replay->site].sp;
+    const struct site *site = machine_site(replay, replay->site);
     unsigned sp = trace->arch->sp;
     uint64_t sp_bit = BIT(sp);
-    if (spot->flow == FLOW_UNKNOWN) {
+    if (site->flow == FLOW_UNKNOWN) {
         bool branches = trace_has(trace, HAS_HINTS) && replay->at[INST_FLAGS] >> 4;
-        if (trace_has(trace, HAS_DIFFS) && (branches || !(trace->facts.habits.silent & sp_bit)))
+        if (trace_has(trace, HAS_DIFFS) && (branches || !(trace->facts.quirks.silent & sp_bit)))
             return;
     }
     uint64_t base, index;
     bool was_exact = thread->now.known & sp_bit;
-    thread->sp_known = trace->code.strides.items[replay->spot].sp_kind != SP_UNWORKABLE &&
+    thread->sp_known = trace->code.hot_sites.items[replay->site].sp_kind != SP_UNWORKABLE &&
                        sp_operand(replay, rule->base, &base) &&
                        sp_operand(replay, rule->index, &index);
     if (thread->sp_known)
@@ -130,7 +130,7 @@ static void apply_vector_diffs(struct replay *replay, const struct insn *insn, b
     uint64_t written = unseen ? UINT32_MAX : insn->vector_writes;
     if (!trace_has(trace, HAS_DIFFS))
         now->vectors_known = 0;
-    else if (trace->facts.habits.vectors_missed)
+    else if (trace->facts.quirks.vectors_missed)
         now->vectors_known &= ~written;
     now->vectors_known |= listed;
     step->vectors_listed = listed;
@@ -149,31 +149,31 @@ static uint64_t diffed_slots(const struct replay *replay)
     return slots;
 }
 
-void machine_mend(struct replay *replay)
+void machine_fix_up(struct replay *replay)
 {
     const struct trace *trace = replay->trace;
     const struct arch *arch = trace->arch;
-    const struct spot *spot = machine_spot(replay, replay->spot);
+    const struct site *site = machine_site(replay, replay->site);
     struct thread *thread = replay->thread;
     struct registers *now = &thread->now;
     uint64_t diffed = diffed_slots(replay), flags = BIT(arch->flags);
-    bool unseen = spot->flow == FLOW_UNKNOWN;
+    bool unseen = site->flow == FLOW_UNKNOWN;
 
     replay->step.listed &= ~BIT(arch->pc) & (BIT(arch->register_count) - 1);
-    if (replay->survey && (diffed & trace->facts.habits.silent))
-        learn_spoken(replay->survey, diffed);
+    if (replay->indexer && (diffed & trace->facts.quirks.silent))
+        learn_spoken(replay->indexer, diffed);
     if (!trace_has(trace, HAS_DIFFS))
         now->known = diffed | (replay->has_nzcv ? flags : 0);
     if (arch->id == ARCH_AARCH64 && (diffed & flags))
         now->general[arch->flags] = nzcv_normal(now->general[arch->flags]);
-    else if ((trace->facts.habits.silent & flags) &&
-             (unseen || (trace->code.insns.items[replay->spot].general_writes & flags)))
+    else if ((trace->facts.quirks.silent & flags) &&
+             (unseen || (trace->code.insns.items[replay->site].general_writes & flags)))
         now->known &= ~flags;
     if (trace_has(trace, HAS_VECTORS))
-        apply_vector_diffs(replay, &trace->code.insns.items[replay->spot], unseen);
-    if (thread->is_foretold) {
-        copy_registers(trace, now, &thread->foretold);
-        thread->is_foretold = false;
+        apply_vector_diffs(replay, &trace->code.insns.items[replay->site], unseen);
+    if (thread->has_early_anchor) {
+        copy_registers(trace, now, &thread->early_anchor);
+        thread->has_early_anchor = false;
         replay->stale = replay->refresh = true;
     }
     if (registers_know(now, arch->sp)) {
@@ -193,7 +193,7 @@ void machine_load_anchor(const struct trace *trace, const uint8_t *record, struc
         into->general[arch->flags] = nzcv_normal(into->general[arch->flags]);
     into->vectors_known = trace_has(trace, HAS_VECTORS) ? UINT32_MAX : 0;
     for (unsigned i = 0; into->vectors_known && i < VECTOR_COUNT; i++)
-        anchor_vector(&trace->layout, record, trace->facts.habits.vector_pairs, i,
+        anchor_vector(&trace->layout, record, trace->facts.quirks.vector_pairs, i,
                       into->vectors[i]);
 }
 
@@ -218,6 +218,6 @@ struct call *machine_begin_call(struct replay *replay, uint32_t *id)
 
 struct call *machine_edit_call(struct replay *replay, uint32_t id)
 {
-    return id && ((id & LOCAL_CALL) || replay->survey) ? (struct call *)machine_call(replay, id)
-                                                       : NULL;
+    return id && ((id & LOCAL_CALL) || replay->indexer) ? (struct call *)machine_call(replay, id)
+                                                        : NULL;
 }

@@ -1,11 +1,11 @@
 /*
  * The inside of a replay, shared by the files that make it up. Others may use machine_step() and
- * dash.h.
+ * fast_path.h.
  *
- * The same code runs twice over. Under a survey it goes through the whole trace and learns: it adds
- * code, finds functions and completes calls. Without one it only reads what was learnt. For the two
- * to agree, a learnt fact says from which instruction on it holds, and the course of a replay never
- * depends on a field of a call that is filled in after the call begins.
+ * The same code runs twice over. Under an indexer it goes through the whole trace and learns: it
+ * adds code, finds functions and completes calls. Without one it only reads what was learnt. For
+ * the two to agree, a learnt fact says from which instruction on it holds, and the course of a
+ * replay never depends on a field of a call that is filled in after the call begins.
  */
 #pragma once
 
@@ -15,54 +15,55 @@
 #define BIT(slot) ((uint64_t)1 << (slot))
 
 struct thread {
-    /* All up to `now` is saved in checkpoints. The last instruction's is set by gap_cross(). */
+    /* All up to `now` is saved in checkpoints. The last instruction's is set by dispatch_records().
+     */
     uint64_t last_pc, last_number, count;
     uint64_t anchor_pc;
     uint64_t sp;            /* for the call stack, which needs it even where no registers are */
     uint64_t used, written; /* by the innermost call: read before written, and written */
     uint64_t fresh;         /* registers given a value since the last instruction */
-    uint32_t index, last_spot, function;
+    uint32_t index, last_site, function;
     uint32_t top, outgoing, announced; /* calls; the last is a system call ahead of its INST */
     uint8_t flow, size;
     bool has_run, pc_known, sp_known;
-    bool anchored, is_foretold; /* since the last instruction */
-    bool left;                  /* the traced code, since the last instruction */
-    bool interrupted;           /* a chunk or a turn has ended since the last instruction */
-    bool undecided;             /* and whether that branched could not be told then */
+    bool anchored, has_early_anchor; /* since the last instruction */
+    bool left;                       /* the traced code, since the last instruction */
+    bool interrupted;                /* a chunk or a turn has ended since the last instruction */
+    bool undecided;                  /* and whether that branched could not be told then */
     bool entered, after_loss;
 
     struct registers now;
-    struct registers foretold; /* after the next instruction */
+    struct registers early_anchor; /* after the next instruction */
 
-    /* The survey's alone. */
+    /* The indexer's alone. */
     uint64_t counted, losses_seen, chunk_seen, vectors_set;
 };
 
 struct replay {
     const struct trace *trace;
-    struct survey *survey; /* or NULL */
+    struct indexer *indexer; /* or NULL */
     const uint8_t *at, *end;
     uint64_t number; /* of the next instruction */
     struct thread *thread;
 
-    /* `at` is an INST, of this spot, and the call stack is set for it. */
+    /* `at` is an INST, of this site, and the call stack is set for it. */
     bool ready;
-    uint32_t spot;
+    uint32_t site;
 
     bool stepped;   /* `step` is an instruction whose thread has not been told of it yet */
     bool refresh;   /* the step's thread, call or function may have changed */
     bool stale;     /* `before` differs from the thread's registers in more than `changed` */
-    bool irregular; /* the next instruction needs machine_mend() */
-    uint8_t halt;   /* not 0 if the next instruction needs gap_cross() */
+    bool irregular; /* the next instruction needs machine_fix_up() */
+    uint8_t halt;   /* not 0 if the next instruction needs dispatch_records() */
     uint8_t changed[2];
     /* Copies of what each instruction needs of the trace. */
-    const struct stride *strides; /* a survey moves them only in gap_cross() */
+    const struct hot_site *hot_sites; /* an indexer moves them only in dispatch_records() */
     unsigned inst_size, access_size, vector_count_offset, sp_slot;
     uint64_t all_registers;
-    const uint8_t *dash_end; /* the last place where the head of an INST fits */
-    bool has_nzcv, has_delta, always_irregular, can_dash;
+    const uint8_t *fast_path_end; /* the last place where the head of an INST fits */
+    bool has_nzcv, has_delta, always_irregular, has_fast_path;
 
-    uint64_t special; /* registers whose diffs need machine_mend() */
+    uint64_t special; /* registers whose diffs need machine_fix_up() */
     uint64_t counted; /* the instructions before this one are in their thread's count */
     const uint8_t *record;
 
@@ -83,11 +84,11 @@ struct replay {
     struct replay *next_idle;
 };
 
-/* Sets what depends on the trace's flags and habits, and starts a chunk at instruction `number`. */
+/* Sets what depends on the trace's flags and quirks, and starts a chunk at instruction `number`. */
 void machine_reset(struct replay *replay, uint64_t number);
 void machine_refresh(struct replay *replay);
 void machine_move_sp(struct replay *replay);
-void machine_mend(struct replay *replay);
+void machine_fix_up(struct replay *replay);
 
 /* The thread's registers, to change between instructions without disturbing the step. */
 struct registers *machine_registers(struct replay *replay);
@@ -102,7 +103,7 @@ struct call *machine_begin_call(struct replay *replay, uint32_t *id);
 struct call *machine_edit_call(struct replay *replay, uint32_t id);
 
 /* Reads the records up to the next INST, and sets `ready` if there is one. */
-void gap_cross(struct replay *replay);
+void dispatch_records(struct replay *replay);
 
 static inline bool machine_out_of_memory(struct replay *replay)
 {
@@ -110,9 +111,9 @@ static inline bool machine_out_of_memory(struct replay *replay)
     return fail_memory(&replay->error);
 }
 
-static inline const struct spot *machine_spot(const struct replay *replay, uint32_t id)
+static inline const struct site *machine_site(const struct replay *replay, uint32_t id)
 {
-    return &replay->trace->code.spots.items[id];
+    return &replay->trace->code.sites.items[id];
 }
 
 static inline const struct call *machine_call(const struct replay *replay, uint32_t id)
@@ -159,22 +160,22 @@ ALWAYS_INLINE uint64_t machine_apply_diffs(struct replay *replay, struct registe
 }
 
 /* Runs the instruction that is `ready`, and moves past its record. */
-ALWAYS_INLINE void machine_execute(struct replay *replay, bool surveying)
+ALWAYS_INLINE void machine_execute(struct replay *replay, bool indexing)
 {
     const uint8_t *record = replay->record = replay->at;
     struct thread *thread = replay->thread;
     struct registers *now = &thread->now;
     struct step *step = &replay->step;
 
-    if (!surveying)
+    if (!indexing)
         machine_commit(replay, now);
     if (replay->refresh)
         machine_refresh(replay);
-    const struct stride *spot = &replay->strides[replay->spot];
-    if (spot->sp_kind)
+    const struct hot_site *site = &replay->hot_sites[replay->site];
+    if (site->sp_kind)
         machine_move_sp(replay);
-    thread->used |= spot->reads & ~thread->written;
-    thread->written |= spot->writes;
+    thread->used |= site->reads & ~thread->written;
+    thread->written |= site->writes;
 
     unsigned diff_count = record[INST_DIFF_COUNT], access_count = record[INST_ACCESS_COUNT];
     const uint8_t *diffs = record + replay->inst_size;
@@ -190,29 +191,30 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool surveying)
     step->listed = listed;
     step->accesses = diffs + diff_count * DIFF_SIZE;
     if (unlikely(odd))
-        machine_mend(replay);
+        machine_fix_up(replay);
     replay->at = step->accesses + access_count * replay->access_size;
     step->access_count = access_count;
-    step->spot = replay->spot;
+    step->site = replay->site;
     step->number = replay->number++;
 }
 
 /*
- * The spot of the INST at `at`, if it plainly follows the instruction just run: no record between
- * them, no call or jump, and no function's start. Otherwise NO_SPOT, and gap_cross() must look.
+ * The site of the INST at `at`, if it plainly follows the instruction just run: no record between
+ * them, no call or jump, and no function's start. Otherwise NO_SITE, and dispatch_records() must
+ * look.
  */
 ALWAYS_INLINE uint32_t machine_plain_successor(struct replay *replay)
 {
-    const struct stride *spot = &replay->strides[replay->spot];
+    const struct hot_site *site = &replay->hot_sites[replay->site];
     const uint8_t *record = replay->at;
-    uint64_t pc = replay->has_delta ? spot->pc + inst_delta(record) : record_address(record);
-    bool jumped = pc != spot->pc + spot->size;
-    uint32_t id = spot->next[jumped];
-    replay->step.outcome = spot->flow & jumped;
-    bool odd = (replay->strides[id].pc ^ pc) |
-               (replay->strides[id].bars & (BAR_START | BAR_CHANGED)) | replay->halt | record[0] |
-               spot->flow >> 1;
-    return unlikely(odd) ? NO_SPOT : id;
+    uint64_t pc = replay->has_delta ? site->pc + inst_delta(record) : record_address(record);
+    bool jumped = pc != site->pc + site->size;
+    uint32_t id = site->next[jumped];
+    replay->step.outcome = site->flow & jumped;
+    bool odd = (replay->hot_sites[id].pc ^ pc) |
+               (replay->hot_sites[id].slow_flags & (SLOW_START | SLOW_CHANGED)) | replay->halt |
+               record[0] | site->flow >> 1;
+    return unlikely(odd) ? NO_SITE : id;
 }
 
 /* replay_next(), for those who cannot afford a call for each instruction. */
@@ -221,11 +223,11 @@ ALWAYS_INLINE const struct step *machine_step(struct replay *replay)
     if (!replay->ready)
         return NULL;
     machine_execute(replay, false);
-    uint32_t next = replay->at < replay->end ? machine_plain_successor(replay) : NO_SPOT;
+    uint32_t next = replay->at < replay->end ? machine_plain_successor(replay) : NO_SITE;
     if (next)
-        replay->spot = next;
+        replay->site = next;
     else
-        gap_cross(replay);
+        dispatch_records(replay);
     return &replay->step;
 }
 

@@ -27,8 +27,8 @@ static bool depart(struct replay *replay)
     if (!thread->left && !thread->outgoing && thread->top) {
         thread->outgoing = stack_call_outside(replay);
         thread->used = slot_bits(replay->trace->arch->arguments, USUAL_ARGUMENTS);
-        if (replay->survey && thread->interrupted && thread->outgoing)
-            learn_sequel(replay->survey, thread->outgoing, false);
+        if (replay->indexer && thread->interrupted && thread->outgoing)
+            learn_deferred_outcome(replay->indexer, thread->outgoing, false);
     }
     if (!thread->left && thread->top)
         set_left(thread);
@@ -58,7 +58,7 @@ static void leave_for(struct replay *replay, uint64_t target)
 static bool known_target(const struct replay *replay, uint64_t *target)
 {
     const struct thread *thread = replay->thread;
-    const struct insn *insn = &replay->trace->code.insns.items[thread->last_spot];
+    const struct insn *insn = &replay->trace->code.insns.items[thread->last_site];
     *target = insn->target;
     if (insn->traits & INSN_DIRECT)
         return true;
@@ -105,7 +105,7 @@ void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
 static uint32_t keep_record(struct replay *replay, const struct call *call, const uint8_t *record)
 {
     if (call->flags & CALL_STORED)
-        return learn_call_record(replay->survey, record);
+        return learn_call_record(replay->indexer, record);
     uint32_t place = (uint32_t)replay->call_records.count + 1;
     return array_append(&replay->call_records, record, record_size(&replay->trace->layout, record))
                ? place
@@ -126,8 +126,8 @@ static void take_api(struct replay *replay, const uint8_t *record)
     call->api = keep_record(replay, call, record);
     memcpy(call->arguments, api.arguments, api.argument_count * sizeof *api.arguments);
     call->known_arguments |= (1U << api.argument_count) - 1;
-    if (replay->survey)
-        learn_api(replay->survey, call, api.id, api.argument_count);
+    if (replay->indexer)
+        learn_api(replay->indexer, call, api.id, api.argument_count);
 }
 
 static void take_objc(struct replay *replay, const uint8_t *record)
@@ -136,8 +136,8 @@ static void take_objc(struct replay *replay, const uint8_t *record)
     if (!call || call->objc)
         return;
     call->objc = keep_record(replay, call, record);
-    if (replay->survey && !call->api)
-        learn_api(replay->survey, call, STUB_OF_OBJC, 0);
+    if (replay->indexer && !call->api)
+        learn_api(replay->indexer, call, STUB_OF_OBJC, 0);
 }
 
 static struct call *begin_syscall(struct replay *replay, uint32_t *id)
@@ -194,7 +194,7 @@ static uint32_t find_answered(const struct replay *replay, const uint8_t *record
     for (unsigned left = SEARCH_DEPTH; id && left; left--) {
         const struct call *call = machine_call(replay, id);
         if (call->kind == CALL_OUTSIDE &&
-            machine_spot(replay, call->site)->pc == load_le64(record + RETVAL_SITE))
+            machine_site(replay, call->site)->pc == load_le64(record + RETVAL_SITE))
             return id;
         id = call->parent;
     }
@@ -248,10 +248,10 @@ void outside_forget_registers(struct replay *replay, bool returned)
         now->general[arch->sp] = machine_call(replay, thread->outgoing)->base;
 }
 
-void outside_begin_syscall(struct replay *replay, uint32_t spot)
+void outside_begin_syscall(struct replay *replay, uint32_t site)
 {
     const struct trace *trace = replay->trace;
-    const struct insn *insn = &trace->code.insns.items[spot];
+    const struct insn *insn = &trace->code.insns.items[site];
     const uint8_t *slots = syscall_argument_slots(trace->arch);
     struct thread *thread = replay->thread;
     bool announced = thread->announced;
@@ -269,7 +269,7 @@ void outside_begin_syscall(struct replay *replay, uint32_t spot)
     }
     if (call) {
         call->first = call->last = replay->number;
-        call->site = spot;
+        call->site = site;
         call->depth = machine_call(replay, thread->top)->depth + 1;
     }
     struct syscall known = syscall_identify(trace, machine_call(replay, thread->outgoing));
@@ -286,11 +286,11 @@ void outside_after_syscall(struct replay *replay)
     bool is_there = replay->step.listed & BIT(trace->arch->result);
     if (is_there)
         outside_take_result(replay, replay->thread->outgoing);
-    if (!(trace->facts.habits.silent & BIT(trace->arch->sp)) ||
+    if (!(trace->facts.quirks.silent & BIT(trace->arch->sp)) ||
         trace->facts.results_since <= replay->number)
         return;
-    if (replay->survey)
-        learn_syscall_diff(replay->survey, is_there);
+    if (replay->indexer)
+        learn_syscall_diff(replay->indexer, is_there);
     if (!is_there)
         replay->thread->now.known &= ~(BIT(0) | (trace->header.os == OS_IOS ? BIT(1) : 0));
 }

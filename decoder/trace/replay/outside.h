@@ -16,6 +16,6 @@ void outside_forget_registers(struct replay *replay, bool returned);
 void outside_take_result(struct replay *replay, uint32_t id);
 
 /* Before the instruction that makes a system call, just after it, and before the next. */
-void outside_begin_syscall(struct replay *replay, uint32_t spot);
+void outside_begin_syscall(struct replay *replay, uint32_t site);
 void outside_after_syscall(struct replay *replay);
 void outside_end_syscall(struct replay *replay);

@@ -110,7 +110,7 @@ struct replay *replay_open(const struct trace *trace, size_t chunk, struct error
     replay->trace = trace;
     machine_reset(replay, trace->firsts.items[chunk]);
     if (load(replay, &trace->chunks.items[chunk])) {
-        gap_cross(replay);
+        dispatch_records(replay);
         return replay;
     }
     replay->failed = true;
@@ -125,9 +125,10 @@ const struct step *replay_next(struct replay *replay)
 
 const struct step *replay_skip_to(struct replay *replay, uint64_t number)
 {
-    /* dash_prepare() would take the news that a call is entered from the step that is wanted. */
-    while (replay->number < number && dash_prepare(replay)) {
-        if (dash_over(replay, number - 1))
+    /* fast_path_prepare() would take the news that a call is entered from the step that is wanted.
+     */
+    while (replay->number < number && fast_path_prepare(replay)) {
+        if (fast_path_skip(replay, number - 1))
             replay_next(replay);
     }
     return replay_next(replay);
@@ -139,8 +140,8 @@ void replay_complete(struct replay *replay, uint32_t call)
     for (; call & LOCAL_CALL; call = machine_call(replay, call)->parent)
         outermost = call;
     while (outermost && (machine_call(replay, outermost)->flags & CALL_OPEN) &&
-           dash_prepare(replay)) {
-        if (dash_over(replay, UINT64_MAX))
+           fast_path_prepare(replay)) {
+        if (fast_path_skip(replay, UINT64_MAX))
             replay_next(replay);
     }
 }
@@ -175,7 +176,7 @@ bool replay_objc(const struct replay *replay, const struct call *call, struct ob
 /* Without REG_DIFF a record lists every register, so being listed is no sign of a change. */
 struct surprises step_surprises(const struct trace *trace, const struct step *step)
 {
-    const struct insn *insn = &trace->code.insns.items[step->spot];
+    const struct insn *insn = &trace->code.insns.items[step->site];
     const struct registers *before = step->before, *after = step->after;
     uint64_t trusted = trace_has(trace, HAS_DIFFS) ? UINT64_MAX : 0;
     struct surprises surprises = { step->listed & ~insn->general_writes,
@@ -190,7 +191,7 @@ struct surprises step_surprises(const struct trace *trace, const struct step *st
         unsigned index = __builtin_ctzll(left);
         if (registers_know(before, VECTOR_SLOT + index)
                 ? memcmp(before->vectors[index], after->vectors[index], sizeof *after->vectors) == 0
-                : !trusted || trace->facts.habits.vectors_missed)
+                : !trusted || trace->facts.quirks.vectors_missed)
             surprises.vectors &= ~BIT(index);
     }
     return surprises;
@@ -198,17 +199,17 @@ struct surprises step_surprises(const struct trace *trace, const struct step *st
 
 bool step_changes(const struct trace *trace, const struct step *step, unsigned slot)
 {
-    const struct insn *insn = &trace->code.insns.items[step->spot];
+    const struct insn *insn = &trace->code.insns.items[step->site];
     const struct registers *before = step->before, *after = step->after;
     bool is_vector = slot >= VECTOR_SLOT,
-         unseen = trace->code.spots.items[step->spot].flow == FLOW_UNKNOWN;
+         unseen = trace->code.sites.items[step->site].flow == FLOW_UNKNOWN;
     unsigned index = slot % VECTOR_SLOT;
     bool listed = (is_vector ? step->vectors_listed : step->listed) >> index & 1;
     bool written = (is_vector ? insn->vector_writes : insn->general_writes) >> index & 1;
     if (!listed && !written && !unseen)
         return false;
     /* A recorder that misses vector diffs also lists registers that were not written. */
-    bool trusted = !is_vector || !trace->facts.habits.vectors_missed;
+    bool trusted = !is_vector || !trace->facts.quirks.vectors_missed;
     if (!registers_know(before, slot))
         return registers_know(after, slot) && (written || (listed && trusted));
     if (!registers_know(after, slot))

@@ -48,8 +48,8 @@ void stack_push(struct replay *replay, struct frame frame)
     call->function = frame.function;
     call->site = frame.site;
     stack_take_arguments(thread, arch->arguments, arch->argument_count, call);
-    if (replay->survey)
-        learn_call_begins(replay->survey, call);
+    if (replay->indexer)
+        learn_call_begins(replay->indexer, call);
     thread->top = id;
     thread->function = frame.function;
     thread->entered = frame.kind != CALL_OUTSIDE;
@@ -68,8 +68,8 @@ static void pop(struct replay *replay, bool returned)
     }
     if (returned)
         outside_take_result(replay, thread->top);
-    if (replay->survey)
-        learn_call_ends(replay->survey, call);
+    if (replay->indexer)
+        learn_call_ends(replay->indexer, call);
     /* An argument that the caller only passed on is one of the caller's too. */
     uint64_t arguments = argument_bits(replay->trace->arch);
     thread->used = call->caller_used | (thread->used & arguments & ~call->caller_written);
@@ -89,8 +89,8 @@ void stack_finish(struct replay *replay, bool returned)
 /* Ends the innermost call, whose call instruction has turned out to be a mere jump. */
 static void discard(struct replay *replay)
 {
-    if (replay->survey && top_of(replay)->kind == CALL_PLAIN)
-        learn_mere_jump(replay->survey, top_of(replay)->site);
+    if (replay->indexer && top_of(replay)->kind == CALL_PLAIN)
+        learn_mere_jump(replay->indexer, top_of(replay)->site);
     pop(replay, false);
 }
 
@@ -108,13 +108,13 @@ void stack_unwind(struct replay *replay)
 
 bool stack_unwind_to_owner(struct replay *replay, uint32_t id)
 {
-    const struct spot *spot = machine_spot(replay, id);
-    if (spot->first_run >= replay->number || starts_function(replay, id))
+    const struct site *site = machine_site(replay, id);
+    if (site->first_run >= replay->number || starts_function(replay, id))
         return false;
     uint32_t frame = replay->thread->top;
     for (unsigned left = SEARCH_DEPTH; frame && left; left--) {
         const struct call *call = machine_call(replay, frame);
-        if (call_is_traced(call) && call->function == spot->owner) {
+        if (call_is_traced(call) && call->function == site->owner) {
             while (replay->thread->top != frame)
                 pop(replay, false);
             return true;
@@ -157,16 +157,16 @@ void stack_return_from(struct replay *replay, uint32_t id)
         stack_unwind(replay);
 }
 
-static void enter_root(struct replay *replay, uint32_t spot)
+static void enter_root(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
-    bool at_start = starts_function(replay, spot);
-    if (replay->survey && !at_start)
-        learn_root(replay->survey, spot);
+    bool at_start = starts_function(replay, site);
+    if (replay->indexer && !at_start)
+        learn_root(replay->indexer, site);
     stack_push(replay, (struct frame){
                            .kind = CALL_ROOT,
-                           .function = at_start ? function_starting(replay, spot)
-                                                : machine_spot(replay, spot)->owner,
+                           .function = at_start ? function_starting(replay, site)
+                                                : machine_site(replay, site)->owner,
                            .return_address = link_value(replay),
                            .flags = thread->after_loss ? CALL_AFTER_LOSS : 0,
                        });
@@ -175,10 +175,10 @@ static void enter_root(struct replay *replay, uint32_t spot)
 /*
  * A further tail call takes the place of the one before, so that a threaded interpreter stays flat.
  */
-static void enter_tail(struct replay *replay, uint32_t spot)
+static void enter_tail(struct replay *replay, uint32_t site)
 {
     const struct call *top = top_of(replay);
-    struct frame frame = { CALL_TAIL, function_starting(replay, spot), replay->thread->last_spot,
+    struct frame frame = { CALL_TAIL, function_starting(replay, site), replay->thread->last_site,
                            top->return_address, CALL_SHARES_RETURN };
     if (top->kind == CALL_TAIL) {
         frame.site = top->site;
@@ -190,23 +190,23 @@ static void enter_tail(struct replay *replay, uint32_t spot)
 /* Falling or branching into the start of another function is a tail call. */
 static void flow_on(struct replay *replay, uint32_t id)
 {
-    const struct spot *spot = machine_spot(replay, id);
+    const struct site *site = machine_site(replay, id);
     const struct function *current = &replay->trace->functions.items[replay->thread->function];
     /* Where others jump into the middle of a function, that function itself runs straight on. */
-    if (spot->only_jumped_to && replay->thread->flow == FLOW_NEXT)
+    if (site->only_jumped_to && replay->thread->flow == FLOW_NEXT)
         return;
-    if (starts_function(replay, id) && spot->pc != current->pc &&
-        (spot->has_symbol || sp_as_on_entry(replay) || !can_compare(replay, top_of(replay))))
+    if (starts_function(replay, id) && site->pc != current->pc &&
+        (site->has_symbol || sp_as_on_entry(replay) || !can_compare(replay, top_of(replay))))
         enter_tail(replay, id);
 }
 
 static void after_jump(struct replay *replay, uint32_t id)
 {
     struct thread *thread = replay->thread;
-    const struct spot *spot = machine_spot(replay, id);
+    const struct site *site = machine_site(replay, id);
     const struct call *top = top_of(replay);
-    bool direct = replay->trace->code.insns.items[thread->last_spot].traits & INSN_DIRECT;
-    if (!direct && stack_find_return(replay, spot->pc, 1)) {
+    bool direct = replay->trace->code.insns.items[thread->last_site].traits & INSN_DIRECT;
+    if (!direct && stack_find_return(replay, site->pc, 1)) {
         stack_return_from(replay, thread->top);
         return;
     }
@@ -221,13 +221,13 @@ static void after_jump(struct replay *replay, uint32_t id)
         return;
     }
     /* The cold part of a function jumps back into the middle of it. */
-    if (top->kind == CALL_TAIL && !starts_function(replay, id) && spot->owner != top->function &&
-        spot->owner == machine_call(replay, top->parent)->function) {
+    if (top->kind == CALL_TAIL && !starts_function(replay, id) && site->owner != top->function &&
+        site->owner == machine_call(replay, top->parent)->function) {
         pop(replay, false);
         return;
     }
-    if (replay->survey && sp_as_on_entry(replay))
-        learn_jump(replay->survey, id);
+    if (replay->indexer && sp_as_on_entry(replay))
+        learn_jump(replay->indexer, id);
     flow_on(replay, id);
 }
 
@@ -243,7 +243,7 @@ static bool loses_its_return(const struct replay *replay)
     if (can_compare(replay, top) && thread->sp != top->base)
         return false;
     return !(thread->used & link_bit(replay)) ||
-           (can_compare(replay, top) && top->site == thread->last_spot);
+           (can_compare(replay, top) && top->site == thread->last_site);
 }
 
 /* A link can be kept in a register for a call or two, but not by call after call with no stack. */
@@ -258,22 +258,22 @@ static bool piles_up(const struct replay *replay)
     return true;
 }
 
-static void after_call(struct replay *replay, uint32_t spot)
+static void after_call(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
     uint64_t return_address = thread->last_pc + thread->size;
-    if (machine_spot(replay, spot)->pc == return_address)
+    if (machine_site(replay, site)->pc == return_address)
         return;
     if (loses_its_return(replay))
         discard(replay);
     else if (piles_up(replay))
         stack_finish(replay, false);
-    if (machine_spot(replay, thread->last_spot)->jump_since <= replay->number)
+    if (machine_site(replay, thread->last_site)->jump_since <= replay->number)
         return;
-    if (replay->survey)
-        learn_called(replay->survey, spot);
-    stack_push(replay, (struct frame){ CALL_PLAIN, function_starting(replay, spot),
-                                       thread->last_spot, return_address, 0 });
+    if (replay->indexer)
+        learn_called(replay->indexer, site);
+    stack_push(replay, (struct frame){ CALL_PLAIN, function_starting(replay, site),
+                                       thread->last_site, return_address, 0 });
 }
 
 /* For a `ret` that goes where no call returns to, from a function with no frame to tell by. */
@@ -292,46 +292,46 @@ static bool ret_is_jump(const struct replay *replay)
     return false;
 }
 
-static void after_return(struct replay *replay, uint32_t spot)
+static void after_return(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
     const struct call *top = top_of(replay);
-    uint32_t id = stack_find_return(replay, machine_spot(replay, spot)->pc, SEARCH_DEPTH);
+    uint32_t id = stack_find_return(replay, machine_site(replay, site)->pc, SEARCH_DEPTH);
     if (id)
         stack_return_from(replay, id);
-    else if (!can_compare(replay, top) ? stack_unwind_to_owner(replay, spot) : false)
+    else if (!can_compare(replay, top) ? stack_unwind_to_owner(replay, site) : false)
         return;
     else if (can_compare(replay, top) &&
              (thread->sp < top->base || (thread->sp == top->base && ret_is_jump(replay))))
-        after_jump(replay, spot);
+        after_jump(replay, site);
     else if (can_compare(replay, top) && thread->sp > top->base && top->kind != CALL_ROOT)
         stack_unwind(replay);
     else
         stack_finish(replay, true);
 }
 
-void stack_arrive(struct replay *replay, uint32_t spot)
+void stack_arrive(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
     if (!thread->pc_known) {
-        if (spot)
+        if (site)
             stack_abandon(replay);
     } else if (thread->left) {
-        stack_come_back(replay, spot);
+        stack_come_back(replay, site);
     } else if (thread->flow == FLOW_CALL) {
-        after_call(replay, spot);
+        after_call(replay, site);
     } else if (thread->flow == FLOW_RETURN) {
-        after_return(replay, spot);
+        after_return(replay, site);
     } else if (thread->flow == FLOW_JUMP) {
-        after_jump(replay, spot);
+        after_jump(replay, site);
     } else if (thread->flow == FLOW_UNKNOWN &&
-               stack_find_return(replay, machine_spot(replay, spot)->pc, 1)) {
+               stack_find_return(replay, machine_site(replay, site)->pc, 1)) {
         stack_return_from(replay, thread->top);
     } else {
-        flow_on(replay, spot);
+        flow_on(replay, site);
     }
     if (top_of(replay)->kind == CALL_OUTSIDE)
-        stack_come_in(replay, spot);
+        stack_come_in(replay, site);
     if (!thread->top)
-        enter_root(replay, spot);
+        enter_root(replay, site);
 }

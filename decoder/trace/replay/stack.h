@@ -9,8 +9,8 @@ static inline bool same_code_address(uint64_t a, uint64_t b)
     return !((a ^ b) << 28);
 }
 
-/* Sets the current thread's stack for its next instruction, which is at `spot`. */
-void stack_arrive(struct replay *replay, uint32_t spot);
+/* Sets the current thread's stack for its next instruction, which is at `site`. */
+void stack_arrive(struct replay *replay, uint32_t site);
 
 /* Begins an outside call, made by the last instruction. */
 uint32_t stack_call_outside(struct replay *replay);

@@ -44,9 +44,9 @@ static inline bool can_compare(const struct replay *replay, const struct call *c
     return replay->thread->sp_known && (call->flags & CALL_HAS_BASE);
 }
 
-static inline bool starts_function(const struct replay *replay, uint32_t spot)
+static inline bool starts_function(const struct replay *replay, uint32_t site)
 {
-    return machine_spot(replay, spot)->start_since <= replay->number;
+    return machine_site(replay, site)->start_since <= replay->number;
 }
 
 /* Whether the call's frame lies wholly below `sp`. A root may have begun in mid-function. */
@@ -63,11 +63,11 @@ static inline bool sp_as_on_entry(const struct replay *replay)
            (base == top->base || (top->kind == CALL_ROOT && base > top->base));
 }
 
-static inline uint32_t function_starting(struct replay *replay, uint32_t spot)
+static inline uint32_t function_starting(struct replay *replay, uint32_t site)
 {
-    if (replay->survey)
-        learn_start(replay->survey, spot);
-    return machine_spot(replay, spot)->function;
+    if (replay->indexer)
+        learn_start(replay->indexer, site);
+    return machine_site(replay, site)->function;
 }
 
 /* Begins a call, which becomes the innermost. */
@@ -88,8 +88,8 @@ uint32_t stack_find_return(const struct replay *replay, uint64_t pc, unsigned de
 /* Ends that call as having returned, and those above it. */
 void stack_return_from(struct replay *replay, uint32_t id);
 
-/* The thread had left the traced code, and its next instruction is at `spot`. */
-void stack_come_back(struct replay *replay, uint32_t spot);
+/* The thread had left the traced code, and its next instruction is at `site`. */
+void stack_come_back(struct replay *replay, uint32_t site);
 
 /* From outside code to an address that no call returns to. */
-void stack_come_in(struct replay *replay, uint32_t spot);
+void stack_come_in(struct replay *replay, uint32_t site);

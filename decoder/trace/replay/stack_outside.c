@@ -9,7 +9,7 @@ enum { LANDING_REACH = 1 << 16 };
 uint32_t stack_call_outside(struct replay *replay)
 {
     struct thread *thread = replay->thread;
-    struct frame frame = { CALL_OUTSIDE, NO_FUNCTION, thread->last_spot,
+    struct frame frame = { CALL_OUTSIDE, NO_FUNCTION, thread->last_site,
                            thread->last_pc + thread->size, 0 };
     if (thread->flow != FLOW_CALL) {
         uint64_t link = link_value(replay), inherited = top_of(replay)->return_address;
@@ -40,27 +40,27 @@ static bool returns_unseen(const struct replay *replay)
     return call->kind == CALL_BACK || call->kind == CALL_ROOT;
 }
 
-/* Whether coming back to `spot` is a longjmp or an exception, as opposed to a callback. */
-static bool lands_in_caller(const struct replay *replay, uint32_t spot)
+/* Whether coming back to `site` is a longjmp or an exception, as opposed to a callback. */
+static bool lands_in_caller(const struct replay *replay, uint32_t site)
 {
     const struct thread *thread = replay->thread;
     const struct call *top = top_of(replay);
     if (!is_below(top, thread->sp))
         return false;
-    uint64_t distance = machine_spot(replay, spot)->pc - machine_spot(replay, top->site)->pc;
+    uint64_t distance = machine_site(replay, site)->pc - machine_site(replay, top->site)->pc;
     return thread->sp > top->base ||
-           (!starts_function(replay, spot) && distance + LANDING_REACH < 2 * LANDING_REACH &&
-            !(replay->trace->code.insns.items[spot].traits & INSN_PROLOGUE));
+           (!starts_function(replay, site) && distance + LANDING_REACH < 2 * LANDING_REACH &&
+            !(replay->trace->code.insns.items[site].traits & INSN_PROLOGUE));
 }
 
-void stack_come_in(struct replay *replay, uint32_t spot)
+void stack_come_in(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
     if (top_of(replay)->kind == CALL_OUTSIDE && returns_unseen(replay))
         stack_finish(replay, false);
-    if (!thread->top || (!thread->sp_known && stack_unwind_to_owner(replay, spot)))
+    if (!thread->top || (!thread->sp_known && stack_unwind_to_owner(replay, site)))
         return;
-    if (thread->sp_known && lands_in_caller(replay, spot)) {
+    if (thread->sp_known && lands_in_caller(replay, site)) {
         stack_unwind(replay);
         if (!thread->top || call_is_traced(top_of(replay)))
             return;
@@ -70,20 +70,20 @@ void stack_come_in(struct replay *replay, uint32_t spot)
     bool shared = top->kind == CALL_OUTSIDE &&
                   (pushed(replay) ? sp_as_on_entry(replay)
                                   : link && same_code_address(link, top->return_address));
-    stack_push(replay, (struct frame){ CALL_BACK, function_starting(replay, spot), NO_SPOT,
+    stack_push(replay, (struct frame){ CALL_BACK, function_starting(replay, site), NO_SITE,
                                        shared ? top->return_address : link,
                                        shared ? CALL_SHARES_RETURN : 0 });
 }
 
-void stack_come_back(struct replay *replay, uint32_t spot)
+void stack_come_back(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
     const struct call *outgoing = machine_call(replay, thread->outgoing);
-    uint64_t pc = machine_spot(replay, spot)->pc;
+    uint64_t pc = machine_site(replay, site)->pc;
     if (outgoing->kind == CALL_OUTSIDE && outgoing->target == pc &&
         pc != outgoing->return_address) {
         /* The recorder named the call, and then traced it all the same. */
-        stack_push(replay, (struct frame){ CALL_BACK, function_starting(replay, spot), NO_SPOT,
+        stack_push(replay, (struct frame){ CALL_BACK, function_starting(replay, site), NO_SITE,
                                            outgoing->return_address, CALL_SHARES_RETURN });
         return;
     }
@@ -93,5 +93,5 @@ void stack_come_back(struct replay *replay, uint32_t spot)
     if (id)
         stack_return_from(replay, id);
     else
-        stack_come_in(replay, spot);
+        stack_come_in(replay, site);
 }

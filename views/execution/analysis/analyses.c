@@ -33,11 +33,11 @@ void analyses_close(struct analyses *analyses)
     free(analyses);
 }
 
-static bool name_outsider(const void *qbdt, const struct replay *replay, const struct call *call,
-                          char name[OUTSIDE_NAME_MAX])
+static bool name_outsider(const void *execution, const struct replay *replay,
+                          const struct call *call, char name[OUTSIDE_NAME_MAX])
 {
     struct text text = { 0 };
-    call_write_name(qbdt, replay, call, &text);
+    call_write_name(execution, replay, call, &text);
     const char *whole = text_string(&text);
     size_t length = strnlen(whole, OUTSIDE_NAME_MAX - 1);
     while (length && (whole[length] & 0xc0) == 0x80) /* not in the middle of a character */
@@ -51,57 +51,59 @@ static bool name_outsider(const void *qbdt, const struct replay *replay, const s
 
 static bool make_flow(void *context, struct task *task)
 {
-    struct qbdt *qbdt = context;
-    struct analyses *analyses = qbdt->analyses;
+    struct execution *execution = context;
+    struct analyses *analyses = execution->analyses;
     if (analyses->refusal.kind == ERROR_LIMIT) {
         task->error = analyses->refusal;
         return false;
     }
-    if (flow_scan(&analyses->flow, qbdt->trace, &(struct namer){ name_outsider, qbdt },
-                  qbdt->threads, task))
+    if (flow_scan(&analyses->flow, execution->trace, &(struct namer){ name_outsider, execution },
+                  execution->threads, task))
         return true;
     analyses->refusal = task->error;
     return false;
 }
 
-const struct control_flow *analyses_flow(struct qbdt *qbdt, struct task *task)
+const struct control_flow *analyses_flow(struct execution *execution, struct task *task)
 {
-    struct analyses *analyses = qbdt->analyses;
-    return once_run(&analyses->flow_once, make_flow, qbdt, task) ? &analyses->flow : NULL;
+    struct analyses *analyses = execution->analyses;
+    return once_run(&analyses->flow_once, make_flow, execution, task) ? &analyses->flow : NULL;
 }
 
 static bool make_outline(void *context, struct task *task)
 {
-    struct qbdt *qbdt = context;
-    const struct control_flow *flow = analyses_flow(qbdt, task);
-    return flow &&
-           outline_scan(&qbdt->analyses->outline, qbdt->trace, &flow->graph, qbdt->threads, task);
+    struct execution *execution = context;
+    const struct control_flow *flow = analyses_flow(execution, task);
+    return flow && outline_scan(&execution->analyses->outline, execution->trace, &flow->graph,
+                                execution->threads, task);
 }
 
-const struct outline *analyses_outline(struct qbdt *qbdt, struct task *task)
+const struct outline *analyses_outline(struct execution *execution, struct task *task)
 {
-    struct analyses *analyses = qbdt->analyses;
-    return once_run(&analyses->outline_once, make_outline, qbdt, task) ? &analyses->outline : NULL;
+    struct analyses *analyses = execution->analyses;
+    return once_run(&analyses->outline_once, make_outline, execution, task) ? &analyses->outline
+                                                                            : NULL;
 }
 
 static bool make_findings(void *context, struct task *task)
 {
-    struct qbdt *qbdt = context;
-    return findings_scan(&qbdt->analyses->crypto, qbdt->trace, qbdt->threads, task);
+    struct execution *execution = context;
+    return findings_scan(&execution->analyses->crypto, execution->trace, execution->threads, task);
 }
 
-const struct findings *analyses_crypto(struct qbdt *qbdt, struct task *task)
+const struct findings *analyses_crypto(struct execution *execution, struct task *task)
 {
-    struct analyses *analyses = qbdt->analyses;
-    return once_run(&analyses->crypto_once, make_findings, qbdt, task) ? &analyses->crypto : NULL;
+    struct analyses *analyses = execution->analyses;
+    return once_run(&analyses->crypto_once, make_findings, execution, task) ? &analyses->crypto
+                                                                            : NULL;
 }
 
-const char *routine_label(const struct qbdt *qbdt, const struct control_flow *flow,
+const char *routine_label(const struct execution *execution, const struct control_flow *flow,
                           uint32_t routine)
 {
-    size_t functions = qbdt->trace->functions.count;
+    size_t functions = execution->trace->functions.count;
     return routine < functions
-               ? function_label(&qbdt->names, routine)
+               ? function_label(&execution->names, routine)
                : flow->names.items + flow->outsiders.items[routine - functions].name;
 }
 

@@ -12,12 +12,12 @@
 struct analyses *analyses_open(struct error *error);
 void analyses_close(struct analyses *analyses);
 
-const struct control_flow *analyses_flow(struct qbdt *qbdt, struct task *task);
-const struct outline *analyses_outline(struct qbdt *qbdt, struct task *task);
-const struct findings *analyses_crypto(struct qbdt *qbdt, struct task *task);
+const struct control_flow *analyses_flow(struct execution *execution, struct task *task);
+const struct outline *analyses_outline(struct execution *execution, struct task *task);
+const struct findings *analyses_crypto(struct execution *execution, struct task *task);
 
 /* What a function or an outsider is called in lines. */
-const char *routine_label(const struct qbdt *qbdt, const struct control_flow *flow,
+const char *routine_label(const struct execution *execution, const struct control_flow *flow,
                           uint32_t routine);
 
 extern const struct view indirect_file, call_graph_file, stacks_file, cfg_file;

@@ -12,14 +12,14 @@ static void begin_routine(struct text *out, const struct rows *rows, uint32_t ro
     text_put(out, "  n");
     text_decimal(out, routine);
     text_put(out, " [label=\"");
-    dot_label_text(out, routine_label(rows->qbdt, rows->table, routine));
+    dot_label_text(out, routine_label(rows->execution, rows->table, routine));
     text_put(out, "\\n");
     text_count(out, calls, "call");
 }
 
 static void put_function(struct text *out, const struct rows *rows, uint32_t id)
 {
-    const struct trace *trace = rows->qbdt->trace;
+    const struct trace *trace = rows->execution->trace;
     const struct function *function = &trace->functions.items[id];
     if (!function->calls)
         return;
@@ -34,7 +34,7 @@ static void put_function(struct text *out, const struct rows *rows, uint32_t id)
 static void write_row(const struct rows *rows, size_t index, struct text *out)
 {
     const struct control_flow *flow = rows->table;
-    size_t functions = rows->qbdt->trace->functions.count;
+    size_t functions = rows->execution->trace->functions.count;
     size_t routines = functions + flow->outsiders.count;
     if (!index)
         dot_begin(out, "", "  rankdir=LR;\n");
@@ -56,12 +56,12 @@ static void write_row(const struct rows *rows, size_t index, struct text *out)
 
 static bool open_graph(const struct node *node, struct log *log, struct task *task)
 {
-    struct qbdt *qbdt = qbdt_of(node);
-    const struct control_flow *flow = analyses_flow(qbdt, task);
+    struct execution *execution = execution_of(node);
+    const struct control_flow *flow = analyses_flow(execution, task);
     if (!flow)
         return false;
-    size_t count = qbdt->trace->functions.count + flow->outsiders.count + flow->arcs.count + 1;
-    return rows_open(log, (struct rows){ write_row, qbdt, flow, 0, count }, LONG_ROWS,
+    size_t count = execution->trace->functions.count + flow->outsiders.count + flow->arcs.count + 1;
+    return rows_open(log, (struct rows){ write_row, execution, flow, 0, count }, LONG_ROWS,
                      &task->error);
 }
 

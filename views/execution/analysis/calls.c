@@ -16,10 +16,10 @@ static void write_indirect(const struct rows *rows, size_t index, struct text *o
 
 static bool open_indirect(const struct node *node, struct log *log, struct task *task)
 {
-    const struct control_flow *flow = analyses_flow(qbdt_of(node), task);
+    const struct control_flow *flow = analyses_flow(execution_of(node), task);
     return flow && rows_open(log,
-                             (struct rows){ write_indirect, qbdt_of(node), flow->indirects.items, 0,
-                                            flow->indirects.count },
+                             (struct rows){ write_indirect, execution_of(node),
+                                            flow->indirects.items, 0, flow->indirects.count },
                              LONG_ROWS, &task->error);
 }
 
@@ -50,7 +50,7 @@ static void put_frames(struct text *out, const struct rows *rows, size_t index)
     for (; index; index = flow->stacks.items[index].outer)
         routines[count++] = flow->stacks.items[index].routine;
     while (count--) {
-        put_frame(out, routine_label(rows->qbdt, flow, routines[count]));
+        put_frame(out, routine_label(rows->execution, flow, routines[count]));
         if (count)
             text_char(out, ';');
     }
@@ -73,9 +73,10 @@ static void write_stack(const struct rows *rows, size_t index, struct text *out)
 
 static bool open_stacks(const struct node *node, struct log *log, struct task *task)
 {
-    const struct control_flow *flow = analyses_flow(qbdt_of(node), task);
+    const struct control_flow *flow = analyses_flow(execution_of(node), task);
     return flow &&
-           rows_open(log, (struct rows){ write_stack, qbdt_of(node), flow, 0, flow->stacks.count },
+           rows_open(log,
+                     (struct rows){ write_stack, execution_of(node), flow, 0, flow->stacks.count },
                      LONG_ROWS, &task->error);
 }
 

@@ -12,14 +12,14 @@ static void put_callees(struct text *out, const struct rows *rows, const struct 
     const struct arc *arcs = flow_site_arcs(rows->table, vertex, &count);
     for (size_t i = 0; i < min_u64(count, MOST_CALLEES); i++) {
         text_put(out, i ? ", " : "  ; ");
-        dot_label_text(out, routine_label(rows->qbdt, rows->table, arcs[i].callee));
+        dot_label_text(out, routine_label(rows->execution, rows->table, arcs[i].callee));
     }
     if (count > MOST_CALLEES)
         text_format(out, " and %zu more", count - MOST_CALLEES);
 }
 
 /* As in IDA: green for a branch that is taken, red for one that is not, blue for the rest. */
-static const char *edge_look(const struct spot *from, const struct spot *to)
+static const char *edge_look(const struct site *from, const struct site *to)
 {
     return from->flow != FLOW_BRANCH         ? ", color=royalblue"
            : to->pc == from->pc + from->size ? ", color=firebrick"
@@ -30,23 +30,23 @@ static void end_block(struct text *out, const struct rows *rows, const struct ve
 {
     const struct graph *graph = &((const struct control_flow *)rows->table)->graph;
     const struct vertex *vertices = graph->vertices.items;
-    const struct spot *spots = rows->qbdt->trace->code.spots.items;
+    const struct site *sites = rows->execution->trace->code.sites.items;
     text_put(out, vertices[last->leader].entries ? ", fillcolor=honeydew, penwidth=2];\n" : "];\n");
     for (uint32_t i = last->first_edge; i < last[1].first_edge; i++) {
         const struct edge *edge = &graph->edges.items[i];
         dot_edge(out, last->leader - rows->first, edge->to - rows->first, edge->count,
-                 edge_look(&spots[last->spot], &spots[vertices[edge->to].spot]));
+                 edge_look(&sites[last->site], &sites[vertices[edge->to].site]));
     }
 }
 
 /* A row is a vertex. Each is a string of its own, since Graphviz limits the length of one. */
 static void write_vertex(const struct rows *rows, size_t index, struct text *out)
 {
-    const struct trace *trace = rows->qbdt->trace;
+    const struct trace *trace = rows->execution->trace;
     const struct vertex *vertex =
         &((const struct control_flow *)rows->table)->graph.vertices.items[index];
     if (index == rows->first)
-        dot_begin(out, function_label(&rows->qbdt->names, vertex->function), "");
+        dot_begin(out, function_label(&rows->execution->names, vertex->function), "");
     if (vertex->leader == index) {
         text_format(out, "  n%zu [label=\"", index - rows->first);
         text_count(out, vertex->runs, "run");
@@ -55,9 +55,9 @@ static void write_vertex(const struct rows *rows, size_t index, struct text *out
         text_put(out, "\\l\"");
     }
     text_put(out, "\n    + \"");
-    text_spot_address(out, trace, vertex->spot);
+    text_site_address(out, trace, vertex->site);
     text_char(out, ' ');
-    dot_label_text(out, code_text(&trace->code, vertex->spot));
+    dot_label_text(out, trace_disassembly(trace, vertex->site));
     put_callees(out, rows, vertex);
     text_put(out, "\\l\"");
     if (index + 1 == rows->end || vertex[1].leader != vertex->leader)
@@ -69,20 +69,21 @@ static void write_vertex(const struct rows *rows, size_t index, struct text *out
 /* For the function of the instructions whose addresses are not known. */
 static void write_no_blocks(const struct rows *rows, size_t index, struct text *out)
 {
-    dot_begin(out, function_label(&rows->qbdt->names, (uint32_t)index), "}\n");
+    dot_begin(out, function_label(&rows->execution->names, (uint32_t)index), "}\n");
 }
 
 static bool open_cfg(const struct node *node, struct log *log, struct task *task)
 {
-    struct qbdt *qbdt = qbdt_of(node);
-    const struct control_flow *flow = analyses_flow(qbdt, task);
+    struct execution *execution = execution_of(node);
+    const struct control_flow *flow = analyses_flow(execution, task);
     if (!flow)
         return false;
     uint32_t function = node_function(node);
-    struct rows rows = { write_vertex, qbdt, flow, graph_function_start(&flow->graph, function),
+    struct rows rows = { write_vertex, execution, flow,
+                         graph_function_start(&flow->graph, function),
                          graph_function_start(&flow->graph, function + 1) };
     if (rows.first == rows.end)
-        rows = (struct rows){ write_no_blocks, qbdt, flow, function, function + 1 };
+        rows = (struct rows){ write_no_blocks, execution, flow, function, function + 1 };
     return rows_open(log, rows, LONG_ROWS, &task->error);
 }
 

@@ -36,9 +36,9 @@ static void write_finding(const struct rows *rows, size_t index, struct text *ou
     if (!index || !share_a_line(finding - 1, finding)) {
         text_decimal(out, finding->at.number);
         text_char(out, ' ');
-        text_spot_address(out, rows->qbdt->trace, finding->at.spot);
+        text_site_address(out, rows->execution->trace, finding->at.site);
         text_char(out, ' ');
-        text_function(out, &rows->qbdt->names, finding->at.function);
+        text_function(out, &rows->execution->names, finding->at.function);
         text_format(out, " %s ", algorithm_name(finding->algorithm));
     }
     (finding->signature == API_CALL ? put_call : put_evidence)(out, finding);
@@ -47,10 +47,10 @@ static void write_finding(const struct rows *rows, size_t index, struct text *ou
 
 static bool open_crypto(const struct node *node, struct log *log, struct task *task)
 {
-    const struct findings *findings = analyses_crypto(qbdt_of(node), task);
+    const struct findings *findings = analyses_crypto(execution_of(node), task);
     return findings && rows_open(log,
-                                 (struct rows){ write_finding, qbdt_of(node), findings->list.items,
-                                                0, findings->list.count },
+                                 (struct rows){ write_finding, execution_of(node),
+                                                findings->list.items, 0, findings->list.count },
                                  LONG_ROWS, &task->error);
 }
 

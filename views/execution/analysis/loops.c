@@ -7,32 +7,33 @@ static void write_loop(const struct rows *rows, size_t index, struct text *out)
     const struct loop_total *loop = (const struct loop_total *)rows->table + index;
     const uint64_t counts[] = { loop->entries, loop->head->runs, loop->instructions,
                                 loop->head->first };
-    text_spot_address(out, rows->qbdt->trace, loop->head->spot);
+    text_site_address(out, rows->execution->trace, loop->head->site);
     text_char(out, ' ');
-    text_function(out, &rows->qbdt->names, loop->head->function);
+    text_function(out, &rows->execution->names, loop->head->function);
     rows_end_with(out, counts, COUNT_OF(counts));
 }
 
 static bool open_loops(const struct node *node, struct log *log, struct task *task)
 {
-    const struct outline *outline = analyses_outline(qbdt_of(node), task);
+    const struct outline *outline = analyses_outline(execution_of(node), task);
     return outline && rows_open(log,
-                                (struct rows){ write_loop, qbdt_of(node), outline->totals.items, 0,
-                                               outline->totals.count },
+                                (struct rows){ write_loop, execution_of(node),
+                                               outline->totals.items, 0, outline->totals.count },
                                 LONG_ROWS, &task->error);
 }
 
 const struct view loops_file = { NODE_FILE, .open = open_loops };
 
-static void put_stretch(struct text *out, const struct qbdt *qbdt, const struct stretch *stretch)
+static void put_stretch(struct text *out, const struct execution *execution,
+                        const struct stretch *stretch)
 {
     text_decimal(out, stretch->first);
     text_char(out, '-');
     text_decimal(out, stretch->last);
     text_char(out, ' ');
-    text_function(out, &qbdt->names, stretch->function);
+    text_function(out, &execution->names, stretch->function);
     text_char(out, ' ');
-    text_spot_address(out, qbdt->trace, stretch->spot);
+    text_site_address(out, execution->trace, stretch->site);
     if (stretch->iterations) {
         text_put(out, " loop x");
         text_decimal(out, stretch->iterations);
@@ -56,8 +57,8 @@ static bool write_folded(const struct log *log, size_t chunk, struct span span, 
 
 static bool open_folded(const struct node *node, struct log *log, struct task *task)
 {
-    qbdt_log(node, log, write_folded, 0);
-    log->context = (void *)analyses_outline(qbdt_of(node), task);
+    execution_log(node, log, write_folded, 0);
+    log->context = (void *)analyses_outline(execution_of(node), task);
     return log->context;
 }
 

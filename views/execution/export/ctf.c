@@ -77,7 +77,7 @@ static const char clock_and_stream[] =
 static bool write_metadata(const struct node *node, struct text *out, struct task *task)
 {
     (void)task;
-    const struct trace *trace = qbdt_of(node)->trace;
+    const struct trace *trace = execution_of(node)->trace;
     text_put(out, types);
     text_format(out, "env {\n    tracer_name = \"qbdtfs\";\n    arch = \"%s\";\n    module = \"",
                 trace->arch->name);
@@ -92,8 +92,9 @@ static bool write_metadata(const struct node *node, struct text *out, struct tas
     return true;
 }
 
-static void put_packet_head(struct text *out, const struct trace *trace, const struct share *first,
-                            const struct share *last, uint64_t bytes, uint64_t sequence)
+static void put_packet_head(struct text *out, const struct trace *trace,
+                            const struct segment *first, const struct segment *last, uint64_t bytes,
+                            uint64_t sequence)
 {
     const uint64_t words[WORD_COUNT] = {
         [WORD_MAGIC_AND_CLASS] = htole64(PACKET_MAGIC),
@@ -111,24 +112,25 @@ static void put_packet_head(struct text *out, const struct trace *trace, const s
 }
 
 /*
- * A packet is as many whole shares as come nearest to the goal. Its head is the first one's lead.
+ * A packet is as many whole segments as come nearest to the goal. Its head is the first one's lead.
  */
-static void make_packets(const struct qbdt *qbdt, struct share *shares, size_t count,
+static void make_packets(const struct execution *execution, struct segment *segments, size_t count,
                          struct text *leads)
 {
     uint64_t sequence = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        uint64_t bytes = PACKET_HEAD_BYTES + shares[end++].body_bytes;
-        while (end < count && bytes + shares[end].body_bytes / 2 < PACKET_GOAL_BYTES)
-            bytes += shares[end++].body_bytes;
-        shares[first].lead_offset = leads->length;
-        shares[first].lead_bytes = PACKET_HEAD_BYTES;
-        put_packet_head(leads, qbdt->trace, &shares[first], &shares[end - 1], bytes, sequence++);
+        uint64_t bytes = PACKET_HEAD_BYTES + segments[end++].body_bytes;
+        while (end < count && bytes + segments[end].body_bytes / 2 < PACKET_GOAL_BYTES)
+            bytes += segments[end++].body_bytes;
+        segments[first].lead_offset = leads->length;
+        segments[first].lead_bytes = PACKET_HEAD_BYTES;
+        put_packet_head(leads, execution->trace, &segments[first], &segments[end - 1], bytes,
+                        sequence++);
     }
 }
 
-static const struct share_format stream_format = {
-    .visit_size = sizeof(struct share),
+static const struct segment_format stream_format = {
+    .visit_size = sizeof(struct segment),
     .measure = ctf_export_measure,
     .finish = make_packets,
     .write = ctf_export_write,
@@ -139,8 +141,9 @@ static const struct thread_naming index_naming = { "thread_", ".idx", NODE_FILE 
 
 static bool open_stream(const struct node *node, struct log *log, struct task *task)
 {
-    struct qbdt *qbdt = qbdt_of(node);
-    return shares_open(&qbdt->ctf_shares, &stream_format, qbdt, node_thread(node), log, task);
+    struct execution *execution = execution_of(node);
+    return segments_open(&execution->ctf_segments, &stream_format, execution, node_thread(node),
+                         log, task);
 }
 
 static void put_index_entry(struct text *out, const uint8_t *head, uint64_t offset)
@@ -164,20 +167,20 @@ static void put_index_entry(struct text *out, const uint8_t *head, uint64_t offs
 /* LTTng's packet index, version 1.1, which is big-endian. */
 static bool write_index(const struct node *node, struct text *out, struct task *task)
 {
-    struct qbdt *qbdt = qbdt_of(node);
+    struct execution *execution = execution_of(node);
     size_t count;
-    const struct share *shares =
-        shares_get(&qbdt->ctf_shares, &stream_format, qbdt, node_thread(node), &count, task);
-    if (!shares)
+    const struct segment *segments = segments_get(&execution->ctf_segments, &stream_format,
+                                                  execution, node_thread(node), &count, task);
+    if (!segments)
         return false;
     const uint32_t header[] = { htobe32(INDEX_MAGIC), htobe32(1), htobe32(1),
                                 htobe32(8 * INDEX_ENTRY_WORDS) };
-    const uint8_t *leads = (const uint8_t *)qbdt->ctf_shares.leads.data;
+    const uint8_t *leads = (const uint8_t *)execution->ctf_segments.leads.data;
     text_bytes(out, header, sizeof header);
     for (uint64_t i = 0, offset = 0; i < count; i++) {
-        if (shares[i].lead_bytes)
-            put_index_entry(out, leads + shares[i].lead_offset, offset);
-        offset += shares[i].lead_bytes + shares[i].body_bytes;
+        if (segments[i].lead_bytes)
+            put_index_entry(out, leads + segments[i].lead_offset, offset);
+        offset += segments[i].lead_bytes + segments[i].body_bytes;
     }
     return true;
 }

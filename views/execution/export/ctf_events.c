@@ -68,43 +68,44 @@ void ctf_export_declare(struct text *out)
     }
 }
 
-ALWAYS_INLINE void pen_integer(struct pen *pen, uint64_t value, size_t size)
+ALWAYS_INLINE void line_put_integer(struct line_writer *writer, uint64_t value, size_t size)
 {
     value = htole64(value);
-    pen_padded(pen, &value, size, sizeof value);
+    line_put_padded(writer, &value, size, sizeof value);
 }
 
-ALWAYS_INLINE void pen_header(struct pen *pen, unsigned id, uint64_t number)
+ALWAYS_INLINE void line_put_header(struct line_writer *writer, unsigned id, uint64_t number)
 {
-    pen_char(pen, (char)id);
-    pen_integer(pen, number, 8);
+    line_put_char(writer, (char)id);
+    line_put_integer(writer, number, 8);
 }
 
-ALWAYS_INLINE void pen_accesses(struct pen *pen, const struct trace *trace, const struct step *step,
-                                enum direction direction)
+ALWAYS_INLINE void line_put_accesses(struct line_writer *writer, const struct trace *trace,
+                                     const struct step *step, enum direction direction)
 {
     struct access access;
     for (unsigned i = 0; i < step->access_count; i++) {
         if (!step_access(trace, step, i, direction, &access))
             continue;
         unsigned words = access.value_known ? 1 + (access.size > 8) : 0;
-        pen_header(pen,
-                   (direction == DIRECTION_READ ? ID_READ : ID_WRITE) + access.size_known + words,
-                   step->number);
-        pen_integer(pen, access.address, 8);
-        pen_integer(pen, access.size, access.size_known ? 2 : 0);
-        pen_integer(pen, access.value[0], words ? 8 : 0);
-        pen_integer(pen, access.value[1], words > 1 ? 8 : 0);
+        line_put_header(
+            writer, (direction == DIRECTION_READ ? ID_READ : ID_WRITE) + access.size_known + words,
+            step->number);
+        line_put_integer(writer, access.address, 8);
+        line_put_integer(writer, access.size, access.size_known ? 2 : 0);
+        line_put_integer(writer, access.value[0], words ? 8 : 0);
+        line_put_integer(writer, access.value[1], words > 1 ? 8 : 0);
     }
 }
 
-ALWAYS_INLINE void pen_step(struct pen *pen, const struct trace *trace, const struct step *step)
+ALWAYS_INLINE void line_put_step(struct line_writer *writer, const struct trace *trace,
+                                 const struct step *step)
 {
-    pen_header(pen, ID_INSTRUCTION + (step->spot != NO_SPOT), step->number);
-    pen_integer(pen, trace_shown(trace, trace->code.spots.items[step->spot].pc),
-                step->spot ? 8 : 0);
-    pen_accesses(pen, trace, step, DIRECTION_READ);
-    pen_accesses(pen, trace, step, DIRECTION_WRITE);
+    line_put_header(writer, ID_INSTRUCTION + (step->site != NO_SITE), step->number);
+    line_put_integer(writer, trace_shown(trace, trace_site(trace, step->site)->pc),
+                     step->site ? 8 : 0);
+    line_put_accesses(writer, trace, step, DIRECTION_READ);
+    line_put_accesses(writer, trace, step, DIRECTION_WRITE);
 }
 
 static void put_integer(struct text *out, uint64_t value, size_t size)
@@ -123,8 +124,8 @@ static bool call_address(const struct trace *trace, const struct call *call, uin
     return call->flags & CALL_HAS_TARGET;
 }
 
-static void put_mark(const struct qbdt *qbdt, const struct replay *replay, const struct mark *mark,
-                     struct text *out)
+static void put_mark(const struct execution *execution, const struct replay *replay,
+                     const struct mark *mark, struct text *out)
 {
     const struct call *call = replay_call(replay, mark->call);
     bool has_result = call->flags & CALL_HAS_RESULT, has_target = call->flags & CALL_HAS_TARGET;
@@ -132,13 +133,13 @@ static void put_mark(const struct qbdt *qbdt, const struct replay *replay, const
     unsigned id = call->kind == CALL_SYSTEM ? ID_SYSCALL + has_target + 2 * has_result
                   : mark->phase == PHASE_RETURN
                       ? ID_RETURN + has_result
-                      : ID_CALL + call_address(qbdt->trace, call, &address);
+                      : ID_CALL + call_address(execution->trace, call, &address);
     put_integer(out, id, 1);
     put_integer(out, mark->number, 8);
-    call_write_name(qbdt, replay, call, out);
+    call_write_name(execution, replay, call, out);
     text_char(out, 0);
     if (call->kind == CALL_SYSTEM) {
-        struct syscall syscall = syscall_identify(qbdt->trace, call);
+        struct syscall syscall = syscall_identify(execution->trace, call);
         put_integer(out, syscall.number, has_target ? 8 : 0);
         put_integer(out, syscall.error ? (uint64_t)syscall.error : call->result,
                     has_result ? 8 : 0);
@@ -148,7 +149,7 @@ static void put_mark(const struct qbdt *qbdt, const struct replay *replay, const
         put_integer(out, call->result, id == ID_RETURN + 1 ? 8 : 0);
     }
     if (mark->phase != PHASE_RETURN) {
-        call_write(qbdt, replay, call, out);
+        call_write(execution, replay, call, out);
         text_char(out, 0);
     }
 }
@@ -196,28 +197,29 @@ static uint64_t chunk_last(const struct trace *trace, uint64_t number)
     return trace->firsts.items[trace_chunk_of(trace, number) + 1] - 1;
 }
 
-bool ctf_export_measure(const struct qbdt *qbdt, struct replay *replay, struct visits *visits)
+bool ctf_export_measure(const struct execution *execution, struct replay *replay,
+                        struct visits *visits)
 {
     struct marks marks = { 0 };
-    struct share *share = NULL;
+    struct segment *segment = NULL;
     for (const struct step *step; (step = machine_step(replay));) {
-        if (unlikely(!share || share->thread != step->thread)) {
-            marks.last = share ? marks.last : chunk_last(qbdt->trace, step->number);
-            if ((marks.failed |= !(share = visits_get(visits, step))))
+        if (unlikely(!segment || segment->thread != step->thread)) {
+            marks.last = segment ? marks.last : chunk_last(execution->trace, step->number);
+            if ((marks.failed |= !(segment = visits_get(visits, step))))
                 break;
         }
-        struct pen pen = COUNTING_PEN;
-        pen_step(&pen, qbdt->trace, step);
-        share->body_bytes += pen.at;
-        share->last = step->number;
-        if (step->entered | step->outgoing | (step->number == share->first))
-            mark_step(&marks, replay, step, step->number == share->first);
+        struct line_writer writer = COUNTING_WRITER;
+        line_put_step(&writer, execution->trace, step);
+        segment->body_bytes += writer.at;
+        segment->last = step->number;
+        if (step->entered | step->outgoing | (step->number == segment->first))
+            mark_step(&marks, replay, step, step->number == segment->first);
     }
     mark_returns(&marks, replay);
     for (size_t i = 0; i < marks.list.count && !marks.failed; i++) {
         const struct mark *mark = &marks.list.items[i];
         struct text event = { .counting = true };
-        put_mark(qbdt, replay, mark, &event);
+        put_mark(execution, replay, mark, &event);
         const uint64_t *place = map_find(&visits->places, replay_call(replay, mark->call)->thread);
         visits->list.items[*place - 1]->body_bytes += event.length;
     }
@@ -236,46 +238,48 @@ static int compare_marks(const void *a, const void *b)
 /* The events of instructions and accesses, and where those of each instruction start. */
 struct steps {
     struct text events;
-    uint32_t *starts; /* by number from the share's first, up to one past its last */
+    uint32_t *starts; /* by number from the segment's first, up to one past its last */
 };
 
-static void merge(const struct qbdt *qbdt, const struct replay *replay, const struct share *share,
-                  const struct steps *steps, struct marks *marks, struct text *out)
+static void merge(const struct execution *execution, const struct replay *replay,
+                  const struct segment *segment, const struct steps *steps, struct marks *marks,
+                  struct text *out)
 {
     size_t done = 0;
     array_sort(&marks->list, compare_marks);
     for (size_t i = 0; i < marks->list.count; i++) {
         const struct mark *mark = &marks->list.items[i];
-        size_t next = steps->starts[mark->number - share->first + (mark->phase != PHASE_ENTRY)];
+        size_t next = steps->starts[mark->number - segment->first + (mark->phase != PHASE_ENTRY)];
         text_bytes(out, steps->events.data + done, next - done);
         done = next;
-        put_mark(qbdt, replay, mark, out);
+        put_mark(execution, replay, mark, out);
     }
     text_bytes(out, steps->events.data + done, steps->events.length - done);
 }
 
-void ctf_export_write(const struct qbdt *qbdt, struct replay *replay, const struct share *share,
-                      struct text *out)
+void ctf_export_write(const struct execution *execution, struct replay *replay,
+                      const struct segment *segment, struct text *out)
 {
-    struct marks marks = { .last = chunk_last(qbdt->trace, share->first) };
-    struct steps steps = { .starts = calloc(share->last - share->first + 2, sizeof *steps.starts) };
-    text_reserve(&steps.events, share->body_bytes + 2 * PEN_SLACK + STEP_EVENT_MAX);
+    struct marks marks = { .last = chunk_last(execution->trace, segment->first) };
+    struct steps steps = { .starts =
+                               calloc(segment->last - segment->first + 2, sizeof *steps.starts) };
+    text_reserve(&steps.events, segment->body_bytes + 2 * WRITER_SLACK + STEP_EVENT_MAX);
     for (const struct step *step; steps.starts && (step = machine_step(replay));) {
-        if (step->thread == share->thread) {
-            struct pen pen =
-                pen_take(&steps.events, (1 + 2 * (size_t)step->access_count) * STEP_EVENT_MAX);
-            pen_step(&pen, qbdt->trace, step);
-            pen_return(&steps.events, &pen);
-            if (step->entered | step->outgoing | (step->number == share->first))
-                mark_step(&marks, replay, step, step->number == share->first);
+        if (step->thread == segment->thread) {
+            struct line_writer writer = line_writer_begin(
+                &steps.events, (1 + 2 * (size_t)step->access_count) * STEP_EVENT_MAX);
+            line_put_step(&writer, execution->trace, step);
+            line_writer_end(&steps.events, &writer);
+            if (step->entered | step->outgoing | (step->number == segment->first))
+                mark_step(&marks, replay, step, step->number == segment->first);
         }
-        if (step->number - share->first <= share->last - share->first)
-            steps.starts[step->number - share->first + 1] = (uint32_t)steps.events.length;
+        if (step->number - segment->first <= segment->last - segment->first)
+            steps.starts[step->number - segment->first + 1] = (uint32_t)steps.events.length;
     }
     mark_returns(&marks, replay);
     out->failed |= !steps.starts || steps.events.failed || marks.failed;
     if (!out->failed)
-        merge(qbdt, replay, share, &steps, &marks, out);
+        merge(execution, replay, segment, &steps, &marks, out);
     array_free(&marks.list);
     text_free(&steps.events);
     free(steps.starts);

@@ -9,7 +9,8 @@
 /* The `event` blocks of the metadata. */
 void ctf_export_declare(struct text *out);
 
-/* The `measure` and `write` of a struct share_format whose visits are bare shares. */
-bool ctf_export_measure(const struct qbdt *qbdt, struct replay *replay, struct visits *visits);
-void ctf_export_write(const struct qbdt *qbdt, struct replay *replay, const struct share *share,
-                      struct text *out);
+/* The `measure` and `write` of a struct segment_format whose visits are bare segments. */
+bool ctf_export_measure(const struct execution *execution, struct replay *replay,
+                        struct visits *visits);
+void ctf_export_write(const struct execution *execution, struct replay *replay,
+                      const struct segment *segment, struct text *out);

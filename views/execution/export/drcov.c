@@ -20,7 +20,7 @@ static void put_block(struct coverage *coverage)
         text_bytes(&coverage->entries, entry, sizeof entry);
 }
 
-/* Instructions come by address. Those that overlap, as rewritten code does, share a block. */
+/* Instructions come by address. Those that overlap, as rewritten code does, segment a block. */
 static void cover(struct coverage *coverage, uint64_t offset, unsigned size, bool runs_on)
 {
     bool joins = offset < coverage->end || (offset == coverage->end && coverage->is_open);
@@ -34,19 +34,19 @@ static void cover(struct coverage *coverage, uint64_t offset, unsigned size, boo
 
 static bool write_coverage(const struct node *node, struct text *out, struct task *task)
 {
-    const struct trace *trace = qbdt_of(node)->trace;
+    const struct trace *trace = execution_of(node)->trace;
     uint64_t base = trace->header.module_base;
     size_t count;
-    const struct code_row *rows = disassembly_rows(qbdt_of(node), ALL_FUNCTIONS, &count, task);
+    const struct code_row *rows = disassembly_rows(execution_of(node), ALL_FUNCTIONS, &count, task);
     if (!rows)
         return false;
     struct coverage coverage = { 0 };
     for (const struct code_row *row = rows; row < rows + count; row++) {
-        const struct spot *spot = &trace->code.spots.items[row->spot];
-        unsigned size = trace->code.insns.items[row->spot].size;
-        if (row->spot && row->runs && spot->pc >= base && spot->pc - base <= UINT32_MAX)
-            cover(&coverage, spot->pc - base, size ? size : trace->layout.code_unit,
-                  spot->flow == FLOW_NEXT || spot->flow == FLOW_UNKNOWN);
+        const struct site *site = trace_site(trace, row->site);
+        unsigned size = trace_insn(trace, row->site)->size;
+        if (row->site && row->runs && site->pc >= base && site->pc - base <= UINT32_MAX)
+            cover(&coverage, site->pc - base, size ? size : trace->layout.code_unit,
+                  site->flow == FLOW_NEXT || site->flow == FLOW_UNKNOWN);
     }
     put_block(&coverage);
     text_format(out,

@@ -4,21 +4,21 @@
 #include "views/execution/execution.h"
 
 struct scan {
-    struct shares *shares;
-    const struct share_format *format;
-    const struct qbdt *qbdt;
+    struct segments *segments;
+    const struct segment_format *format;
+    const struct execution *execution;
     struct visits *slots;
-    struct share **latest; /* visits, by thread */
+    struct segment **latest; /* visits, by thread */
 };
 
-struct share *visits_get(struct visits *visits, const struct step *step)
+struct segment *visits_get(struct visits *visits, const struct step *step)
 {
     uint64_t *place = map_add(&visits->places, step->thread);
     if (!place)
         return NULL;
     if (*place)
         return visits->list.items[*place - 1];
-    struct share *visit = calloc(1, visits->size);
+    struct segment *visit = calloc(1, visits->size);
     if (!visit || !array_append(&visits->list, &visit, 1)) {
         free(visit);
         return NULL;
@@ -29,14 +29,14 @@ struct share *visits_get(struct visits *visits, const struct step *step)
     return visit;
 }
 
-static void drop_visit(const struct share_format *format, struct share *visit)
+static void drop_visit(const struct segment_format *format, struct segment *visit)
 {
     if (visit && format->release)
         format->release(visit);
     free(visit);
 }
 
-static void drop_visits(const struct share_format *format, struct visits *visits)
+static void drop_visits(const struct segment_format *format, struct visits *visits)
 {
     for (size_t i = 0; i < visits->list.count; i++)
         drop_visit(format, visits->list.items[i]);
@@ -47,11 +47,11 @@ static void drop_visits(const struct share_format *format, struct visits *visits
 static bool measure_chunk(void *context, size_t chunk, unsigned slot, struct error *error)
 {
     struct scan *scan = context;
-    struct replay *replay = replay_open(scan->qbdt->trace, chunk, error);
+    struct replay *replay = replay_open(scan->execution->trace, chunk, error);
     if (!replay)
         return false;
     scan->slots[slot].size = scan->format->visit_size;
-    bool measured = scan->format->measure(scan->qbdt, replay, &scan->slots[slot]);
+    bool measured = scan->format->measure(scan->execution, replay, &scan->slots[slot]);
     return replay_close(replay, error) && (measured || fail_memory(error));
 }
 
@@ -60,16 +60,16 @@ static bool join_chunk(void *context, size_t chunk, unsigned slot, bool *done, s
     (void)chunk, (void)done;
     struct scan *scan = context;
     struct visits *visits = &scan->slots[slot];
-    struct text *leads = &scan->shares->leads;
-    if (!array_reserve(&scan->shares->list, visits->list.count))
+    struct text *leads = &scan->segments->leads;
+    if (!array_reserve(&scan->segments->list, visits->list.count))
         return fail_memory(&task->error);
     for (size_t i = 0; i < visits->list.count; i++) {
-        struct share *visit = visits->list.items[i], **latest = &scan->latest[visit->thread];
+        struct segment *visit = visits->list.items[i], **latest = &scan->latest[visit->thread];
         visit->lead_offset = leads->length;
         if (scan->format->join)
-            scan->format->join(scan->qbdt, visit, *latest, leads);
+            scan->format->join(scan->execution, visit, *latest, leads);
         visit->lead_bytes = (uint32_t)(leads->length - visit->lead_offset);
-        scan->shares->list.items[scan->shares->list.count++] = *visit;
+        scan->segments->list.items[scan->segments->list.count++] = *visit;
         visits->list.items[i] = *latest;
         *latest = visit;
     }
@@ -77,39 +77,39 @@ static bool join_chunk(void *context, size_t chunk, unsigned slot, bool *done, s
     return task_continue(task);
 }
 
-static int compare_shares(const void *a, const void *b)
+static int compare_segments(const void *a, const void *b)
 {
-    const struct share *first = a, *second = b;
+    const struct segment *first = a, *second = b;
     return first->thread != second->thread ? ORDER(first->thread, second->thread)
                                            : ORDER(first->first, second->first);
 }
 
 static bool finish_threads(const struct scan *scan, struct error *error)
 {
-    struct shares *shares = scan->shares;
-    size_t *starts = array_add(&shares->starts, scan->qbdt->trace->threads.count + 1);
+    struct segments *segments = scan->segments;
+    size_t *starts = array_add(&segments->starts, scan->execution->trace->threads.count + 1);
     if (!starts)
         return fail_memory(error);
-    array_sort(&shares->list, compare_shares);
-    for (size_t thread = 0, at = 0; thread + 1 < shares->starts.count; starts[++thread] = at) {
-        while (at < shares->list.count && shares->list.items[at].thread == thread)
+    array_sort(&segments->list, compare_segments);
+    for (size_t thread = 0, at = 0; thread + 1 < segments->starts.count; starts[++thread] = at) {
+        while (at < segments->list.count && segments->list.items[at].thread == thread)
             at++;
         if (scan->format->finish && at > starts[thread])
-            scan->format->finish(scan->qbdt, &shares->list.items[starts[thread]],
-                                 at - starts[thread], &shares->leads);
+            scan->format->finish(scan->execution, &segments->list.items[starts[thread]],
+                                 at - starts[thread], &segments->leads);
     }
-    shares->format = scan->format;
-    return !shares->leads.failed || fail_memory(error);
+    segments->format = scan->format;
+    return !segments->leads.failed || fail_memory(error);
 }
 
 static bool scan_trace(void *context, struct task *task)
 {
     struct scan *scan = context;
-    const struct trace *trace = scan->qbdt->trace;
+    const struct trace *trace = scan->execution->trace;
     const struct pipeline pipeline = { measure_chunk, join_chunk, scan };
-    unsigned threads = scan->qbdt->threads, slot_count = pipeline_slots(threads);
+    unsigned threads = scan->execution->threads, slot_count = pipeline_slots(threads);
     scan->slots = calloc(slot_count, sizeof *scan->slots);
-    scan->latest = calloc(trace->threads.count, sizeof(struct share *));
+    scan->latest = calloc(trace->threads.count, sizeof(struct segment *));
     bool scanned = scan->slots && scan->latest
                        ? pipeline_run(&pipeline, threads, trace->chunks.count, task) &&
                              finish_threads(scan, &task->error)
@@ -121,59 +121,61 @@ static bool scan_trace(void *context, struct task *task)
     free(scan->slots);
     free(scan->latest);
     if (!scanned)
-        shares_free(scan->shares);
+        segments_free(scan->segments);
     return scanned;
 }
 
-const struct share *shares_get(struct shares *shares, const struct share_format *format,
-                               const struct qbdt *qbdt, uint32_t thread, size_t *count,
-                               struct task *task)
+const struct segment *segments_get(struct segments *segments, const struct segment_format *format,
+                                   const struct execution *execution, uint32_t thread,
+                                   size_t *count, struct task *task)
 {
-    struct scan scan = { .shares = shares, .format = format, .qbdt = qbdt };
-    if (!once_run(&shares->once, scan_trace, &scan, task))
+    struct scan scan = { .segments = segments, .format = format, .execution = execution };
+    if (!once_run(&segments->once, scan_trace, &scan, task))
         return NULL;
-    size_t first = shares->starts.items[thread];
-    *count = shares->starts.items[thread + 1] - first;
-    return &shares->list.items[first];
+    size_t first = segments->starts.items[thread];
+    *count = segments->starts.items[thread + 1] - first;
+    return &segments->list.items[first];
 }
 
-/* The log's chunks are the thread's shares, and its key is the first of them. */
-static bool write_share(const struct log *log, size_t index, struct span span, struct text *out,
-                        struct error *error)
+/* The log's chunks are the thread's segments, and its key is the first of them. */
+static bool write_segment(const struct log *log, size_t index, struct span span, struct text *out,
+                          struct error *error)
 {
     (void)span;
-    const struct qbdt *qbdt = log->trace;
-    const struct shares *shares = log->context;
-    const struct share *share = &shares->list.items[log->key + index];
+    const struct execution *execution = log->trace;
+    const struct segments *segments = log->context;
+    const struct segment *segment = &segments->list.items[log->key + index];
     if (out->counting) {
-        out->length += share->lead_bytes + share->body_bytes;
+        out->length += segment->lead_bytes + segment->body_bytes;
         return true;
     }
     struct replay *replay =
-        replay_open(qbdt->trace, trace_chunk_of(qbdt->trace, share->first), error);
+        replay_open(execution->trace, trace_chunk_of(execution->trace, segment->first), error);
     if (!replay)
         return false;
-    text_bytes(out, shares->leads.data + share->lead_offset, share->lead_bytes);
-    shares->format->write(qbdt, replay, share, out);
+    text_bytes(out, segments->leads.data + segment->lead_offset, segment->lead_bytes);
+    segments->format->write(execution, replay, segment, out);
     return replay_close(replay, error);
 }
 
-bool shares_open(struct shares *shares, const struct share_format *format, const struct qbdt *qbdt,
-                 uint32_t thread, struct log *log, struct task *task)
+bool segments_open(struct segments *segments, const struct segment_format *format,
+                   const struct execution *execution, uint32_t thread, struct log *log,
+                   struct task *task)
 {
-    const struct share *first = shares_get(shares, format, qbdt, thread, &log->chunk_count, task);
+    const struct segment *first =
+        segments_get(segments, format, execution, thread, &log->chunk_count, task);
     if (!first)
         return false;
-    log->write = write_share;
-    log->trace = qbdt;
-    log->context = shares;
-    log->key = first - shares->list.items;
+    log->write = write_segment;
+    log->trace = execution;
+    log->context = segments;
+    log->key = first - segments->list.items;
     return true;
 }
 
-void shares_free(struct shares *shares)
+void segments_free(struct segments *segments)
 {
-    array_free(&shares->list);
-    array_free(&shares->starts);
-    text_free(&shares->leads);
+    array_free(&segments->list);
+    array_free(&segments->starts);
+    text_free(&segments->leads);
 }

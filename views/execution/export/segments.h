@@ -1,6 +1,6 @@
 /*
- * The exports that have a file for each thread. Such a file is a row of shares, each what the
- * thread ran in one chunk. What a share cannot work out from its own chunk, such as a packet's
+ * The exports that have a file for each thread. Such a file is a row of segments, each what the
+ * thread ran in one chunk. What a segment cannot work out from its own chunk, such as a packet's
  * header, is its lead: bytes that one scan of the whole trace makes, and that go before it.
  *
  * Constant once scanned, and then any thread may read it.
@@ -12,58 +12,62 @@
 #include "decoder/trace/replay.h"
 #include "views/core/view.h"
 
-struct qbdt;
+struct execution;
 
-struct share {
+struct segment {
     uint64_t first, last; /* instructions */
     uint64_t body_bytes;
     uint64_t lead_offset; /* in `leads` */
     uint32_t lead_bytes, thread;
 };
 
-struct shares {
+struct segments {
     struct once once;
-    const struct share_format *format;
-    ARRAY(struct share) list; /* by thread, then in order */
-    ARRAY(size_t) starts;     /* where each thread's begin in `list`, and then its length */
+    const struct segment_format *format;
+    ARRAY(struct segment) list; /* by thread, then in order */
+    ARRAY(size_t) starts;       /* where each thread's begin in `list`, and then its length */
     struct text leads;
 };
 
-/* One chunk's shares while they are measured, each at the start of a struct of the format's own. */
+/* One chunk's segments while they are measured, each at the start of a struct of the format's own.
+ */
 struct visits {
-    ARRAY(struct share *) list;
+    ARRAY(struct segment *) list;
     struct map places; /* 1 more than where in `list`, by thread */
     size_t size;
 };
 
-struct share_format {
+struct segment_format {
     size_t visit_size;
-    /* Sets `last` and `body_bytes` of each thread's share. False if memory ran out. */
-    bool (*measure)(const struct qbdt *qbdt, struct replay *replay, struct visits *visits);
+    /* Sets `last` and `body_bytes` of each thread's segment. False if memory ran out. */
+    bool (*measure)(const struct execution *execution, struct replay *replay,
+                    struct visits *visits);
     /* Optional. Sees each visit in order, with its thread's one before or NULL. */
-    void (*join)(const struct qbdt *qbdt, struct share *visit, struct share *previous,
+    void (*join)(const struct execution *execution, struct segment *visit, struct segment *previous,
                  struct text *leads);
     /* Optional. Frees what a visit points at. */
-    void (*release)(struct share *visit);
-    /* Optional. Sees all of one thread's shares, after the scan. */
-    void (*finish)(const struct qbdt *qbdt, struct share *shares, size_t count, struct text *leads);
-    /* Writes a share's body from a new replay of its chunk. */
-    void (*write)(const struct qbdt *qbdt, struct replay *replay, const struct share *share,
-                  struct text *out);
+    void (*release)(struct segment *visit);
+    /* Optional. Sees all of one thread's segments, after the scan. */
+    void (*finish)(const struct execution *execution, struct segment *segments, size_t count,
+                   struct text *leads);
+    /* Writes a segment's body from a new replay of its chunk. */
+    void (*write)(const struct execution *execution, struct replay *replay,
+                  const struct segment *segment, struct text *out);
 };
 
 /*
  * The visit of the step's thread, zeroed but for `thread` and `first` if new. NULL for no memory.
  */
-struct share *visits_get(struct visits *visits, const struct step *step);
+struct segment *visits_get(struct visits *visits, const struct step *step);
 
-/* One thread's shares, scanning the trace first if need be. NULL on failure. */
-const struct share *shares_get(struct shares *shares, const struct share_format *format,
-                               const struct qbdt *qbdt, uint32_t thread, size_t *count,
-                               struct task *task);
+/* One thread's segments, scanning the trace first if need be. NULL on failure. */
+const struct segment *segments_get(struct segments *segments, const struct segment_format *format,
+                                   const struct execution *execution, uint32_t thread,
+                                   size_t *count, struct task *task);
 
 /* Describes the log that is one thread's file. */
-bool shares_open(struct shares *shares, const struct share_format *format, const struct qbdt *qbdt,
-                 uint32_t thread, struct log *log, struct task *task);
+bool segments_open(struct segments *segments, const struct segment_format *format,
+                   const struct execution *execution, uint32_t thread, struct log *log,
+                   struct task *task);
 
-void shares_free(struct shares *shares);
+void segments_free(struct segments *segments);

@@ -1,6 +1,6 @@
 /*
  * export/tenet/TID.trace. A line is the difference between the thread's state at its instruction
- * and at the one before, so a share's first line needs the chunk before it, and is its lead.
+ * and at the one before, so a segment's first line needs the chunk before it, and is its lead.
  */
 #include "decoder/abi/effects/effects.h"
 #include "decoder/arch/address.h"
@@ -15,9 +15,9 @@
 enum {
     MOST_REGISTERS = 32, /* Tenet's are the slots up to the stack pointer, on both architectures */
     KEY_SIZE = 8,
-    STATE_MAX = (MOST_REGISTERS + 1) * (KEY_SIZE + PEN_HEX_MAX),
+    STATE_MAX = (MOST_REGISTERS + 1) * (KEY_SIZE + HEX_MAX),
     MOST_BYTES = 512, /* of one item, which bounds the text of a chunk */
-    ACCESS_MAX = KEY_SIZE + PEN_HEX_MAX + 2 * MOST_BYTES,
+    ACCESS_MAX = KEY_SIZE + HEX_MAX + 2 * MOST_BYTES,
 };
 
 /* "x0=" for each slot, and then for the pc. */
@@ -40,7 +40,7 @@ struct told {
 };
 
 struct visit {
-    struct share share;
+    struct segment segment;
     struct state opening;
     struct told told;
 };
@@ -85,36 +85,37 @@ ALWAYS_INLINE uint64_t advance(const struct keys *keys, struct told *told, const
     return changed & all;
 }
 
-ALWAYS_INLINE void pen_line(struct pen *pen, const struct keys *keys, const struct state *state,
-                            uint64_t changed, const struct text *accesses)
+ALWAYS_INLINE void line_put_line(struct line_writer *writer, const struct keys *keys,
+                                 const struct state *state, uint64_t changed,
+                                 const struct text *accesses)
 {
     for (; changed; changed &= changed - 1) {
         unsigned slot = __builtin_ctzll(changed);
-        pen_padded(pen, keys->texts[slot], keys->lengths[slot], KEY_SIZE);
-        pen_hex(pen, state->known >> slot & 1 ? state->general[slot] : UNKNOWN_VALUE);
-        pen_char(pen, ',');
+        line_put_padded(writer, keys->texts[slot], keys->lengths[slot], KEY_SIZE);
+        line_put_hex(writer, state->known >> slot & 1 ? state->general[slot] : UNKNOWN_VALUE);
+        line_put_char(writer, ',');
     }
-    pen_padded(pen, keys->texts[keys->register_count], keys->lengths[keys->register_count],
-               KEY_SIZE);
-    pen_hex(pen, state->pc);
+    line_put_padded(writer, keys->texts[keys->register_count], keys->lengths[keys->register_count],
+                    KEY_SIZE);
+    line_put_hex(writer, state->pc);
     if (accesses->length)
-        pen_bytes(pen, accesses->data, accesses->length);
-    pen_char(pen, '\n');
+        line_put_bytes(writer, accesses->data, accesses->length);
+    line_put_char(writer, '\n');
 }
 
 ALWAYS_INLINE void put_line(struct text *out, const struct keys *keys, const struct told *told,
                             uint64_t changed)
 {
-    struct pen pen = pen_take(out, STATE_MAX + told->accesses.length);
-    pen_line(&pen, keys, &told->state, changed, &told->accesses);
-    pen_return(out, &pen);
+    struct line_writer writer = line_writer_begin(out, STATE_MAX + told->accesses.length);
+    line_put_line(&writer, keys, &told->state, changed, &told->accesses);
+    line_writer_end(out, &writer);
 }
 
-ALWAYS_INLINE void pen_item_start(struct pen *pen, bool is_read, uint64_t address)
+ALWAYS_INLINE void line_put_item_start(struct line_writer *writer, bool is_read, uint64_t address)
 {
-    pen_bytes(pen, is_read ? ",mr=" : ",mw=", 4);
-    pen_hex(pen, address);
-    pen_char(pen, ':');
+    line_put_bytes(writer, is_read ? ",mr=" : ",mw=", 4);
+    line_put_hex(writer, address);
+    line_put_char(writer, ':');
 }
 
 /* A read of unknown bytes tells nothing, but a write of them must replace what Tenet holds. */
@@ -126,15 +127,15 @@ ALWAYS_INLINE void put_accesses(struct text *out, const struct trace *trace,
         if (!step_access(trace, step, i, direction, &access) || !access.size ||
             (!access.value_known && direction == DIRECTION_READ))
             continue;
-        struct pen pen = pen_take(out, ACCESS_MAX);
-        pen_item_start(&pen, direction == DIRECTION_READ, access.address);
-        size_t end = pen.at + 2 * min_u64(access.size, MOST_BYTES);
-        for (unsigned half = 0; pen.at < end; half ^= 1)
-            pen_digits(&pen,
-                       access.value_known ? __builtin_bswap64(access.value[half]) : UNKNOWN_VALUE,
-                       16);
-        pen.at = end;
-        pen_return(out, &pen);
+        struct line_writer writer = line_writer_begin(out, ACCESS_MAX);
+        line_put_item_start(&writer, direction == DIRECTION_READ, access.address);
+        size_t end = writer.at + 2 * min_u64(access.size, MOST_BYTES);
+        for (unsigned half = 0; writer.at < end; half ^= 1)
+            line_put_digits(
+                &writer, access.value_known ? __builtin_bswap64(access.value[half]) : UNKNOWN_VALUE,
+                16);
+        writer.at = end;
+        line_writer_end(out, &writer);
     }
 }
 
@@ -159,16 +160,16 @@ static void put_effect(struct text *out, uint64_t address, const struct effect *
     size += is_read && effect->ends_in_nul && size + 1 == effect->size;
     if (!size || effect->is_context)
         return;
-    struct pen pen = pen_take(out, ACCESS_MAX);
-    pen_item_start(&pen, is_read, address);
+    struct line_writer writer = line_writer_begin(out, ACCESS_MAX);
+    line_put_item_start(&writer, is_read, address);
     for (size_t i = 0; i < min_u64(size, MOST_BYTES); i++)
-        pen_digits(&pen,
-                   i < effect->byte_count                         ? effect->bytes[i]
-                   : effect->ends_in_nul && i + 1 == effect->size ? 0
-                   : effect->kind == EFFECT_FILL                  ? effect->fill
-                                                                  : UNKNOWN_VALUE,
-                   2);
-    pen_return(out, &pen);
+        line_put_digits(&writer,
+                        i < effect->byte_count                         ? effect->bytes[i]
+                        : effect->ends_in_nul && i + 1 == effect->size ? 0
+                        : effect->kind == EFFECT_FILL                  ? effect->fill
+                                                                       : UNKNOWN_VALUE,
+                        2);
+    line_writer_end(out, &writer);
 }
 
 static void put_effects(struct text *out, const struct trace *trace, const struct replay *replay,
@@ -187,7 +188,7 @@ ALWAYS_INLINE void tell(const struct trace *trace, const struct keys *keys, stru
                         const struct replay *replay, const struct step *step, struct text *out)
 {
     uint64_t changed = advance(keys, told, step->before->general, step->before->known);
-    told->state.pc = step->spot ? trace->code.spots.items[step->spot].pc : UNKNOWN_VALUE;
+    told->state.pc = step->site ? trace_site(trace, step->site)->pc : UNKNOWN_VALUE;
     if (out)
         put_line(out, keys, told, changed);
     told->suspects = step->listed;
@@ -200,57 +201,57 @@ ALWAYS_INLINE void tell(const struct trace *trace, const struct keys *keys, stru
         put_effects(&told->accesses, trace, replay, replay_call(replay, step->outgoing));
 }
 
-static bool measure(const struct qbdt *qbdt, struct replay *replay, struct visits *visits)
+static bool measure(const struct execution *execution, struct replay *replay, struct visits *visits)
 {
-    const struct keys keys = keys_of(qbdt->trace->arch);
+    const struct keys keys = keys_of(execution->trace->arch);
     struct visit *visit = NULL;
     for (const struct step *step; (step = machine_step(replay));) {
-        if (unlikely(!visit || visit->share.thread != step->thread) &&
+        if (unlikely(!visit || visit->segment.thread != step->thread) &&
             !(visit = (struct visit *)visits_get(visits, step)))
             return false;
         struct text line = { .counting = true };
-        tell(qbdt->trace, &keys, &visit->told, replay, step, &line);
+        tell(execution->trace, &keys, &visit->told, replay, step, &line);
         if (unlikely(visit->told.accesses.failed))
             return false;
-        if (unlikely(step->number == visit->share.first))
+        if (unlikely(step->number == visit->segment.first))
             visit->opening = visit->told.state;
         else
-            visit->share.body_bytes += line.length;
-        visit->share.last = step->number;
+            visit->segment.body_bytes += line.length;
+        visit->segment.last = step->number;
     }
     return true;
 }
 
-static void join(const struct qbdt *qbdt, struct share *share, struct share *previous,
-                 struct text *leads)
+static void join(const struct execution *execution, struct segment *segment,
+                 struct segment *previous, struct text *leads)
 {
-    const struct keys keys = keys_of(qbdt->trace->arch);
-    const struct state *opening = &((struct visit *)share)->opening;
+    const struct keys keys = keys_of(execution->trace->arch);
+    const struct state *opening = &((struct visit *)segment)->opening;
     struct told told = previous ? ((struct visit *)previous)->told : (struct told){ 0 };
     uint64_t changed = advance(&keys, &told, opening->general, opening->known);
     told.state.pc = opening->pc;
     put_line(leads, &keys, &told, previous ? changed : BIT(keys.register_count) - 1);
 }
 
-static void release(struct share *share)
+static void release(struct segment *segment)
 {
-    text_free(&((struct visit *)share)->told.accesses);
+    text_free(&((struct visit *)segment)->told.accesses);
 }
 
-static void write_body(const struct qbdt *qbdt, struct replay *replay, const struct share *share,
-                       struct text *out)
+static void write_body(const struct execution *execution, struct replay *replay,
+                       const struct segment *segment, struct text *out)
 {
-    const struct keys keys = keys_of(qbdt->trace->arch);
+    const struct keys keys = keys_of(execution->trace->arch);
     struct told told = { 0 };
-    for (const struct step *step; (step = machine_step(replay)) && step->number <= share->last;)
-        if (step->thread == share->thread)
-            tell(qbdt->trace, &keys, &told, replay, step,
-                 step->number == share->first ? NULL : out);
+    for (const struct step *step; (step = machine_step(replay)) && step->number <= segment->last;)
+        if (step->thread == segment->thread)
+            tell(execution->trace, &keys, &told, replay, step,
+                 step->number == segment->first ? NULL : out);
     out->failed |= told.accesses.failed;
     text_free(&told.accesses);
 }
 
-static const struct share_format tenet_format = {
+static const struct segment_format tenet_format = {
     .visit_size = sizeof(struct visit),
     .measure = measure,
     .join = join,
@@ -262,8 +263,9 @@ static const struct thread_naming naming = { "", ".trace", NODE_FILE };
 
 static bool open_file(const struct node *node, struct log *log, struct task *task)
 {
-    struct qbdt *qbdt = qbdt_of(node);
-    return shares_open(&qbdt->tenet_shares, &tenet_format, qbdt, node_thread(node), log, task);
+    struct execution *execution = execution_of(node);
+    return segments_open(&execution->tenet_segments, &tenet_format, execution, node_thread(node),
+                         log, task);
 }
 
 static const struct view tenet_file = { NODE_FILE, .exists = thread_exists, .open = open_file };

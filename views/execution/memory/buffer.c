@@ -43,36 +43,36 @@ bool buffer_check(const struct trace *trace, const struct buffer_name *name, str
                       BUFFER_MAX);
 }
 
-static bool register_at(const struct qbdt *qbdt, const char *name, struct moment moment,
+static bool register_at(const struct execution *execution, const char *name, struct moment moment,
                         uint64_t *value, struct error *error)
 {
-    const struct trace *trace = qbdt->trace;
+    const struct trace *trace = execution->trace;
     if (!moment_settle(&moment, trace_length(trace)))
         return fail_missing(error, "past the end: the trace has %" PRIu64 " instructions",
                             trace_length(trace));
     const struct step *step;
-    struct replay *replay = qbdt_replay_at(qbdt, moment.number, &step, error);
+    struct replay *replay = execution_replay_at(execution, moment.number, &step, error);
     if (!replay)
         return false;
     unsigned slot = pointer_slot(trace->arch, name);
     const struct registers *registers = moment.after ? step->after : step->before;
     bool is_pc = slot == trace->arch->pc;
-    bool known = is_pc ? step->spot != NO_SPOT : registers_know(registers, slot);
-    *value = is_pc ? trace->code.spots.items[step->spot].pc : registers->general[slot];
+    bool known = is_pc ? step->site != NO_SITE : registers_know(registers, slot);
+    *value = is_pc ? trace_site(trace, step->site)->pc : registers->general[slot];
     return replay_close(replay, error) &&
            (known || fail_missing(error, "the trace does not tell %s at instruction %" PRIu64, name,
                                   moment.number));
 }
 
-bool buffer_settle(const struct qbdt *qbdt, const struct buffer_name *name, struct moment moment,
-                   struct buffer *buffer, struct error *error)
+bool buffer_settle(const struct execution *execution, const struct buffer_name *name,
+                   struct moment moment, struct buffer *buffer, struct error *error)
 {
-    const struct trace *trace = qbdt->trace;
+    const struct trace *trace = execution->trace;
     uint64_t address = name->address;
     if (!buffer_check(trace, name, error))
         return false;
     if (name->base == BUFFER_REGISTER &&
-        !register_at(qbdt, name->register_name, moment, &address, error))
+        !register_at(execution, name->register_name, moment, &address, error))
         return false;
     if (name->base == BUFFER_STATIC && header_slide_is_sound(&trace->header) &&
         __builtin_add_overflow(address, trace->header.module_slide, &address))

@@ -34,5 +34,5 @@ bool buffer_check(const struct trace *trace, const struct buffer_name *name, str
  * Checks it and finds where it lies at `moment`, which need not be settled and only matters to a
  * register: that costs the replay of one chunk. Fails with fail_missing() if its value is unknown.
  */
-bool buffer_settle(const struct qbdt *qbdt, const struct buffer_name *name, struct moment moment,
-                   struct buffer *buffer, struct error *error);
+bool buffer_settle(const struct execution *execution, const struct buffer_name *name,
+                   struct moment moment, struct buffer *buffer, struct error *error);

@@ -38,14 +38,14 @@ static void put_bytes(struct text *out, struct sources *sources, uint64_t addres
 static bool write_bytes(const struct node *node, struct text *out, struct sources *sources,
                         struct task *task)
 {
-    const struct qbdt *qbdt = qbdt_of(node);
-    struct memory memory = memory_of(qbdt);
+    const struct execution *execution = execution_of(node);
+    struct memory memory = memory_of(execution);
     struct moment moment = node_question(node)->moment;
     struct buffer_name name;
     struct buffer buffer;
     buffer_parse(word_of(node_question(node)->word), &name);
-    moment_settle(&moment, trace_length(qbdt->trace));
-    if (!buffer_settle(qbdt, &name, moment, &buffer, &task->error))
+    moment_settle(&moment, trace_length(execution->trace));
+    if (!buffer_settle(execution, &name, moment, &buffer, &task->error))
         return false;
     struct recalled *bytes = calloc(min_u64(buffer.size, RECALL_MOST), sizeof *bytes);
     bool sound = bytes || fail_memory(&task->error);
@@ -62,7 +62,7 @@ static bool write_bytes(const struct node *node, struct text *out, struct source
 
 static bool write_dump(const struct node *node, struct text *out, struct task *task)
 {
-    struct sources sources = { .trace = qbdt_of(node)->trace };
+    struct sources sources = { .trace = execution_of(node)->trace };
     bool sound = write_bytes(node, out, &sources, task);
     sources_finish(&sources);
     if (sources.lines.failed)
@@ -78,5 +78,6 @@ static bool write_raw(const struct node *node, struct text *out, struct task *ta
     return write_bytes(node, out, NULL, task);
 }
 
-const struct view dump_file = { NODE_FILE, .exists = qbdt_moment_exists, .write = write_dump };
-const struct view raw_dump_file = { NODE_FILE, .exists = qbdt_moment_exists, .write = write_raw };
+const struct view dump_file = { NODE_FILE, .exists = execution_moment_exists, .write = write_dump };
+const struct view raw_dump_file = { NODE_FILE, .exists = execution_moment_exists,
+                                    .write = write_raw };

@@ -27,9 +27,9 @@ void memory_findings_close(struct memory_findings *findings)
 
 static bool find_regions(void *context, struct task *task)
 {
-    struct qbdt *qbdt = context;
-    struct memory memory = memory_of(qbdt);
-    return regions_find(&memory, &qbdt->memory->regions, task);
+    struct execution *execution = context;
+    struct memory memory = memory_of(execution);
+    return regions_find(&memory, &execution->memory->regions, task);
 }
 
 static void write_region(const struct rows *rows, size_t index, struct text *out)
@@ -51,11 +51,11 @@ static void write_region(const struct rows *rows, size_t index, struct text *out
 
 static bool open_regions(const struct node *node, struct log *log, struct task *task)
 {
-    struct qbdt *qbdt = qbdt_of(node);
-    if (!once_run(&qbdt->memory->regions_once, find_regions, qbdt, task))
+    struct execution *execution = execution_of(node);
+    if (!once_run(&execution->memory->regions_once, find_regions, execution, task))
         return false;
-    const regions *found = &qbdt->memory->regions;
-    return rows_open(log, (struct rows){ write_region, qbdt, found->items, 0, found->count },
+    const regions *found = &execution->memory->regions;
+    return rows_open(log, (struct rows){ write_region, execution, found->items, 0, found->count },
                      SHORT_ROWS, &task->error);
 }
 
@@ -63,9 +63,9 @@ const struct view regions_file = { NODE_FILE, .open = open_regions };
 
 static bool find_strings(void *context, struct task *task)
 {
-    struct qbdt *qbdt = context;
-    struct memory memory = memory_of(qbdt);
-    return strings_find(&memory, &qbdt->memory->strings, task);
+    struct execution *execution = context;
+    struct memory memory = memory_of(execution);
+    return strings_find(&memory, &execution->memory->strings, task);
 }
 
 static bool write_strings(const struct log *log, size_t chunk, struct span span, struct text *out,
@@ -91,10 +91,10 @@ static bool write_strings(const struct log *log, size_t chunk, struct span span,
 
 static bool open_strings(const struct node *node, struct log *log, struct task *task)
 {
-    struct qbdt *qbdt = qbdt_of(node);
-    qbdt_log(node, log, write_strings, 0);
-    log->context = &qbdt->memory->strings;
-    return once_run(&qbdt->memory->strings_once, find_strings, qbdt, task);
+    struct execution *execution = execution_of(node);
+    execution_log(node, log, write_strings, 0);
+    log->context = &execution->memory->strings;
+    return once_run(&execution->memory->strings_once, find_strings, execution, task);
 }
 
 const struct view strings_file = { NODE_FILE, .open = open_strings, .cuts = true };

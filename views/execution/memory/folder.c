@@ -16,7 +16,7 @@ static bool buffer_exists(const struct node *node, struct error *error)
 {
     struct buffer_name name;
     buffer_parse(word_of(node_question(node)->word), &name);
-    return buffer_check(qbdt_of(node)->trace, &name, error);
+    return buffer_check(execution_of(node)->trace, &name, error);
 }
 
 static const struct view *resolve_moment(const char *name, struct question *question)

@@ -7,7 +7,7 @@
 enum { MOST_SHOWN = 32 /* bytes of a call's range */ };
 
 struct writing {
-    const struct qbdt *qbdt;
+    const struct execution *execution;
     const struct buffer *buffer;
     struct span span;
     struct text *out;
@@ -33,7 +33,7 @@ static void write_call(const struct writing *writing, const struct touch *touch)
     text_char(out, ' ');
     text_value_column(out, values, count);
     text_put(out, " # ");
-    call_write(writing->qbdt, touch->replay, replay_call(touch->replay, touch->step->outgoing),
+    call_write(writing->execution, touch->replay, replay_call(touch->replay, touch->step->outgoing),
                out);
     text_char(out, '\n');
 }
@@ -49,21 +49,21 @@ static void visit(void *context, const struct touch *touch)
     if (range->extent == EXTENT_STRING && direction == DIRECTION_READ &&
         range->address + range->byte_count < writing->buffer->address)
         return;
-    struct pen pen = pen_take(writing->out, ACCESS_LINE_MAX);
-    pen_step_place(&pen, writing->qbdt, touch->step, &writing->numbering);
-    pen_bytes(&pen, direction == DIRECTION_READ ? "R " : "W ", 2);
+    struct line_writer writer = line_writer_begin(writing->out, ACCESS_LINE_MAX);
+    line_put_step_place(&writer, writing->execution, touch->step, &writing->numbering);
+    line_put_bytes(&writer, direction == DIRECTION_READ ? "R " : "W ", 2);
     if (touch->access)
-        pen_access_rest(&pen, writing->qbdt->trace, touch->access, direction);
-    pen_return(writing->out, &pen);
+        line_put_access_rest(&writer, writing->execution->trace, touch->access, direction);
+    line_writer_end(writing->out, &writer);
     if (!touch->access)
         write_call(writing, touch);
 }
 
 static bool may_have(const struct log *log, size_t chunk)
 {
-    const struct qbdt *qbdt = log->trace;
+    const struct execution *execution = log->trace;
     const struct buffer *buffer = log->context;
-    return footprint_meets(&qbdt->census.footprints.items[chunk], buffer->address,
+    return footprint_meets(&execution->log_sizes.footprints.items[chunk], buffer->address,
                            buffer->address + (buffer->size - 1));
 }
 
@@ -71,7 +71,7 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
                         struct error *error)
 {
     struct writing writing = { log->trace, log->context, span, .out = out };
-    struct memory memory = memory_of(writing.qbdt);
+    struct memory memory = memory_of(writing.execution);
     struct visitor visitor = { writing.buffer->address,
                                writing.buffer->address + (writing.buffer->size - 1), visit,
                                &writing };
@@ -84,12 +84,13 @@ static bool open_history(const struct node *node, struct log *log, struct task *
 {
     struct buffer_name name;
     buffer_parse(word_of(node_question(node)->word), &name);
-    qbdt_log(node, log, write_chunk, 0);
+    execution_log(node, log, write_chunk, 0);
     log->may_have = may_have;
     log->close = log_free_context;
     if (!(log->context = malloc(sizeof(struct buffer))))
         return fail_memory(&task->error);
-    return buffer_settle(qbdt_of(node), &name, (struct moment){ 0 }, log->context, &task->error);
+    return buffer_settle(execution_of(node), &name, (struct moment){ 0 }, log->context,
+                         &task->error);
 }
 
 const struct view buffer_history_file = { NODE_FILE, .open = open_history, .cuts = true };

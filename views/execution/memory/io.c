@@ -25,32 +25,32 @@ static void put_buffer(struct text *out, const struct arch *arch, const struct i
     text_char(out, '\n');
 }
 
-static bool find_call(const struct qbdt *qbdt, struct moment moment, struct call *call,
+static bool find_call(const struct execution *execution, struct moment moment, struct call *call,
                       struct error *error)
 {
     const struct step *step;
-    moment_settle(&moment, trace_length(qbdt->trace));
-    struct replay *replay = qbdt_replay_at(qbdt, moment.number, &step, error);
+    moment_settle(&moment, trace_length(execution->trace));
+    struct replay *replay = execution_replay_at(execution, moment.number, &step, error);
     if (!replay)
         return false;
     uint32_t id = step->call;
     replay_complete(replay, id);
     *call = *replay_call(replay, id);
-    call->last = min_u64(max_u64(call->last, moment.number), trace_length(qbdt->trace) - 1);
+    call->last = min_u64(max_u64(call->last, moment.number), trace_length(execution->trace) - 1);
     return replay_close(replay, error);
 }
 
 static bool write_io(const struct node *node, struct text *out, struct task *task)
 {
-    const struct qbdt *qbdt = qbdt_of(node);
-    struct memory memory = memory_of(qbdt);
+    const struct execution *execution = execution_of(node);
+    struct memory memory = memory_of(execution);
     struct call call;
     struct io io = { 0 };
-    bool sound =
-        find_call(qbdt, node_question(node)->moment, &call, &task->error) &&
-        io_find(&memory, &call, qbdt->names.list.items[call.function].argument_count, &io, task);
+    bool sound = find_call(execution, node_question(node)->moment, &call, &task->error) &&
+                 io_find(&memory, &call, execution->names.list.items[call.function].argument_count,
+                         &io, task);
     for (size_t i = 0; sound && i < io.buffers.count; i++)
-        put_buffer(out, qbdt->trace->arch, &io, &io.buffers.items[i]);
+        put_buffer(out, execution->trace->arch, &io, &io.buffers.items[i]);
     io_free(&io);
     return sound;
 }
@@ -61,7 +61,7 @@ static const struct entry call_entries[] = { { "io.txt", &io_file, NULL, 0 }, { 
 
 static const struct view call_folder = {
     NODE_FOLDER,
-    .exists = qbdt_moment_exists,
+    .exists = execution_moment_exists,
     .entries = call_entries,
     .help =
         "io.txt is about the innermost call running at this instruction, with its callees: the\n"

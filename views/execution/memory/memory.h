@@ -22,9 +22,10 @@ void memory_findings_close(struct memory_findings *findings);
 /* The `resolve` of calls/: a moment names the call that runs then. */
 const struct view *call_resolve(const char *name, struct question *question);
 
-static inline struct memory memory_of(const struct qbdt *qbdt)
+static inline struct memory memory_of(const struct execution *execution)
 {
-    return (struct memory){ qbdt->trace, qbdt->census.footprints.items, qbdt->threads };
+    return (struct memory){ execution->trace, execution->log_sizes.footprints.items,
+                            execution->threads };
 }
 
 /* Values are bytes, or negative where not known. */

@@ -47,10 +47,10 @@ static void close_search(struct log *log)
 static bool open_search(const struct node *node, struct log *log, struct task *task)
 {
     const struct question *question = node_question(node);
-    struct memory memory = memory_of(qbdt_of(node));
+    struct memory memory = memory_of(execution_of(node));
     uint8_t pattern[PATTERN_MOST];
     size_t size = parse_pattern(question->word, (enum spelling)question->key, pattern);
-    qbdt_log(node, log, write_chunk, size);
+    execution_log(node, log, write_chunk, size);
     if (!(log->context = calloc(1, sizeof(sightings))))
         return fail_memory(&task->error);
     log->close = close_search;

@@ -18,13 +18,13 @@ static bool has_same_cause(const struct sources *sources, uint64_t address,
                            const struct recalled *byte)
 {
     const struct recalled *last = &sources->last, *first = &sources->first;
-    const struct spot *spots = sources->trace->code.spots.items;
+    const struct site *sites = sources->trace->code.sites.items;
     if (byte->cause != last->cause || byte->is_unconfirmed != last->is_unconfirmed ||
         byte->name != last->name ||
         byte->source != (first->source ? first->source + (address - sources->address) : 0))
         return false;
     uint64_t apart = max_u64(byte->number, last->number) - min_u64(byte->number, last->number);
-    return byte->spot == last->spot || (spots[byte->spot].owner == spots[last->spot].owner &&
+    return byte->site == last->site || (sites[byte->site].owner == sites[last->site].owner &&
                                         (apart <= NEAR || byte->cause >= CAUSE_READ));
 }
 
@@ -37,10 +37,10 @@ static void put_place(struct sources *sources)
         text_decimal(out, sources->numbers.last);
     }
     text_char(out, ' ');
-    text_spot_address(out, sources->trace, sources->lowest_spot);
-    if (sources->highest_spot != sources->lowest_spot) {
+    text_site_address(out, sources->trace, sources->lowest_site);
+    if (sources->highest_site != sources->lowest_site) {
         text_char(out, '-');
-        text_spot_address(out, sources->trace, sources->highest_spot);
+        text_site_address(out, sources->trace, sources->highest_site);
     }
 }
 
@@ -71,7 +71,7 @@ void sources_finish(struct sources *sources)
 
 void sources_add(struct sources *sources, uint64_t address, const struct recalled *byte)
 {
-    const struct spot *spots = sources->trace->code.spots.items;
+    const struct site *sites = sources->trace->code.sites.items;
     if (byte->cause == CAUSE_NONE)
         return;
     if (!sources->size || !has_same_cause(sources, address, byte)) {
@@ -79,14 +79,14 @@ void sources_add(struct sources *sources, uint64_t address, const struct recalle
         sources->address = address;
         sources->first = *byte;
         sources->numbers = (struct span){ byte->number, byte->number };
-        sources->lowest_spot = sources->highest_spot = byte->spot;
+        sources->lowest_site = sources->highest_site = byte->site;
     }
     sources->size = address - sources->address + 1;
     sources->last = *byte;
     sources->numbers.first = min_u64(sources->numbers.first, byte->number);
     sources->numbers.last = max_u64(sources->numbers.last, byte->number);
-    if (spots[byte->spot].pc < spots[sources->lowest_spot].pc)
-        sources->lowest_spot = byte->spot;
-    if (spots[byte->spot].pc > spots[sources->highest_spot].pc)
-        sources->highest_spot = byte->spot;
+    if (sites[byte->site].pc < sites[sources->lowest_site].pc)
+        sources->lowest_site = byte->site;
+    if (sites[byte->site].pc > sites[sources->highest_site].pc)
+        sources->highest_site = byte->site;
 }

@@ -13,7 +13,7 @@ struct sources {
     uint64_t address, size;
     struct recalled first, last;
     struct span numbers;
-    uint32_t lowest_spot, highest_spot;
+    uint32_t lowest_site, highest_site;
 };
 
 /* Takes the bytes in the order of their addresses. */

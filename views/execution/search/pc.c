@@ -2,19 +2,19 @@
 #include "views/execution/line.h"
 #include "views/execution/search/search.h"
 
-/* Each dash stops one short of the span's last instruction, since a step always follows it. */
+/* Each fast path stops one short of the span's last instruction, since a step always follows it. */
 static void write_runs(const struct log *log, struct replay *replay, struct span span,
                        struct text *out)
 {
     const uint64_t pc = log->key;
-    while (replay->number <= span.last && dash_prepare(replay)) {
-        struct dash dash = dash_begin(replay, span.last, false);
-        while (likely(dash.stride->pc != pc) && dash_run(&dash) && dash_advance(&dash))
+    while (replay->number <= span.last && fast_path_prepare(replay)) {
+        struct fast_path fast = fast_path_begin(replay, span.last, false);
+        while (likely(fast.hot->pc != pc) && fast_path_run(&fast) && fast_path_advance(&fast))
             continue;
-        if (!dash_end(&dash))
+        if (!fast_path_end(&fast))
             continue;
         const struct step *step = machine_step(replay);
-        if (replay->strides[step->spot].pc == pc && step->spot && step->number >= span.first)
+        if (replay->hot_sites[step->site].pc == pc && step->site && step->number >= span.first)
             line_write(log->trace, replay, step, out);
     }
 }
@@ -22,42 +22,43 @@ static void write_runs(const struct log *log, struct replay *replay, struct span
 static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
                         struct error *error)
 {
-    struct replay *replay = replay_open(((const struct qbdt *)log->trace)->trace, chunk, error);
+    struct replay *replay =
+        replay_open(((const struct execution *)log->trace)->trace, chunk, error);
     if (!replay)
         return false;
     write_runs(log, replay, span, out);
     return replay_close(replay, error);
 }
 
-/* The newest spot at the address, or NO_SPOT if no instruction there ever ran. */
-static uint32_t spot_that_ran(const struct code *code, uint64_t pc)
+/* The newest site at the address, or NO_SITE if no instruction there ever ran. */
+static uint32_t site_that_ran(const struct code *code, uint64_t pc)
 {
     uint32_t newest = code_find(code, pc, NEVER);
-    for (uint32_t id = newest; id; id = code->spots.items[id].older)
-        if (code->spots.items[id].runs)
+    for (uint32_t id = newest; id; id = code->sites.items[id].older)
+        if (code->sites.items[id].runs)
             return newest;
-    return NO_SPOT;
+    return NO_SITE;
 }
 
-static uint32_t spot_meant(const struct trace *trace, uint64_t address)
+static uint32_t site_meant(const struct trace *trace, uint64_t address)
 {
     uint64_t pcs[2];
-    uint32_t spot = NO_SPOT;
-    for (size_t i = 0, count = trace_pcs_of(trace, address, pcs); i < count && !spot; i++)
-        spot = spot_that_ran(&trace->code, pcs[i]);
-    return spot;
+    uint32_t site = NO_SITE;
+    for (size_t i = 0, count = trace_pcs_of(trace, address, pcs); i < count && !site; i++)
+        site = site_that_ran(&trace->code, pcs[i]);
+    return site;
 }
 
 /* The functions that the address ran in. False if memory ran out. */
-static bool find_hosts(const struct qbdt *qbdt, uint32_t newest, struct map *hosts)
+static bool find_hosts(const struct execution *execution, uint32_t newest, struct map *hosts)
 {
-    const struct spot *spots = qbdt->trace->code.spots.items;
-    for (uint32_t id = newest; id; id = spots[id].older)
-        if (spots[id].runs && !map_add(hosts, spots[id].owner))
+    const struct site *sites = execution->trace->code.sites.items;
+    for (uint32_t id = newest; id; id = sites[id].older)
+        if (sites[id].runs && !map_add(hosts, sites[id].owner))
             return false;
-    for (size_t i = 0; newest && i < qbdt->census.guests.count; i++) {
-        const struct guest *guest = &qbdt->census.guests.items[i];
-        if (guest->spot && spots[guest->spot].pc == spots[newest].pc &&
+    for (size_t i = 0; newest && i < execution->log_sizes.guests.count; i++) {
+        const struct guest *guest = &execution->log_sizes.guests.items[i];
+        if (guest->site && sites[guest->site].pc == sites[newest].pc &&
             !map_add(hosts, guest->function))
             return false;
     }
@@ -65,16 +66,16 @@ static bool find_hosts(const struct qbdt *qbdt, uint32_t newest, struct map *hos
 }
 
 /* For each chunk, whether the address may have run in it. NULL if memory ran out. */
-static bool *find_chunks(const struct qbdt *qbdt, uint32_t newest)
+static bool *find_chunks(const struct execution *execution, uint32_t newest)
 {
     struct map hosts = { 0 };
-    bool *wanted = find_hosts(qbdt, newest, &hosts)
-                       ? calloc(qbdt->trace->chunks.count + 1, sizeof *wanted)
+    bool *wanted = find_hosts(execution, newest, &hosts)
+                       ? calloc(execution->trace->chunks.count + 1, sizeof *wanted)
                        : NULL;
     struct map_slot host;
     for (size_t cursor = 0; wanted && map_next(&hosts, &cursor, &host);) {
-        size_t key = census_function_key((uint32_t)host.key, LOG_TRACE);
-        for (struct table_cursor at = { .table = tables_get(&qbdt->census.tables, key) };
+        size_t key = log_sizes_function_key((uint32_t)host.key, LOG_TRACE);
+        for (struct table_cursor at = { .table = tables_get(&execution->log_sizes.tables, key) };
              table_next(&at);)
             wanted[at.chunk] = true;
     }
@@ -89,13 +90,13 @@ static bool may_have(const struct log *log, size_t chunk)
 
 static bool open_search(const struct node *node, struct log *log, struct task *task)
 {
-    const struct qbdt *qbdt = qbdt_of(node);
-    uint32_t spot = spot_meant(qbdt->trace, node_question(node)->key);
-    qbdt_log(node, log, write_chunk, qbdt->trace->code.spots.items[spot].pc);
+    const struct execution *execution = execution_of(node);
+    uint32_t site = site_meant(execution->trace, node_question(node)->key);
+    execution_log(node, log, write_chunk, trace_site(execution->trace, site)->pc);
     log->is_sparse = true;
     log->may_have = may_have;
     log->close = log_free_context;
-    log->context = find_chunks(qbdt, spot);
+    log->context = find_chunks(execution, site);
     return log->context || fail_memory(&task->error);
 }
 

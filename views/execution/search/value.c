@@ -53,7 +53,7 @@ static bool register_shows(const struct trace *trace, const struct registers *re
 
 static bool registers_show(const struct trace *trace, const struct step *step, struct number number)
 {
-    const struct insn *insn = &trace->code.insns.items[step->spot];
+    const struct insn *insn = trace_insn(trace, step->site);
     for (unsigned i = 0; i < insn->read_count; i++)
         if (register_shows(trace, step->before, insn->reads[i].slot, insn->reads[i].part, number))
             return true;
@@ -102,8 +102,8 @@ ALWAYS_INLINE bool shown_is(struct shown shown, const uint64_t *values, uint64_t
 }
 
 /* The usual number of registers is compared whether they are there or not: that needs no branch. */
-ALWAYS_INLINE bool plain_step_shows(const struct form *form, const struct plain_step *step,
-                                    struct number number)
+ALWAYS_INLINE bool plain_step_shows(const struct line_template *template,
+                                    const struct plain_step *step, struct number number)
 {
     for (unsigned i = 0; i < step->access_count; i++) {
         struct access access = plain_access(step, i);
@@ -111,50 +111,52 @@ ALWAYS_INLINE bool plain_step_shows(const struct form *form, const struct plain_
             return true;
     }
     bool found = false;
-    for (unsigned i = 0; i < USUAL_READS || unlikely(i < form->read_count); i++)
-        found = shown_is(form->reads[i], step->before, number.low) || found;
-    for (unsigned i = 0; i < USUAL_WRITES || unlikely(i < form->write_count); i++)
-        found = shown_is(form->writes[i], step->after, number.low) || found;
+    for (unsigned i = 0; i < USUAL_READS || unlikely(i < template->read_count); i++)
+        found = shown_is(template->reads[i], step->before, number.low) || found;
+    for (unsigned i = 0; i < USUAL_WRITES || unlikely(i < template->write_count); i++)
+        found = shown_is(template->writes[i], step->after, number.low) || found;
     return unlikely(found) && !number.high;
 }
 
-/* Each dash stops one short of the span's last instruction, since a step always follows it. */
-static void write_matches(const struct qbdt *qbdt, struct replay *replay, struct number number,
-                          struct span span, struct text *out)
+/* Each fast path stops one short of the span's last instruction, since a step always follows it. */
+static void write_matches(const struct execution *execution, struct replay *replay,
+                          struct number number, struct span span, struct text *out)
 {
     struct numbering numbering = { 0 };
-    const struct form *forms = qbdt->forms.list.items;
-    while (replay->number <= span.last && dash_prepare(replay)) {
-        struct dash dash = dash_begin(replay, span.last, true);
-        for (const struct form *form = &forms[dash.step.spot];
-             likely(form->is_plain) && dash_run(&dash); form = &forms[dash.step.spot]) {
-            if (plain_step_shows(form, &dash.step, number) && dash.step.number >= span.first)
-                line_write_plain(&qbdt->forms, form, &dash.step, &numbering, out, out->counting);
-            if (!dash_advance(&dash))
+    const struct line_template *templates = execution->templates.list.items;
+    while (replay->number <= span.last && fast_path_prepare(replay)) {
+        struct fast_path fast = fast_path_begin(replay, span.last, true);
+        for (const struct line_template *template = &templates[fast.step.site];
+             likely(template->is_plain) && fast_path_run(&fast);
+             template = &templates[fast.step.site]) {
+            if (plain_step_shows(template, &fast.step, number) && fast.step.number >= span.first)
+                line_write_plain(&execution->templates, template, &fast.step, &numbering, out,
+                                 out->counting);
+            if (!fast_path_advance(&fast))
                 break;
         }
-        if (!dash_end(&dash))
+        if (!fast_path_end(&fast))
             continue;
         const struct step *step = machine_step(replay);
-        if (step->number >= span.first && step_shows(qbdt->trace, step, number))
-            line_write(qbdt, replay, step, out);
+        if (step->number >= span.first && step_shows(execution->trace, step, number))
+            line_write(execution, replay, step, out);
     }
 }
 
 static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
                         struct error *error)
 {
-    const struct qbdt *qbdt = log->trace;
-    struct replay *replay = replay_open(qbdt->trace, chunk, error);
+    const struct execution *execution = log->trace;
+    struct replay *replay = replay_open(execution->trace, chunk, error);
     if (!replay)
         return false;
-    write_matches(qbdt, replay, *(const struct number *)log->context, span, out);
+    write_matches(execution, replay, *(const struct number *)log->context, span, out);
     return replay_close(replay, error);
 }
 
 static bool open_search(const struct node *node, struct log *log, struct task *task)
 {
-    qbdt_log(node, log, write_chunk, 0);
+    execution_log(node, log, write_chunk, 0);
     log->is_sparse = true;
     log->close = log_free_context;
     if (!(log->context = malloc(sizeof(struct number))))

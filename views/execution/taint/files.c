@@ -5,8 +5,8 @@
 #include "views/execution/line.h"
 #include "views/execution/taint/slices.h"
 
-typedef void marks_writer(const struct qbdt *qbdt, struct replay *replay, const struct marks *marks,
-                          struct span span, struct text *out);
+typedef void marks_writer(const struct execution *execution, struct replay *replay,
+                          const struct marks *marks, struct span span, struct text *out);
 
 static const struct slice *slice_of(const struct log *log)
 {
@@ -16,34 +16,34 @@ static const struct slice *slice_of(const struct log *log)
 static bool write_marked(const struct log *log, size_t chunk, struct span span, marks_writer *write,
                          struct text *out, struct error *error)
 {
-    const struct qbdt *qbdt = log->trace;
+    const struct execution *execution = log->trace;
     struct marks marks;
-    struct replay *replay = slice_marks(slice_of(log), qbdt->trace, chunk, &marks, error)
-                                ? replay_open(qbdt->trace, chunk, error)
+    struct replay *replay = slice_marks(slice_of(log), execution->trace, chunk, &marks, error)
+                                ? replay_open(execution->trace, chunk, error)
                                 : NULL;
     if (replay)
-        write(qbdt, replay, &marks, span, out);
+        write(execution, replay, &marks, span, out);
     free(marks.bits);
     return replay && replay_close(replay, error) && (!out->failed || fail_memory(error));
 }
 
-ALWAYS_INLINE void write_lines(const struct qbdt *qbdt, struct replay *replay,
+ALWAYS_INLINE void write_lines(const struct execution *execution, struct replay *replay,
                                const struct marks *marks, struct span span, struct text *out,
                                bool counting)
 {
     struct numbering numbering = { 0 };
     for (const struct step *step; (step = machine_step(replay)) && step->number <= span.last;)
         if (step->number >= span.first && marks_have(marks, MARK_INSTRUCTION, step->number))
-            line_write_inline(qbdt, replay, step, &numbering, out, counting);
+            line_write_inline(execution, replay, step, &numbering, out, counting);
 }
 
-static void write_instructions(const struct qbdt *qbdt, struct replay *replay,
+static void write_instructions(const struct execution *execution, struct replay *replay,
                                const struct marks *marks, struct span span, struct text *out)
 {
     if (out->counting)
-        write_lines(qbdt, replay, marks, span, out, true);
+        write_lines(execution, replay, marks, span, out, true);
     else
-        write_lines(qbdt, replay, marks, span, out, false);
+        write_lines(execution, replay, marks, span, out, false);
 }
 
 bool taint_write_instructions(const struct log *log, size_t chunk, struct span span,
@@ -53,8 +53,8 @@ bool taint_write_instructions(const struct log *log, size_t chunk, struct span s
 }
 
 /* A line says how its call ends, so the whole chunk is replayed before any is written. */
-static void write_calls(const struct qbdt *qbdt, struct replay *replay, const struct marks *marks,
-                        struct span span, struct text *out)
+static void write_calls(const struct execution *execution, struct replay *replay,
+                        const struct marks *marks, struct span span, struct text *out)
 {
     ARRAY(uint32_t) ids = { 0 };
     for (const struct step *step; (step = replay_next(replay));) {
@@ -66,7 +66,7 @@ static void write_calls(const struct qbdt *qbdt, struct replay *replay, const st
             out->failed |= !array_append(&ids, &step->outgoing, 1);
     }
     for (size_t i = 0; i < ids.count; i++)
-        call_write_tree_line(qbdt, replay, replay_call(replay, ids.items[i]), out);
+        call_write_tree_line(execution, replay, replay_call(replay, ids.items[i]), out);
     array_free(&ids);
 }
 
@@ -76,9 +76,9 @@ bool taint_write_calls(const struct log *log, size_t chunk, struct span span, st
     return write_marked(log, chunk, span, write_calls, out, error);
 }
 
-static void put_place(const struct qbdt *qbdt, const struct end *end, struct text *out)
+static void put_place(const struct execution *execution, const struct end *end, struct text *out)
 {
-    const struct arch *arch = qbdt->trace->arch;
+    const struct arch *arch = execution->trace->arch;
     if (end->place == PLACE_MEMORY) {
         text_hex(out, end->address);
         text_char(out, '+');
@@ -86,14 +86,14 @@ static void put_place(const struct qbdt *qbdt, const struct end *end, struct tex
         return;
     }
     text_put(out, arch_register_name(arch, place_slot(arch, end->place), PART_64));
-    if (end->reason == END_LIVE && qbdt->thread_count > 1) {
+    if (end->reason == END_LIVE && execution->thread_count > 1) {
         text_put(out, " thread ");
-        text_thread(out, qbdt->trace, end->thread);
+        text_thread(out, execution->trace, end->thread);
     }
 }
 
-static void put_end(const struct qbdt *qbdt, const struct replay *replay, const struct end *end,
-                    struct text *out)
+static void put_end(const struct execution *execution, const struct replay *replay,
+                    const struct end *end, struct text *out)
 {
     static const char *const reasons[] = {
         [END_CONSTANT] = " constant ",       [END_INPUT] = " input ", [END_OUTSIDE] = " outside ",
@@ -101,11 +101,11 @@ static void put_end(const struct qbdt *qbdt, const struct replay *replay, const 
     };
     text_decimal(out, end->number);
     text_put(out, reasons[end->reason]);
-    put_place(qbdt, end, out);
+    put_place(execution, end, out);
     if (end->blame != BLAME_NONE)
         text_char(out, ' ');
     if (end->call)
-        call_write_name(qbdt, replay, replay_call(replay, end->call), out);
+        call_write_name(execution, replay, replay_call(replay, end->call), out);
     if (end->blame == BLAME_GUESS || end->blame == BLAME_UNSEEN)
         text_char(out, '?');
     text_char(out, '\n');
@@ -114,7 +114,7 @@ static void put_end(const struct qbdt *qbdt, const struct replay *replay, const 
 bool taint_write_ends(const struct log *log, size_t chunk, struct span span, struct text *out,
                       struct error *error)
 {
-    const struct qbdt *qbdt = log->trace;
+    const struct execution *execution = log->trace;
     struct ends ends = { 0 };
     struct replay *replay = NULL;
     bool sound = slice_ends(slice_of(log), chunk, &ends, error);
@@ -123,13 +123,13 @@ bool taint_write_ends(const struct log *log, size_t chunk, struct span span, str
         if (!span_holds(span, end->number))
             continue;
         if (end->call && !replay) {
-            if (!(sound = (replay = replay_open(qbdt->trace, chunk, error))))
+            if (!(sound = (replay = replay_open(execution->trace, chunk, error))))
                 break;
             replay_skip_to(replay, NEVER);
             if (replay->failed)
                 break;
         }
-        put_end(qbdt, replay, end, out);
+        put_end(execution, replay, end, out);
     }
     array_free(&ends.list);
     return (!replay || replay_close(replay, error)) && sound;

@@ -33,21 +33,21 @@ static bool what_exists(const struct node *node, struct error *error)
 {
     struct result what;
     struct buffer_name buffer;
-    return parse_what(qbdt_of(node)->trace, node_name(node), &what, &buffer, error);
+    return parse_what(execution_of(node)->trace, node_name(node), &what, &buffer, error);
 }
 
 static bool read_question(const struct node *file, struct taint_question *question,
                           struct error *error)
 {
-    const struct qbdt *qbdt = qbdt_of(file);
+    const struct execution *execution = execution_of(file);
     const struct node *folder = node_parent(file);
     struct moment moment = node_question(file)->moment;
     struct buffer_name name;
     struct buffer buffer = { 0 };
-    moment_settle(&moment, trace_length(qbdt->trace));
-    if (!parse_what(qbdt->trace, node_name(folder), &question->what, &name, error) ||
+    moment_settle(&moment, trace_length(execution->trace));
+    if (!parse_what(execution->trace, node_name(folder), &question->what, &name, error) ||
         (question->what.place == PLACE_MEMORY &&
-         !buffer_settle(qbdt, &name, moment, &buffer, error)))
+         !buffer_settle(execution, &name, moment, &buffer, error)))
         return false;
     question->number = moment.number;
     question->after = moment.after;
@@ -71,15 +71,15 @@ static size_t reach_of(const struct trace *trace, bool forward, unsigned kind, s
 static bool may_have(const struct log *log, size_t chunk)
 {
     const struct slice *slice = &((const struct shared_slice *)log->context)->slice;
-    const struct qbdt *qbdt = log->trace;
+    const struct execution *execution = log->trace;
     return log->key == OF_ENDS    ? slice_has_ends(slice, chunk)
-           : log->key == OF_CALLS ? slice_may_have_calls(slice, qbdt->trace, chunk)
+           : log->key == OF_CALLS ? slice_may_have_calls(slice, execution->trace, chunk)
                                   : slice_has_instructions(slice, chunk);
 }
 
 static void close_file(struct log *log)
 {
-    slices_put(((const struct qbdt *)log->trace)->slices, log->context);
+    slices_put(((const struct execution *)log->trace)->slices, log->context);
 }
 
 static bool open_file(const struct node *node, struct log *log, struct task *task)
@@ -87,15 +87,15 @@ static bool open_file(const struct node *node, struct log *log, struct task *tas
     static chunk_writer *const writers[] = { [OF_INSTRUCTIONS] = taint_write_instructions,
                                              [OF_CALLS] = taint_write_calls,
                                              [OF_ENDS] = taint_write_ends };
-    struct qbdt *qbdt = qbdt_of(node);
+    struct execution *execution = execution_of(node);
     unsigned kind = node_question(node)->key & KIND_MASK;
-    struct slice_need need = { qbdt->trace, qbdt->threads, .ends = kind == OF_ENDS };
+    struct slice_need need = { execution->trace, execution->threads, .ends = kind == OF_ENDS };
     if (!read_question(node, &need.question, &task->error))
         return false;
-    need.reach = reach_of(qbdt->trace, need.question.forward, kind, log->span);
-    if (!(log->context = slices_get(qbdt->slices, &need, task)))
+    need.reach = reach_of(execution->trace, need.question.forward, kind, log->span);
+    if (!(log->context = slices_get(execution->slices, &need, task)))
         return false;
-    qbdt_log(node, log, writers[kind], kind);
+    execution_log(node, log, writers[kind], kind);
     log->may_have = may_have;
     log->close = close_file;
     return true;
@@ -144,8 +144,8 @@ static const struct view *resolve_what(const char *name, struct question *questi
     return is_register(name) || buffer_parse(word_of(name), &buffer) ? &slice_folder : NULL;
 }
 
-static const struct view moment_folder = { NODE_FOLDER, .exists = qbdt_moment_exists, .help = help,
-                                           .resolve = resolve_what };
+static const struct view moment_folder = { NODE_FOLDER, .exists = execution_moment_exists,
+                                           .help = help, .resolve = resolve_what };
 
 static const struct view *resolve_moment(const char *name, struct question *question)
 {

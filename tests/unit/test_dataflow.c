@@ -109,7 +109,7 @@ static const struct example x86_64_examples[] = {
     { "660f38dcc1", "v0", 4, "v0:0-15 v1:0-15" }, /* aesenc xmm0, xmm1 */
 };
 
-static void decode(const struct arch *arch, const char *code, struct moves *moves)
+static void decode(const struct arch *arch, const char *code, struct dataflow *moves)
 {
     struct error error;
     struct disassembler *disassembler = disassembler_open(arch, &error);
@@ -121,7 +121,7 @@ static void decode(const struct arch *arch, const char *code, struct moves *move
     struct insn insn;
     char text[INSN_TEXT_MAX];
     insn_decode(disassembler, bytes, size, 0x1000, &insn, text);
-    moves_of(arch, &insn, text, moves);
+    dataflow_of(arch, &insn, text, moves);
     disassembler_close(disassembler);
 }
 
@@ -140,7 +140,7 @@ static void put_bytes(struct text *out, uint64_t bytes)
     }
 }
 
-static void put_sources(struct text *out, const struct arch *arch, const struct moves *moves,
+static void put_sources(struct text *out, const struct arch *arch, const struct dataflow *moves,
                         struct result to, bool addresses)
 {
     for (unsigned place = 0; place <= PLACE_MEMORY; place++) {
@@ -163,7 +163,7 @@ static void check(enum arch_id id, const struct example *examples, size_t count)
 {
     const struct arch *arch = arch_find(id);
     for (const struct example *example = examples; example < examples + count; example++) {
-        struct moves moves;
+        struct dataflow moves;
         struct result to = { .place = PLACE_MEMORY };
         struct text found = { 0 };
         bool is_written = false;
