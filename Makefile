@@ -13,10 +13,13 @@ ZSH_COMPLETIONS ?= share/zsh/site-functions
 flags = $(if $(shell $(PKG_CONFIG) --exists $1 && echo found),$(shell $(PKG_CONFIG) $3 $1),\
 	$(error $1 is missing: install $2 (Debian, Ubuntu) or its equivalent, or run scripts/setup))
 libraries = $(call flags,fuse3,libfuse3-dev,$1) $(call flags,libzstd,libzstd-dev,$1) \
-	$(call flags,capstone,libcapstone-dev,$1)
+	$(call flags,capstone,libcapstone-dev,$1) $(call flags,libxxhash,libxxhash-dev,$1) \
+	$(call flags,liblzma,liblzma-dev,$1) $(call flags,json-c,libjson-c-dev,$1) \
+	$(call flags,libpcre2-8,libpcre2-dev,$1)
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := \
 	$(patsubst -I%,-isystem %,$(call libraries,--cflags)))$(LIBRARY_CFLAGS)
-LIBRARY_LIBS = $(eval LIBRARY_LIBS := $(call libraries,--libs))$(LIBRARY_LIBS)
+# The C++ library is there for its demangler.
+LIBRARY_LIBS = $(eval LIBRARY_LIBS := $(call libraries,--libs) -lstdc++ -lm)$(LIBRARY_LIBS)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
@@ -26,7 +29,8 @@ SOURCE_FLAGS = -std=c11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 COMPILE = $(CC) $(SOURCE_FLAGS) -pthread $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZER_FLAGS) $(CFLAGS) -Wl,--build-id $(LDFLAGS)
 
-sources = $(sort $(shell find $1 -name '*.c' 2>/dev/null))
+# The Valgrind tool is a program of its own, with its own rules.
+sources = $(sort $(shell find $1 -name '*.c' -not -path '*/valgrind/*' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$1))
 
 CORE := $(BUILD)/libqbdtfs.a
@@ -55,7 +59,8 @@ $(CORE) $(TEST_SUPPORT):
 define link_test
 @mkdir -p $(@D)
 @echo "  LD $@"
-@$(LINK) $(TEST_LDFLAGS) $1 -o $@ $^ $(LIBRARY_LIBS) $(call flags,cmocka,libcmocka-dev,--libs)
+@$(LINK) $(TEST_LDFLAGS) $1 -o $@ $^ $(LIBRARY_LIBS) $(call flags,cmocka,libcmocka-dev,--libs) \
+	$(call flags,unicorn,libunicorn-dev,--libs)
 endef
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(TEST_SUPPORT) $(CORE)
@@ -103,6 +108,8 @@ uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/qbdtfs"
 	@for pair in $(INSTALLED_DATA); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; done
 	rm -rf "$(DESTDIR)$(PREFIX)/share/doc/qbdtfs"
+
+-include decoder/record/valgrind/build.mk
 
 source-flags:
 	@echo $(SOURCE_FLAGS)
