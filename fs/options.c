@@ -82,6 +82,18 @@ static bool set_value(struct tree_options *tree, const char *name, const char *v
         *(!strcmp(name, "image") ? &tree->image : &tree->symbols) = value;
         return *value || fail(error, "-o %s= takes a file", name);
     }
+    if (!strcmp(name, "compare")) {
+        tree->compare = value;
+        return *value || fail(error, "-o compare= takes a trace");
+    }
+    if (!strcmp(name, "format")) {
+        tree->log_format = value;
+        return *value || fail(error, "-o format= takes the name of a log's format");
+    }
+    if (!strcmp(name, "slide")) {
+        tree->has_slide = parse_address(word_of(value), &tree->slide);
+        return tree->has_slide || fail(error, "-o slide= takes a hex number, not '%s'", value);
+    }
     if (!strcmp(name, "addresses")) {
         tree->runtime_addresses = !strcmp(value, "runtime");
         return tree->runtime_addresses || !strcmp(value, "static") ||
@@ -112,6 +124,8 @@ static bool set_option(struct command *command, char *option, struct error *erro
     const char *name = strsep(&option, "="), *value = option;
     if (!strcmp(name, "nocache"))
         command->tree.nocache = true;
+    else if (!strcmp(name, "lazy"))
+        command->tree.lazy = true;
     else if (!strcmp(name, "direct_io"))
         command->direct_io = true;
     else if (!strcmp(name, "allow_other"))
@@ -148,7 +162,7 @@ static bool set_options(struct command *command, char *list, struct error *error
 static bool set_action(struct command *command, enum action action, struct error *error)
 {
     if (command->action != ACTION_MOUNT && command->action != action)
-        return fail(error, "-u, --cat, --ls and --check do not go together");
+        return fail(error, "-u, --cat, --ls, --check, --record and --convert do not go together");
     command->action = action;
     return true;
 }
@@ -164,9 +178,19 @@ static bool set_operands(struct command *command, char **words, int count, struc
         [ACTION_CAT] = { 2, INT32_MAX, "--cat takes a trace and at least one path in its tree" },
         [ACTION_LIST] = { 1, 2, "--ls takes a trace and at most one path in its tree" },
         [ACTION_CHECK] = { 1, 1, "--check takes one trace" },
+        [ACTION_RECORD] = { 2, INT32_MAX,
+                            "--record takes a trace to write, then -- and a program" },
+        [ACTION_CONVERT] = { 2, 2, "--convert takes a log and a trace to write" },
     };
     if (count < forms[command->action].least || count > forms[command->action].most)
         return fail(error, "%s", forms[command->action].wanted);
+    const struct record_request *record = &command->record;
+    if (command->action != ACTION_RECORD &&
+        (record->module_count || record->function || record->limit))
+        return fail(error, "--module, --function and --limit go only with --record");
+    if (record->overwrite && command->action != ACTION_RECORD && command->action != ACTION_CONVERT)
+        return fail(error, "--overwrite goes only with --record or --convert");
+    words[count] = NULL;
     command->tree.trace = words[0];
     command->mountpoint = words[count - 1];
     command->paths = words + 1;
@@ -174,7 +198,35 @@ static bool set_operands(struct command *command, char **words, int count, struc
     return true;
 }
 
-enum { OPERAND = 1, FLAG_CAT = 256, FLAG_LIST, FLAG_CHECK };
+enum {
+    OPERAND = 1,
+    FLAG_CAT = 256,
+    FLAG_LIST,
+    FLAG_CHECK,
+    FLAG_RECORD,
+    FLAG_CONVERT,
+    FLAG_MODULE,
+    FLAG_FUNCTION,
+    FLAG_LIMIT,
+    FLAG_OVERWRITE,
+};
+
+static bool set_record_flag(struct record_request *record, int flag, struct error *error)
+{
+    if (flag == FLAG_LIMIT)
+        return (parse_decimal(word_of(optarg), &record->limit) && record->limit) ||
+               fail(error, "--limit takes a number of instructions, not '%s'", optarg);
+    if (flag == FLAG_FUNCTION) {
+        if (record->function)
+            return fail(error, "--function may be given only once");
+        record->function = optarg;
+        return true;
+    }
+    if (record->module_count == MAX_RECORDED_MODULES)
+        return fail(error, "--module may be given at most %d times", MAX_RECORDED_MODULES);
+    record->modules[record->module_count++] = optarg;
+    return true;
+}
 
 static bool set_flag(struct command *command, int flag, const char *word, struct error *error)
 {
@@ -186,7 +238,15 @@ static bool set_flag(struct command *command, int flag, const char *word, struct
     case FLAG_CAT: return set_action(command, ACTION_CAT, error);
     case FLAG_LIST: return set_action(command, ACTION_LIST, error);
     case FLAG_CHECK: return set_action(command, ACTION_CHECK, error);
-    case ':': return fail(error, "-o takes a list of options");
+    case FLAG_RECORD: return set_action(command, ACTION_RECORD, error);
+    case FLAG_CONVERT: return set_action(command, ACTION_CONVERT, error);
+    case FLAG_MODULE:
+    case FLAG_FUNCTION:
+    case FLAG_LIMIT: return set_record_flag(&command->record, flag, error);
+    case FLAG_OVERWRITE: command->record.overwrite = true; return true;
+    case ':':
+        return optopt == 'o' ? fail(error, "-o takes a list of options")
+                             : fail(error, "%s takes a value", word);
     default: return fail(error, "unknown option %s", word);
     }
 }
@@ -194,9 +254,18 @@ static bool set_flag(struct command *command, int flag, const char *word, struct
 bool command_parse(struct command *command, int argc, char **argv, struct error *error)
 {
     static const struct option long_flags[] = {
-        { "cat", no_argument, NULL, FLAG_CAT },     { "ls", no_argument, NULL, FLAG_LIST },
-        { "check", no_argument, NULL, FLAG_CHECK }, { "help", no_argument, NULL, 'h' },
-        { "version", no_argument, NULL, 'V' },      { 0 },
+        { "cat", no_argument, NULL, FLAG_CAT },
+        { "ls", no_argument, NULL, FLAG_LIST },
+        { "check", no_argument, NULL, FLAG_CHECK },
+        { "help", no_argument, NULL, 'h' },
+        { "version", no_argument, NULL, 'V' },
+        { "record", no_argument, NULL, FLAG_RECORD },
+        { "convert", no_argument, NULL, FLAG_CONVERT },
+        { "module", required_argument, NULL, FLAG_MODULE },
+        { "function", required_argument, NULL, FLAG_FUNCTION },
+        { "limit", required_argument, NULL, FLAG_LIMIT },
+        { "overwrite", no_argument, NULL, FLAG_OVERWRITE },
+        { 0 },
     };
     /* mount(8) puts -o last. The leading `-` allows that even under POSIXLY_CORRECT. */
     static const char short_flags[] = "-:fqo:uhV";

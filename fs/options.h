@@ -9,16 +9,31 @@ enum action {
     ACTION_CAT,
     ACTION_LIST,
     ACTION_CHECK,
+    ACTION_RECORD,
+    ACTION_CONVERT,
     ACTION_HELP,
     ACTION_VERSION,
+};
+
+enum { MAX_RECORDED_MODULES = 64 };
+
+/* What --record is to record. */
+struct record_request {
+    const char *modules[MAX_RECORDED_MODULES];
+    unsigned module_count;
+    const char *function;
+    uint64_t limit; /* in instructions; 0 for none */
+    bool overwrite; /* also for --convert */
 };
 
 struct command {
     enum action action;
     struct tree_options tree;
     const char *mountpoint;
-    char **paths; /* for --cat and --ls */
+    char **paths; /* the operands after the trace: paths in it, a program and its arguments, or a
+                     file to write */
     int path_count;
+    struct record_request record;
     bool foreground, quiet, allow_other, direct_io;
 };
 

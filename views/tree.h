@@ -16,6 +16,11 @@ enum vector_option { VECTORS_DETECT, VECTORS_PAIRS, VECTORS_HALVES };
 /* Zero is the default of each. The strings need only last until tree_open() returns. */
 struct tree_options {
     const char *trace, *image, *symbols;
+    const char *compare;    /* a second trace, for diff/ */
+    const char *log_format; /* which tracer wrote the log, where its text does not tell */
+    bool has_slide;
+    uint64_t slide; /* of the main module, in place of the trace's own */
+    bool lazy;      /* work out nothing in the background */
     bool runtime_addresses;
     enum vector_option vectors;
     bool nocache; /* neither load nor save an index, and write nothing that outlives the tree */
