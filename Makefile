@@ -38,9 +38,10 @@ TEST_SUPPORT := $(BUILD)/libtestsupport.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources,tests/unit))
 FUZZ_NAMES := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 
-.PHONY: all unit-tests replays fuzzers test lint fuzz bench install uninstall deb clean source-flags
+.PHONY: all objects unit-tests replays fuzzers test lint fuzz bench install uninstall deb clean source-flags
 .SECONDARY:
 all: $(BUILD)/qbdtfs
+objects: $(call objects,fs views decoder tests/support tests/unit tests/fuzz)
 unit-tests: $(UNIT_TESTS)
 replays: $(FUZZ_NAMES:%=$(BUILD)/tests/replay/%)
 fuzzers: $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/%)
