@@ -18,3 +18,12 @@ void once_init(struct once *once);
  */
 bool once_run(struct once *once, bool (*work)(void *context, struct task *task), void *context,
               struct task *task);
+
+/*
+ * The same in steps. once_begin() waits for any other thread that is at work, and is true if the
+ * work now falls to the caller, who must then call once_end(). It is false if the work is done or
+ * the task was interrupted. once_try() is the same, but is false rather than wait.
+ */
+bool once_begin(struct once *once, struct task *task);
+bool once_try(struct once *once);
+void once_end(struct once *once, bool succeeded);

@@ -23,3 +23,12 @@ static inline void progress_tell(const struct progress *progress, uint64_t done,
     while (before < now && !atomic_compare_exchange_weak(progress->gauge, &before, now))
         continue;
 }
+
+/* The part of a step that goes from `from` to `to` thousandths of it. */
+static inline struct progress progress_part(const struct progress *whole, unsigned from,
+                                            unsigned to)
+{
+    unsigned length = whole->to - whole->from;
+    return (struct progress){ whole->gauge, whole->from + length * from / PROGRESS_DONE,
+                              whole->from + length * to / PROGRESS_DONE };
+}

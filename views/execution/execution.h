@@ -1,6 +1,6 @@
 /*
- * A mounted QBDT trace: the decoder's index, and what the views have built on it. It is constant
- * once indexed, but for the parts that are made on first need, each behind its `struct once`.
+ * An instruction trace as the views see it: the decoder's index, and the sizes of the main logs. It
+ * is constant once indexed. Whatever else a view needs is a result, which results.h describes.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 #include "views/execution/export/segments.h"
 #include "views/execution/function_names.h"
 #include "views/execution/line_templates.h"
+#include "views/execution/results.h"
 #include "views/execution/size_pass.h"
 
 /* One instruction as a function's disassembly lists it. */
@@ -21,13 +22,16 @@ struct code_row {
 struct execution {
     struct trace *trace;
     bool nocache, needs_saving;
-    uint64_t key;
+    /* The keys of saved files: of those that function names do not affect, and of the rest. */
+    uint64_t key, key_with_names;
     unsigned threads;
 
     struct function_names names;
     struct line_templates templates;
     struct log_sizes log_sizes;
     size_t thread_count; /* of those that ran */
+
+    _Atomic(struct result *) results;
 
     struct segments ctf_segments, tenet_segments;
 
@@ -38,10 +42,26 @@ struct execution {
     ARRAY(struct code_row) code_rows; /* all by address, then each function's by address */
     size_t whole_row_count;
 
-    struct analyses *analyses;
-    struct memory_findings *memory;
     struct slices *slices;
 };
+
+/*
+ * Opens `options->trace` into a zeroed execution. It reads only headers and starts no thread.
+ * Call execution_close() whether or not it succeeds; that also accepts a zeroed execution.
+ */
+bool execution_open(struct execution *execution, const struct tree_options *options,
+                    struct error *error);
+void execution_close(struct execution *execution);
+
+/* Loads the saved index, or builds one. */
+bool execution_index(struct execution *execution, unsigned threads, const struct progress *progress,
+                     struct task *task);
+
+/* Saves the index, if execution_index() had to build it. */
+void execution_save(struct execution *execution, struct task *task);
+
+/* Whether what has been worked out from the trace may be saved for later mounts. */
+bool execution_may_save(const struct execution *execution);
 
 static inline struct execution *execution_of(const struct node *node)
 {

@@ -1,31 +1,28 @@
 #include "views/execution/format.h"
 
-#include "views/execution/analysis/analyses.h"
-#include "views/execution/memory/memory.h"
 #include "views/execution/taint/slices.h"
 #include "views/execution/views.h"
 
 /* How the time of a first mount divides, in thousandths. */
 enum { INDEX_PASS_SHARE = 400 };
 
-static void close_trace(void *context)
+void execution_close(struct execution *execution)
 {
-    struct execution *execution = context;
+    results_free(execution);
     slices_close(execution->slices);
-    analyses_close(execution->analyses);
     segments_free(&execution->ctf_segments);
     segments_free(&execution->tenet_segments);
     tables_free(&execution->histories);
     array_free(&execution->code_rows);
-    memory_findings_close(execution->memory);
     log_sizes_free(&execution->log_sizes);
     line_templates_free(&execution->templates);
     function_names_free(&execution->names);
-    trace_close(execution->trace);
-    free(execution);
+    if (execution->trace)
+        trace_close(execution->trace);
 }
 
-static void *open_trace(const struct tree_options *options, struct error *error)
+bool execution_open(struct execution *execution, const struct tree_options *options,
+                    struct error *error)
 {
     static const enum vector_layout layouts[] = { [VECTORS_DETECT] = LAYOUT_UNSAID,
                                                   [VECTORS_PAIRS] = LAYOUT_PAIRS,
@@ -39,21 +36,13 @@ static void *open_trace(const struct tree_options *options, struct error *error)
         .vectors = layouts[options->vectors],
         .chunk_sizes = options->chunk_sizes,
     };
-    struct execution *execution = calloc(1, sizeof *execution);
-    if (execution ? !(execution->trace = trace_open(&trace_options, error)) : !fail_memory(error)) {
-        free(execution);
-        return NULL;
-    }
     execution->nocache = options->nocache;
     once_init(&execution->ctf_segments.once);
     once_init(&execution->tenet_segments.once);
     once_init(&execution->histories_once);
     once_init(&execution->code_rows_once);
-    if ((execution->analyses = analyses_open(error)) && (execution->slices = slices_open(error)) &&
-        (execution->memory = memory_findings_open(error)))
-        return execution;
-    close_trace(execution);
-    return NULL;
+    return (execution->trace = trace_open(&trace_options, error)) &&
+           (execution->slices = slices_open(error));
 }
 
 static void saved_contents_of(struct saved *saved, void *context)
@@ -82,15 +71,16 @@ static bool load(struct execution *execution, struct task *task)
     return false;
 }
 
-static bool index_trace(void *context, struct tree *tree, struct task *task)
+bool execution_index(struct execution *execution, unsigned threads, const struct progress *progress,
+                     struct task *task)
 {
-    struct execution *execution = context;
     struct trace *trace = execution->trace;
-    struct progress indexing = tree_step(tree, 0, INDEX_PASS_SHARE),
-                    counting = tree_step(tree, INDEX_PASS_SHARE, PROGRESS_DONE);
-    execution->threads = tree_threads(tree);
+    struct progress indexing = progress_part(progress, 0, INDEX_PASS_SHARE),
+                    counting = progress_part(progress, INDEX_PASS_SHARE, PROGRESS_DONE);
+    execution->threads = threads;
     if (!execution->nocache && !trace_key(trace, execution->threads, &execution->key, task))
         return false;
+    execution->key_with_names = execution->key;
     bool loaded = !execution->nocache && load(execution, task);
     if (!loaded && !trace_index(trace, execution->threads, &indexing, task))
         return false;
@@ -102,11 +92,45 @@ static bool index_trace(void *context, struct tree *tree, struct task *task)
            (loaded || size_pass_run(execution, &counting, task));
 }
 
-static void save(void *context, struct task *task)
+bool execution_may_save(const struct execution *execution)
 {
-    struct execution *execution = context;
-    if (execution->needs_saving && file_unchanged(&execution->trace->file))
+    return !execution->nocache && file_unchanged(&execution->trace->file);
+}
+
+void execution_save(struct execution *execution, struct task *task)
+{
+    if (execution->needs_saving && execution_may_save(execution))
         saved_store(execution->key, saved_contents_of, execution, task);
+}
+
+static void close_trace(void *execution)
+{
+    execution_close(execution);
+    free(execution);
+}
+
+static void *open_trace(const struct tree_options *options, struct error *error)
+{
+    struct execution *execution = calloc(1, sizeof *execution);
+    if (!execution) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    if (execution_open(execution, options, error))
+        return execution;
+    close_trace(execution);
+    return NULL;
+}
+
+static bool index_trace(void *execution, struct tree *tree, struct task *task)
+{
+    struct progress progress = tree_step(tree, 0, PROGRESS_DONE);
+    return execution_index(execution, tree_threads(tree), &progress, task);
+}
+
+static void save(void *execution, struct task *task)
+{
+    execution_save(execution, task);
 }
 
 static struct timespec trace_time(const void *execution)

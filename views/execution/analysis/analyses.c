@@ -2,37 +2,6 @@
 
 #include "views/execution/call_line.h"
 
-struct analyses {
-    struct once flow_once, outline_once, crypto_once;
-    struct control_flow flow;
-    struct error refusal; /* ERROR_LIMIT if the flow is past its limit: not worth a second scan */
-    struct outline outline;
-    struct findings crypto;
-};
-
-struct analyses *analyses_open(struct error *error)
-{
-    struct analyses *analyses = calloc(1, sizeof *analyses);
-    if (!analyses) {
-        (void)fail_memory(error);
-        return NULL;
-    }
-    once_init(&analyses->flow_once);
-    once_init(&analyses->outline_once);
-    once_init(&analyses->crypto_once);
-    return analyses;
-}
-
-void analyses_close(struct analyses *analyses)
-{
-    if (!analyses)
-        return;
-    array_free(&analyses->crypto.list);
-    outline_free(&analyses->outline);
-    flow_free(&analyses->flow);
-    free(analyses);
-}
-
 static bool name_outsider(const void *execution, const struct replay *replay,
                           const struct call *call, char name[OUTSIDE_NAME_MAX])
 {
@@ -49,53 +18,73 @@ static bool name_outsider(const void *execution, const struct replay *replay,
     return written;
 }
 
-static bool make_flow(void *context, struct task *task)
+static bool make_flow(void *flow, struct execution *execution, struct task *task)
 {
-    struct execution *execution = context;
-    struct analyses *analyses = execution->analyses;
-    if (analyses->refusal.kind == ERROR_LIMIT) {
-        task->error = analyses->refusal;
-        return false;
-    }
-    if (flow_scan(&analyses->flow, execution->trace, &(struct namer){ name_outsider, execution },
-                  execution->threads, task))
-        return true;
-    analyses->refusal = task->error;
-    return false;
+    return flow_scan(flow, execution->trace, &(struct namer){ name_outsider, execution },
+                     execution->threads, task);
 }
+
+static void free_flow(void *flow)
+{
+    flow_free(flow);
+}
+
+const struct result_type flow_result = {
+    .name = "flow",
+    .size = sizeof(struct control_flow),
+    .make = make_flow,
+    .free = free_flow,
+};
 
 const struct control_flow *analyses_flow(struct execution *execution, struct task *task)
 {
-    struct analyses *analyses = execution->analyses;
-    return once_run(&analyses->flow_once, make_flow, execution, task) ? &analyses->flow : NULL;
+    return execution_result(execution, &flow_result, task);
 }
 
-static bool make_outline(void *context, struct task *task)
+static bool make_outline(void *outline, struct execution *execution, struct task *task)
 {
-    struct execution *execution = context;
-    const struct control_flow *flow = analyses_flow(execution, task);
-    return flow && outline_scan(&execution->analyses->outline, execution->trace, &flow->graph,
-                                execution->threads, task);
+    const struct control_flow *flow = execution_result_if_made(execution, &flow_result);
+    return outline_scan(outline, execution->trace, &flow->graph, execution->threads, task);
 }
+
+static void free_outline(void *outline)
+{
+    outline_free(outline);
+}
+
+const struct result_type outline_result = {
+    .name = "outline",
+    .size = sizeof(struct outline),
+    .needs = &flow_result,
+    .make = make_outline,
+    .free = free_outline,
+};
 
 const struct outline *analyses_outline(struct execution *execution, struct task *task)
 {
-    struct analyses *analyses = execution->analyses;
-    return once_run(&analyses->outline_once, make_outline, execution, task) ? &analyses->outline
-                                                                            : NULL;
+    return execution_result(execution, &outline_result, task);
 }
 
-static bool make_findings(void *context, struct task *task)
+static bool make_crypto(void *findings, struct execution *execution, struct task *task)
 {
-    struct execution *execution = context;
-    return findings_scan(&execution->analyses->crypto, execution->trace, execution->threads, task);
+    return findings_scan(findings, execution->trace, execution->threads, task);
 }
+
+static void free_crypto(void *findings)
+{
+    array_free(&((struct findings *)findings)->list);
+}
+
+const struct result_type crypto_result = {
+    .name = "crypto",
+    .size = sizeof(struct findings),
+    .make = make_crypto,
+    .free = free_crypto,
+};
 
 const struct findings *analyses_crypto(struct execution *execution, struct task *task)
 {
-    struct analyses *analyses = execution->analyses;
-    return once_run(&analyses->crypto_once, make_findings, execution, task) ? &analyses->crypto
-                                                                            : NULL;
+    return execution_result(execution, &crypto_result, task);
 }
 
 const char *routine_label(const struct execution *execution, const struct control_flow *flow,

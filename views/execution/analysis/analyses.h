@@ -9,8 +9,7 @@
 #include "decoder/analysis/flow/outline.h"
 #include "views/execution/execution.h"
 
-struct analyses *analyses_open(struct error *error);
-void analyses_close(struct analyses *analyses);
+extern const struct result_type flow_result, outline_result, crypto_result;
 
 const struct control_flow *analyses_flow(struct execution *execution, struct task *task);
 const struct outline *analyses_outline(struct execution *execution, struct task *task);

@@ -4,33 +4,30 @@
 #include "views/execution/memory/memory.h"
 #include "views/execution/rows.h"
 
-struct memory_findings *memory_findings_open(struct error *error)
+static bool find_regions(void *found, struct execution *execution, struct task *task)
 {
-    struct memory_findings *findings = calloc(1, sizeof *findings);
-    if (!findings) {
-        (void)fail_memory(error);
-        return NULL;
-    }
-    once_init(&findings->regions_once);
-    once_init(&findings->strings_once);
-    return findings;
-}
-
-void memory_findings_close(struct memory_findings *findings)
-{
-    if (!findings)
-        return;
-    array_free(&findings->regions);
-    string_list_free(&findings->strings);
-    free(findings);
-}
-
-static bool find_regions(void *context, struct task *task)
-{
-    struct execution *execution = context;
     struct memory memory = memory_of(execution);
-    return regions_find(&memory, &execution->memory->regions, task);
+    return regions_find(&memory, found, task);
 }
+
+static void free_regions(void *found)
+{
+    array_free((regions *)found);
+}
+
+static void saved_regions(void *found, struct execution *execution, struct saved *saved)
+{
+    (void)execution;
+    saved_array(saved, (regions *)found);
+}
+
+const struct result_type regions_result = {
+    .name = "regions",
+    .size = sizeof(regions),
+    .make = find_regions,
+    .free = free_regions,
+    .saved = saved_regions,
+};
 
 static void write_region(const struct rows *rows, size_t index, struct text *out)
 {
@@ -52,21 +49,42 @@ static void write_region(const struct rows *rows, size_t index, struct text *out
 static bool open_regions(const struct node *node, struct log *log, struct task *task)
 {
     struct execution *execution = execution_of(node);
-    if (!once_run(&execution->memory->regions_once, find_regions, execution, task))
+    const regions *found = execution_result(execution, &regions_result, task);
+    if (!found)
         return false;
-    const regions *found = &execution->memory->regions;
     return rows_open(log, (struct rows){ write_region, execution, found->items, 0, found->count },
                      SHORT_ROWS, &task->error);
 }
 
 const struct view regions_file = { NODE_FILE, .open = open_regions };
 
-static bool find_strings(void *context, struct task *task)
+static bool find_strings(void *list, struct execution *execution, struct task *task)
 {
-    struct execution *execution = context;
     struct memory memory = memory_of(execution);
-    return strings_find(&memory, &execution->memory->strings, task);
+    return strings_find(&memory, list, task);
 }
+
+static void free_strings(void *list)
+{
+    string_list_free(list);
+}
+
+static void saved_strings(void *result, struct execution *execution, struct saved *saved)
+{
+    (void)execution;
+    struct string_list *list = result;
+    saved_array(saved, &list->items);
+    saved_array(saved, &list->texts);
+    saved_value(saved, &list->is_full);
+}
+
+const struct result_type strings_result = {
+    .name = "strings",
+    .size = sizeof(struct string_list),
+    .make = find_strings,
+    .free = free_strings,
+    .saved = saved_strings,
+};
 
 static bool write_strings(const struct log *log, size_t chunk, struct span span, struct text *out,
                           struct error *error)
@@ -91,10 +109,9 @@ static bool write_strings(const struct log *log, size_t chunk, struct span span,
 
 static bool open_strings(const struct node *node, struct log *log, struct task *task)
 {
-    struct execution *execution = execution_of(node);
     execution_log(node, log, write_strings, 0);
-    log->context = &execution->memory->strings;
-    return once_run(&execution->memory->strings_once, find_strings, execution, task);
+    log->context = execution_result(execution_of(node), &strings_result, task);
+    return log->context;
 }
 
 const struct view strings_file = { NODE_FILE, .open = open_strings, .cuts = true };
