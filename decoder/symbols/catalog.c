@@ -4,7 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
+#include "decoder/symbols/names.h"
 
 enum { PAGE_SIZE = 64 << 10, MAX_NAME_GROWTH = 16 };
 
@@ -16,7 +18,7 @@ void catalog_free(struct catalog *catalog)
         free(catalog->code.items[i].bytes);
     array_free(&catalog->pages);
     array_free(&catalog->code);
-    array_free(&catalog->entries);
+    array_free(&catalog->candidates);
 }
 
 static bool add_page(struct catalog *catalog)
@@ -49,36 +51,49 @@ static const char *keep_name(struct catalog *catalog, const char *prefix, const 
     return copy;
 }
 
-static void add_entry(struct catalog *catalog, const struct entry *entry)
+static void add_candidate(struct catalog *catalog, const struct candidate *candidate)
 {
     if (catalog->failed)
         return;
-    if (catalog->entries.count == CATALOG_MAX_SYMBOLS)
+    if (catalog->candidates.count == CATALOG_MAX_SYMBOLS)
         catalog_check(catalog, fail_limit(catalog->error, "more than the limit of %d functions",
                                           CATALOG_MAX_SYMBOLS));
-    else if (!array_append(&catalog->entries, entry, 1))
+    else if (!array_append(&catalog->candidates, candidate, 1))
         catalog_check(catalog, fail_memory(catalog->error));
 }
 
-void catalog_add(struct catalog *catalog, struct entry entry, const char *prefix, const char *name,
-                 size_t limit)
+void catalog_add(struct catalog *catalog, struct candidate candidate, const char *prefix,
+                 const char *name, size_t limit)
 {
     size_t length = catalog->failed ? 0 : strnlen(name, min_u64(limit, SYMBOL_NAME_MAX));
     if (!length)
         return;
-    entry.symbol.name = keep_name(catalog, prefix, name, length);
-    add_entry(catalog, &entry);
+    struct symbol *symbol = &candidate.symbol;
+    symbol->name = keep_name(catalog, prefix, name, length);
+    if (!symbol->name)
+        return;
+    const char *import = name_of_import(symbol->name, &length);
+    symbol->import = import && import[length] ? keep_name(catalog, "", import, length) : import;
+    size_t skipped = starts_with(symbol->name, "j_") ? 2 : 0;
+    char *readable = catalog->demangles ? name_demangled(symbol->name + skipped) : NULL;
+    if (readable)
+        symbol->name =
+            keep_name(catalog, skipped ? "j_" : "", readable, strnlen(readable, SYMBOL_NAME_MAX));
+    free(readable);
+    add_candidate(catalog, &candidate);
 }
 
 void catalog_add_start(struct catalog *catalog, uint64_t address)
 {
-    add_entry(catalog, &(struct entry){ { address, 0, "" }, .origin = ORIGIN_PLACEHOLDER });
+    add_candidate(catalog,
+                  &(struct candidate){ { .address = address, .name = "", .is_unnamed = true },
+                                       .origin = FROM_PLACEHOLDER });
 }
 
 void catalog_name_starts(struct catalog *catalog)
 {
-    for (size_t i = 0; i < catalog->entries.count && !catalog->failed; i++) {
-        struct symbol *symbol = &catalog->entries.items[i].symbol;
+    for (size_t i = 0; i < catalog->candidates.count && !catalog->failed; i++) {
+        struct symbol *symbol = &catalog->candidates.items[i].symbol;
         char digits[sizeof "ffffffffffffffff"];
         if (!symbol->name[0])
             symbol->name = keep_name(catalog, "sub_", digits,
@@ -88,7 +103,7 @@ void catalog_name_starts(struct catalog *catalog)
 
 void catalog_add_code(struct catalog *catalog, uint64_t address, uint8_t *bytes, uint64_t size)
 {
-    struct code code = { address, size, bytes };
+    struct code_range code = { address, size, bytes };
     if (bytes && !array_append(&catalog->code, &code, 1)) {
         free(bytes);
         catalog_check(catalog, fail_memory(catalog->error));
@@ -96,9 +111,9 @@ void catalog_add_code(struct catalog *catalog, uint64_t address, uint8_t *bytes,
 }
 
 /* The plainest name first: `malloc` before `__libc_malloc`, `strchr` before the weak `index`. */
-static int compare_entries(const void *left, const void *right)
+static int compare_candidates(const void *left, const void *right)
 {
-    const struct entry *a = left, *b = right;
+    const struct candidate *a = left, *b = right;
     const char *a_name = a->symbol.name, *b_name = b->symbol.name;
     int order = ORDER(a->symbol.address, b->symbol.address);
     if (!order)
@@ -116,34 +131,47 @@ static int compare_entries(const void *left, const void *right)
 
 static int compare_code(const void *left, const void *right)
 {
-    const struct code *a = left, *b = right;
+    const struct code_range *a = left, *b = right;
     return a->address != b->address ? ORDER(a->address, b->address) : ORDER(a->size, b->size);
 }
 
-void catalog_settle(struct catalog *catalog)
+void catalog_sort(struct catalog *catalog)
 {
     if (catalog->failed)
         return;
     array_sort(&catalog->code, compare_code);
-    array_sort(&catalog->entries, compare_entries);
+    array_sort(&catalog->candidates, compare_candidates);
     size_t kept = 0;
-    for (size_t i = 0; i < catalog->entries.count; i++) {
-        const struct entry *entry = &catalog->entries.items[i];
-        struct symbol *last = kept ? &catalog->entries.items[kept - 1].symbol : NULL;
-        if (last && last->address == entry->symbol.address)
-            last->size = last->size ? last->size : entry->symbol.size;
+    for (size_t i = 0; i < catalog->candidates.count; i++) {
+        const struct candidate *candidate = &catalog->candidates.items[i];
+        struct symbol *last = kept ? &catalog->candidates.items[kept - 1].symbol : NULL;
+        bool is_alias = last && last->address == candidate->symbol.address;
         /* One function may have several unwinding records. */
-        else if (!last || entry->symbol.name[0] ||
-                 entry->symbol.address - last->address >= last->size)
-            catalog->entries.items[kept++] = *entry;
+        bool is_inside = last && !candidate->symbol.name[0] &&
+                         candidate->symbol.address - last->address < last->size;
+        if (is_alias) {
+            last->size = last->size ? last->size : candidate->symbol.size;
+            last->import = last->import ? last->import : candidate->symbol.import;
+            last->is_thumb |= candidate->symbol.is_thumb;
+        } else if (!is_inside) {
+            catalog->candidates.items[kept++] = *candidate;
+        }
     }
-    catalog->entries.count = kept;
+    catalog->candidates.count = kept;
 }
 
 const struct symbol *catalog_below(const struct catalog *catalog, size_t count, uint64_t address)
 {
-    size_t below = count_while(i, count, catalog->entries.items[i].symbol.address <= address);
-    return below ? &catalog->entries.items[below - 1].symbol : NULL;
+    size_t below = count_while(i, count, catalog->candidates.items[i].symbol.address <= address);
+    return below ? &catalog->candidates.items[below - 1].symbol : NULL;
+}
+
+const struct code_range *catalog_code_at(const struct catalog *catalog, uint64_t address)
+{
+    const struct code_range *code = catalog->code.items;
+    size_t below = count_while(i, catalog->code.count, code[i].address <= address);
+    return below && address - code[below - 1].address < code[below - 1].size ? &code[below - 1]
+                                                                             : NULL;
 }
 
 void catalog_warn(struct catalog *catalog, const char *format, ...)

@@ -1,5 +1,10 @@
 #include "decoder/symbols/list.h"
 
+#include <errno.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 #include "decoder/symbols/field.h"
@@ -7,32 +12,24 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-struct tally {
+struct line_counts {
     size_t lines[LINE_UNKNOWN + 1]; /* by kind */
     size_t first_unknown;           /* its number */
 };
 
-static char *put_utf8(char *to, uint32_t code)
+/* Converts as much as is UTF-16, and gives where the result ends. NULL if memory ran out. */
+static char *convert_utf16(char *to, size_t room, const uint8_t *bytes, size_t size,
+                           const char *encoding)
 {
-    unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *to++ = (char)(more ? 0xff80U >> more | code >> 6 * more : code);
-    while (more--)
-        *to++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    return to;
-}
-
-/* `high` is where the high byte of each unit is, 0 or 1. */
-static char *put_utf16(char *to, const uint8_t *bytes, size_t size, unsigned high)
-{
-    for (size_t at = 0; at + 2 <= size; at += 2) {
-        uint32_t code = bytes[at + high] << 8 | bytes[at + !high];
-        if (code >> 10 == 0x36 && at + 4 <= size && bytes[at + 2 + high] >> 2 == 0x37) {
-            at += 2;
-            code =
-                0x10000 + ((code & 0x3ff) << 10 | (bytes[at + high] & 3) << 8 | bytes[at + !high]);
-        }
-        to = put_utf8(to, code);
+    iconv_t converter = iconv_open("UTF-8//IGNORE", encoding);
+    if ((intptr_t)converter == -1)
+        return NULL;
+    char *from = (char *)bytes;
+    for (size_t before = 0; size != before;) {
+        before = size;
+        iconv(converter, &from, &size, &to, &room);
     }
+    iconv_close(converter);
     return to;
 }
 
@@ -40,12 +37,18 @@ static char *put_utf16(char *to, const uint8_t *bytes, size_t size, unsigned hig
 static char *copy_text(const uint8_t *bytes, size_t size, char **end)
 {
     unsigned first = size >= 2 ? load_le16(bytes) : 0;
-    bool little = first == 0xfeff || (first && first < 0x100);
-    bool big = first == 0xfffe || (first && !(first & 0xff));
-    char *text = malloc((little || big ? size / 2 * 3 : size) + 1);
+    const char *encoding = first == 0xfeff || (first && first < 0x100)     ? "UTF-16LE"
+                           : first == 0xfffe || (first && !(first & 0xff)) ? "UTF-16BE"
+                                                                           : NULL;
+    size_t room = encoding ? size / 2 * 3 : size;
+    char *text = malloc(room + 1);
     if (!text)
         return NULL;
-    *end = little || big ? put_utf16(text, bytes, size, little) : mempcpy(text, bytes, size);
+    *end = encoding ? convert_utf16(text, room, bytes, size, encoding) : mempcpy(text, bytes, size);
+    if (!*end) {
+        free(text);
+        return NULL;
+    }
     **end = 0;
     return text;
 }
@@ -62,22 +65,22 @@ static bool is_made_up(const char *name, const char *prefixes)
     return false;
 }
 
-static enum line_kind add_function(struct catalog *catalog, struct entry entry)
+static enum line_kind add_function(struct catalog *catalog, struct candidate candidate)
 {
-    const char *name = entry.symbol.name;
-    bool is_mapping = name[0] == '$' && name[1] && strchr("xd", name[1]) && strchr(".", name[2]);
+    const char *name = candidate.symbol.name;
+    bool is_mapping = name[0] == '$' && name[1] && strchr("xdat", name[1]) && strchr(".", name[2]);
     if (is_mapping || !strcmp(name, "__mh_execute_header") ||
         is_made_up(name,
                    "loc_locret_def_jpt_off_unk_byte_word_dword_qword_xmmword_stru_asc_LAB_DAT_"))
         return LINE_OTHER_SYMBOL;
-    entry.origin = is_made_up(name, "sub_FUN_") ? ORIGIN_PLACEHOLDER : ORIGIN_LIST;
+    candidate.origin = is_made_up(name, "sub_FUN_") ? FROM_PLACEHOLDER : FROM_LIST;
     const char *version = strstr(name + 1, "@@");
-    catalog_add(catalog, entry, "", name, version ? (size_t)(version - name) : SYMBOL_NAME_MAX);
+    catalog_add(catalog, candidate, "", name, version ? (size_t)(version - name) : SYMBOL_NAME_MAX);
     return LINE_FUNCTION;
 }
 
 static void read_lines(struct catalog *catalog, struct list_layout *layout, char *text,
-                       const char *end, struct tally *tally)
+                       const char *end, struct line_counts *counts)
 {
     for (size_t number = 1; text < end && !catalog->failed; number++) {
         char *line = text;
@@ -88,52 +91,78 @@ static void read_lines(struct catalog *catalog, struct list_layout *layout, char
         if (starts_with(line, BYTE_ORDER_MARK))
             line += strlen(BYTE_ORDER_MARK);
 
-        struct entry entry = { 0 };
-        enum line_kind kind = list_line_parse(layout, line, &entry);
+        struct candidate candidate = { 0 };
+        enum line_kind kind = list_line_parse(layout, line, &candidate);
         if (kind == LINE_FUNCTION)
-            kind = add_function(catalog, entry);
-        if (!tally->lines[kind]++ && kind == LINE_UNKNOWN)
-            tally->first_unknown = number;
+            kind = add_function(catalog, candidate);
+        if (!counts->lines[kind]++ && kind == LINE_UNKNOWN)
+            counts->first_unknown = number;
     }
 }
 
-static bool judge(struct catalog *catalog, const struct list_layout *layout,
-                  const struct tally *tally)
+static bool check_counts(struct catalog *catalog, const struct list_layout *layout,
+                         const struct line_counts *counts)
 {
     if (layout->segments_at_zero > 1)
         return fail(catalog->error, "this map file has offsets into segments, not addresses: copy "
                                     "the rows of IDA's Functions window instead");
-    size_t unknown = tally->lines[LINE_UNKNOWN];
-    if (tally->lines[LINE_FUNCTION] && unknown)
+    size_t unknown = counts->lines[LINE_UNKNOWN];
+    if (counts->lines[LINE_FUNCTION] && unknown)
         catalog_warn(catalog, "%zu %s of the symbol list could not be read, first line %zu",
-                     unknown, unknown == 1 ? "line" : "lines", tally->first_unknown);
-    if (tally->lines[LINE_FUNCTION])
+                     unknown, unknown == 1 ? "line" : "lines", counts->first_unknown);
+    if (counts->lines[LINE_FUNCTION])
         return true;
-    if (tally->lines[LINE_OTHER_SYMBOL] > unknown)
+    if (counts->lines[LINE_OTHER_SYMBOL] > unknown)
         return fail(catalog->error, "it lists no function, only data or undefined symbols");
     if (unknown)
         return fail(catalog->error,
                     "no line has a hex address and a name, as in \"9380 main\" (see line %zu)",
-                    tally->first_unknown);
+                    counts->first_unknown);
     return fail(catalog->error, "it lists no symbols (for a stripped library, try nm -D)");
+}
+
+char *list_load(const char *path, size_t *size, struct error *error)
+{
+    enum { STEP = 64 << 10 };
+    ARRAY(char) text = { 0 };
+    struct stat status;
+    FILE *stream = fopen(path, "rbe");
+    bool sound = (stream && !fstat(fileno(stream), &status)) || fail(error, "%s", strerror(errno));
+    sound = sound && (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode) ||
+                      fail(error, "not a regular file or a pipe"));
+    while (sound && !feof(stream)) {
+        if (max_u64(text.count, status.st_size) > LIST_MAX_BYTES)
+            sound = fail_limit(error, "larger than the limit of %d MiB", LIST_MAX_BYTES >> 20);
+        else if (!array_reserve(&text, STEP))
+            sound = fail_memory(error);
+        else
+            text.count += fread(text.items + text.count, 1, STEP, stream);
+        sound = sound && (!ferror(stream) || fail(error, "%s", strerror(errno)));
+    }
+    if (stream)
+        fclose(stream);
+    if (!sound)
+        array_free(&text);
+    *size = text.count;
+    return text.items;
 }
 
 bool list_read(struct catalog *catalog, const uint8_t *bytes, size_t size)
 {
     struct list_layout layout = { 0 };
-    struct tally tally = { 0 };
-    char *end, *text = copy_text(bytes, size, &end);
+    struct line_counts counts = { 0 };
+    char *end = NULL, *text = copy_text(bytes, size, &end);
     while (text && end > text && (!end[-1] || end[-1] == '\x1a')) /* padding, or DOS's end mark */
         *--end = 0;
     if (!text)
         catalog_check(catalog, fail_memory(catalog->error));
-    else if (memchr(text, 0, end - text))
+    else if (text + strlen(text) != end)
         catalog_check(catalog,
                       fail(catalog->error, "not text (an executable goes with -o image=)"));
     else
-        read_lines(catalog, &layout, text, end, &tally);
+        read_lines(catalog, &layout, text, end, &counts);
     free(text);
     if (!catalog->failed)
-        catalog_check(catalog, judge(catalog, &layout, &tally));
+        catalog_check(catalog, check_counts(catalog, &layout, &counts));
     return layout.is_ghidra;
 }

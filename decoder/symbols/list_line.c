@@ -51,7 +51,7 @@ static bool parse_header(struct list_layout *layout, const struct row *row, char
 }
 
 /* By nm's letter, or a word as in Ghidra's and readelf's tables. */
-static enum line_kind kind_of_type(const char *type, struct entry *entry)
+static enum line_kind kind_of_type(const char *type, struct candidate *candidate)
 {
     if (!*type || strcasestr(type, "func") || field_is(type, "code|text"))
         return LINE_FUNCTION;
@@ -61,9 +61,9 @@ static enum line_kind kind_of_type(const char *type, struct entry *entry)
                                       "parameter|external library|external data")
                    ? LINE_OTHER_SYMBOL
                    : LINE_UNKNOWN;
-    entry->binding = *type == 't'          ? BINDING_LOCAL
-                     : strchr("wW", *type) ? BINDING_WEAK
-                                           : BINDING_GLOBAL;
+    candidate->binding = *type == 't'          ? BINDING_LOCAL
+                         : strchr("wW", *type) ? BINDING_WEAK
+                                               : BINDING_GLOBAL;
     return strchr("TtWwiIFf", *type) ? LINE_FUNCTION : LINE_OTHER_SYMBOL;
 }
 
@@ -77,22 +77,24 @@ static bool is_data_segment(const char *name, size_t length)
 
 /* The fields of one symbol, each "" if absent. */
 static enum line_kind take_symbol(const struct list_layout *layout,
-                                  const char *const fields[COLUMN_COUNT], struct entry *entry)
+                                  const char *const fields[COLUMN_COUNT],
+                                  struct candidate *candidate)
 {
     const char *address = fields[COLUMN_ADDRESS], *size = fields[COLUMN_SIZE];
     if (!strncasecmp(address, "external", strlen("external")))
         return LINE_OTHER_SYMBOL;
-    if (!*fields[COLUMN_NAME] || !field_address(address, strlen(address), &entry->symbol.address))
+    if (!*fields[COLUMN_NAME] ||
+        !field_address(address, strlen(address), &candidate->symbol.address))
         return field_is(fields[COLUMN_TYPE], "u|w|v") ? LINE_OTHER_SYMBOL : LINE_UNKNOWN;
-    entry->symbol.name = fields[COLUMN_NAME];
+    candidate->symbol.name = fields[COLUMN_NAME];
 
     /*
      * nm and IDA pad their hex; a bare number is decimal in Ghidra, and anyone's guess elsewhere.
      */
     if (*size == '0' || strlen(size) >= 8)
-        field_hex(size, strlen(size), &entry->symbol.size);
+        field_hex(size, strlen(size), &candidate->symbol.size);
     else if (layout->is_ghidra && !size[strspn(size, DIGITS)])
-        entry->symbol.size = strtoull(size, NULL, 10);
+        candidate->symbol.size = strtoull(size, NULL, 10);
 
     uint64_t segment;
     size_t prefix = strchr(address, ':') ? strcspn(address, ":") : 0;
@@ -100,7 +102,7 @@ static enum line_kind take_symbol(const struct list_layout *layout,
                    is_data_segment(fields[COLUMN_SEGMENT], strlen(fields[COLUMN_SEGMENT])) ||
                    (field_hex(address, prefix, &segment) && segment < LIST_MAX_SEGMENTS &&
                     layout->data_segments[segment]);
-    return is_data ? LINE_OTHER_SYMBOL : kind_of_type(fields[COLUMN_TYPE], entry);
+    return is_data ? LINE_OTHER_SYMBOL : kind_of_type(fields[COLUMN_TYPE], candidate);
 }
 
 static bool is_letter(const char *field)
@@ -110,7 +112,7 @@ static bool is_letter(const char *field)
 
 /* Without a header: `ADDRESS [SIZE] [TYPE] NAME ...` or `NAME [SEGMENT or TYPE] ADDRESS [SIZE]`. */
 static enum line_kind parse_bare_row(const struct list_layout *layout, const struct row *row,
-                                     struct entry *entry)
+                                     struct candidate *candidate)
 {
     const char *fields[COLUMN_COUNT] = { "", "", "", "", "" };
     char *const *field = row->fields;
@@ -134,7 +136,7 @@ static enum line_kind parse_bare_row(const struct list_layout *layout, const str
         }
         fields[COLUMN_ADDRESS] = *field;
     }
-    return take_symbol(layout, fields, entry);
+    return take_symbol(layout, fields, candidate);
 }
 
 /* A map file's row for a segment: `0001:00000000 000001A2CH .text CODE`. */
@@ -153,30 +155,30 @@ static bool parse_map_segment(struct list_layout *layout, const char *address, c
 
 /* What follows the number in a row of readelf -s: `VALUE SIZE TYPE BIND VIS NDX NAME`. */
 static enum line_kind parse_readelf(const struct list_layout *layout, char *line,
-                                    struct entry *entry)
+                                    struct candidate *candidate)
 {
     const char *fields[COLUMN_COUNT] = { "", word_take(&line), "", "", "" };
-    entry->symbol.size = strtoull(word_take(&line), NULL, 0);
+    candidate->symbol.size = strtoull(word_take(&line), NULL, 0);
     fields[COLUMN_TYPE] = word_take(&line);
     const char *binding = word_take(&line);
-    entry->binding = *binding == 'L'   ? BINDING_LOCAL
-                     : *binding == 'W' ? BINDING_WEAK
-                                       : BINDING_GLOBAL;
+    candidate->binding = *binding == 'L'   ? BINDING_LOCAL
+                         : *binding == 'W' ? BINDING_WEAK
+                                           : BINDING_GLOBAL;
     word_take(&line);
     fields[COLUMN_SEGMENT] = word_take(&line);
     fields[COLUMN_NAME] = line;
-    return *line ? take_symbol(layout, fields, entry) : LINE_OTHER_SYMBOL;
+    return *line ? take_symbol(layout, fields, candidate) : LINE_OTHER_SYMBOL;
 }
 
 /* `ADDRESS [SIZE] [TYPE] NAME`, where the name may hold spaces and commas. */
 static enum line_kind parse_address_first(struct list_layout *layout, char *line,
-                                          struct entry *entry)
+                                          struct candidate *candidate)
 {
     const char *fields[COLUMN_COUNT] = { "", word_take(&line), "", "", "" };
     if (parse_map_segment(layout, fields[COLUMN_ADDRESS], line))
         return LINE_LAYOUT;
     if (strstr(line, " DEFAULT ") || strstr(line, " HIDDEN ") || strstr(line, " PROTECTED "))
-        return parse_readelf(layout, line, entry);
+        return parse_readelf(layout, line, candidate);
     if (field_is_address(line, word_length(line)) && line[word_length(line)])
         fields[COLUMN_SIZE] = word_take(&line);
     if (word_length(line) == 1 && line[1] && strchr(line, '\t') && strstr(line, " ."))
@@ -184,12 +186,12 @@ static enum line_kind parse_address_first(struct list_layout *layout, char *line
     if (word_length(line) == 1 && line[1])
         fields[COLUMN_TYPE] = word_take(&line);
     fields[COLUMN_NAME] = field_take(&line, '\t'); /* nm -l puts the source file after a tab */
-    return take_symbol(layout, fields, entry);
+    return take_symbol(layout, fields, candidate);
 }
 
 /* `NAME ADDRESS`, `NAME = ADDRESS`, `NAME TYPE ADDRESS SIZE` or IDA's row with spaces for tabs. */
 static enum line_kind parse_name_first(const struct list_layout *layout, char *line,
-                                       struct entry *entry)
+                                       struct candidate *candidate)
 {
     const char *fields[COLUMN_COUNT] = { line, "", "", "", "" };
     char *previous = line, *at = line;
@@ -212,7 +214,7 @@ static enum line_kind parse_name_first(const struct list_layout *layout, char *l
     fields[COLUMN_ADDRESS] = word_take(&at);
     fields[COLUMN_SIZE] = word_take(&at);
     field_trim(line);
-    return take_symbol(layout, fields, entry);
+    return take_symbol(layout, fields, candidate);
 }
 
 /* Whether a first word such as `add` is a name, going by the `rest` of the line. */
@@ -223,7 +225,8 @@ static bool address_follows(const char *rest)
     return field_is_address(rest, length) ? !*next : field_is_address(next, word_length(next));
 }
 
-static enum line_kind parse_words(struct list_layout *layout, char *line, struct entry *entry)
+static enum line_kind parse_words(struct list_layout *layout, char *line,
+                                  struct candidate *candidate)
 {
     size_t first = word_length(line);
     const char *second = line + first + strspn(line + first, BLANKS);
@@ -237,12 +240,12 @@ static enum line_kind parse_words(struct list_layout *layout, char *line, struct
         return LINE_LAYOUT;
     if (field_address(line, first, &address) &&
         (field_is_address(line, first) || !address_follows(second)))
-        return parse_address_first(layout, line, entry);
-    return parse_name_first(layout, line, entry);
+        return parse_address_first(layout, line, candidate);
+    return parse_name_first(layout, line, candidate);
 }
 
 static enum line_kind parse_row(struct list_layout *layout, char *line, char separator,
-                                struct entry *entry)
+                                struct candidate *candidate)
 {
     struct row row;
     if (line_has_open_quote(line))
@@ -251,20 +254,20 @@ static enum line_kind parse_row(struct list_layout *layout, char *line, char sep
     if (parse_header(layout, &row, separator))
         return LINE_LAYOUT;
     if (separator != layout->separator)
-        return parse_bare_row(layout, &row, entry);
+        return parse_bare_row(layout, &row, candidate);
     const char *fields[COLUMN_COUNT];
     for (unsigned i = 0; i < COLUMN_COUNT; i++)
         fields[i] = layout->columns[i] ? row.fields[layout->columns[i] - 1] : "";
-    return take_symbol(layout, fields, entry);
+    return take_symbol(layout, fields, candidate);
 }
 
-enum line_kind list_line_parse(struct list_layout *layout, char *line, struct entry *entry)
+enum line_kind list_line_parse(struct list_layout *layout, char *line, struct candidate *candidate)
 {
     const char *start = line + strspn(line, BLANKS);
     if (!line[strspn(line, BLANKS ",;|\"-=")] || *start == '#' || !strncmp(start, "//", 2))
         return LINE_LAYOUT;
     if (layout->separator && strchr(line, layout->separator))
-        return parse_row(layout, line, layout->separator, entry);
+        return parse_row(layout, line, layout->separator, candidate);
 
     line = field_trim(line);
     char separator = line_separator(line);
@@ -273,6 +276,6 @@ enum line_kind list_line_parse(struct list_layout *layout, char *line, struct en
     bool opens_like_nm = line[first] == ' ' && !strchr(",;|", line[first + 1]) &&
                          (field_address(line, first, &address) || first == 1);
     if (separator == ' ' || opens_like_nm)
-        return parse_words(layout, line, entry);
-    return parse_row(layout, line, separator, entry);
+        return parse_words(layout, line, candidate);
+    return parse_row(layout, line, separator, candidate);
 }

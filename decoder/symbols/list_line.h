@@ -24,4 +24,4 @@ struct list_layout {
 };
 
 /* Changes `line`, into which a function's name then points. */
-enum line_kind list_line_parse(struct list_layout *layout, char *line, struct entry *entry);
+enum line_kind list_line_parse(struct list_layout *layout, char *line, struct candidate *candidate);

@@ -25,19 +25,20 @@ struct macho {
     const uint8_t *symtab, *dysymtab, *function_starts;
     uint64_t text_address;
     uint64_t encrypted_start, encrypted_end; /* file offsets */
-    struct piece symbols, strings;
+    struct image_bytes symbols, strings;
 };
 
 static uint32_t cpu_of(const struct arch *arch)
 {
-    return arch->id == ARCH_AARCH64 ? CPU_ARM64 : CPU_X86_64;
+    static const uint32_t types[] = { [ARCH_AARCH64] = CPU_ARM64, [ARCH_X86_64] = CPU_X86_64 };
+    return arch->id < COUNT_OF(types) ? types[arch->id] : UINT32_MAX;
 }
 
 static void add_code(struct macho *macho, const uint8_t *segment, uint64_t from, uint64_t to)
 {
     if (from >= to)
         return;
-    struct piece code = image_fetch(macho->image, from, to - from, "code");
+    struct image_bytes code = image_fetch(macho->image, from, to - from, "code");
     uint64_t address = load_le64(segment + 24) + (from - load_le64(segment + 40));
     catalog_add_code(macho->image->catalog, address, code.bytes, code.size);
 }
@@ -83,7 +84,7 @@ static void note_segment(struct macho *macho, const uint8_t *command, uint32_t s
         read_segment(macho, command, size);
 }
 
-static void each_command(struct macho *macho, struct piece commands,
+static void each_command(struct macho *macho, struct image_bytes commands,
                          void (*visit)(struct macho *, const uint8_t *, uint32_t))
 {
     for (uint64_t at = 0; commands.size - at >= 8;) {
@@ -98,14 +99,16 @@ static void each_command(struct macho *macho, struct piece commands,
 }
 
 /* Adds the name of symbol `index`, less the underscore that the compiler puts before it. */
-static void add_named(struct macho *macho, struct entry entry, const char *prefix, uint64_t index)
+static void add_named(struct macho *macho, struct candidate candidate, const char *prefix,
+                      uint64_t index)
 {
     size_t limit;
     const char *name =
-        piece_string(macho->strings, load_le32(macho->symbols.bytes + index * SYMBOL_SIZE), &limit);
+        image_string(macho->strings, load_le32(macho->symbols.bytes + index * SYMBOL_SIZE), &limit);
     bool underscore = limit > 1 && name[0] == '_' && name[1];
     if (limit < 4 || memcmp(name, "ltmp", 4) != 0) /* an assembler's mark for a section */
-        catalog_add(macho->image->catalog, entry, prefix, name + underscore, limit - underscore);
+        catalog_add(macho->image->catalog, candidate, prefix, name + underscore,
+                    limit - underscore);
 }
 
 static void read_symbols(struct macho *macho)
@@ -116,12 +119,13 @@ static void read_symbols(struct macho *macho)
         if ((type & 0xee) != TYPE_IN_SECTION || section_index >= macho->section_count)
             continue;
         const uint8_t *section = macho->sections[section_index];
-        struct entry entry = { .symbol.address = load_le64(symbol + 8),
-                               .origin = ORIGIN_IMAGE,
-                               .binding = type & TYPE_EXTERNAL ? BINDING_GLOBAL : BINDING_LOCAL };
+        struct candidate candidate = { .symbol.address = load_le64(symbol + 8),
+                                       .origin = FROM_IMAGE,
+                                       .binding =
+                                           type & TYPE_EXTERNAL ? BINDING_GLOBAL : BINDING_LOCAL };
         if (load_le32(section + 64) & SECTION_HAS_CODE &&
-            entry.symbol.address - load_le64(section + 32) < load_le64(section + 40))
-            add_named(macho, entry, "", i);
+            candidate.symbol.address - load_le64(section + 32) < load_le64(section + 40))
+            add_named(macho, candidate, "", i);
     }
 }
 
@@ -132,14 +136,15 @@ static void read_stubs(struct macho *macho, const uint8_t *section)
     if (section[64] != SECTION_STUBS || !stub_size || first >= indirect_count)
         return;
     uint64_t count = min_u64(load_le64(section + 40) / stub_size, indirect_count - first);
-    struct piece indexes = image_fetch(macho->image, load_le32(macho->dysymtab + 56) + first * 4,
-                                       count * 4, "table of imports");
+    struct image_bytes indexes = image_fetch(
+        macho->image, load_le32(macho->dysymtab + 56) + first * 4, count * 4, "table of imports");
     for (uint64_t i = 0; i < indexes.size / 4; i++) {
         uint32_t index = load_le32(indexes.bytes + i * 4);
-        struct entry entry = { { load_le64(section + 32) + i * stub_size, stub_size, NULL },
-                               .origin = ORIGIN_STUB };
+        struct candidate candidate = { { .address = load_le64(section + 32) + i * stub_size,
+                                         .size = stub_size },
+                                       .origin = FROM_STUB };
         if (index < macho->symbols.size / SYMBOL_SIZE)
-            add_named(macho, entry, "j_", index);
+            add_named(macho, candidate, "j_", index);
     }
     free(indexes.bytes);
 }
@@ -147,8 +152,9 @@ static void read_stubs(struct macho *macho, const uint8_t *section)
 /* Distances in LEB128, from the start of __TEXT, up to one of zero. */
 static void read_function_starts(struct macho *macho)
 {
-    struct piece table = image_fetch(macho->image, load_le32(macho->function_starts + 8),
-                                     load_le32(macho->function_starts + 12), "table of functions");
+    struct image_bytes table =
+        image_fetch(macho->image, load_le32(macho->function_starts + 8),
+                    load_le32(macho->function_starts + 12), "table of functions");
     uint64_t address = macho->text_address, distance = 0;
     for (uint64_t at = 0, shift = 0; at < table.size && shift < 64; at++) {
         distance |= (uint64_t)(table.bytes[at] & 0x7f) << shift;
@@ -164,7 +170,7 @@ static void read_function_starts(struct macho *macho)
     free(table.bytes);
 }
 
-static void read_commands(struct image *image, struct piece commands)
+static void read_commands(struct image *image, struct image_bytes commands)
 {
     struct macho macho = { .image = image };
     each_command(&macho, commands, note_table);
@@ -187,7 +193,7 @@ static void read_commands(struct image *image, struct piece commands)
 
 void macho_read(struct image *image)
 {
-    struct piece header = image_fetch(image, 0, HEADER_SIZE, "header");
+    struct image_bytes header = image_fetch(image, 0, HEADER_SIZE, "header");
     if (header.size < HEADER_SIZE || load_le32(header.bytes) != 0xfeedfacf) {
         image_refuse(image, "its Mach-O header is damaged or cut short");
     } else if (load_le32(header.bytes + 4) != cpu_of(image->arch)) {
@@ -195,7 +201,7 @@ void macho_read(struct image *image)
     } else if (load_le32(header.bytes + 12) == FILE_OBJECT) {
         image_refuse(image, "an object file: give the linked program or library");
     } else {
-        struct piece commands =
+        struct image_bytes commands =
             image_fetch(image, HEADER_SIZE, load_le32(header.bytes + 20), "list of load commands");
         read_commands(image, commands);
         free(commands.bytes);
@@ -213,7 +219,8 @@ static uint64_t load_big(const uint8_t *at, unsigned size)
 
 void macho_read_fat(struct image *image)
 {
-    struct piece table = image_fetch(image, 0, min_u64(image->size, 8 + MAX_SLICES * 32), "header");
+    struct image_bytes table =
+        image_fetch(image, 0, min_u64(image->size, 8 + MAX_SLICES * 32), "header");
     unsigned width = table.size >= 8 && table.bytes[3] == 0xbf ? 8 : 4, step = 8 + 3 * width;
     uint64_t count =
         table.size < 8 ? 0 : min_u64(load_big(table.bytes + 4, 4), (table.size - 8) / step);
