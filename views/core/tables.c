@@ -14,7 +14,7 @@ struct tally {
 struct scan {
     const struct measurement *measurement;
     struct tally tallies[MAX_THREADS];
-    uint8_t *worker_of; /* by chunk; a worker's chunks come in rising order */
+    uint8_t *worker_of; /* by chunk, or NULL for all 0; a worker's chunks come in rising order */
 };
 
 void tally_add(struct tally *tally, size_t key, uint64_t bytes)
@@ -67,7 +67,8 @@ static void deal(const struct scan *scan, struct table_head *heads, uint32_t *ne
         rows[i] = scan->tallies[i].rows.items;
     memset(next_chunks, 0, measurement->key_count * sizeof *next_chunks);
     for (size_t chunk = measurement->first_chunk; chunk < measurement->end_chunk; chunk++) {
-        const uint8_t **row = &rows[scan->worker_of[chunk - measurement->first_chunk]];
+        const uint8_t **row =
+            &rows[scan->worker_of ? scan->worker_of[chunk - measurement->first_chunk] : 0];
         for (uint64_t count = varint_load(row); count--;) {
             uint64_t key = varint_load(row), bytes = varint_load(row);
             uint8_t scratch[2 * VARINT_MAX], *to = data ? data + heads[key].data_end : scratch;
@@ -118,6 +119,39 @@ bool tables_measure(struct tables *tables, const struct measurement *measurement
     if (!done)
         tables_free(tables);
     return done;
+}
+
+bool table_builder_add(struct table_builder *builder, const uint64_t *bytes, size_t key_count,
+                       struct error *error)
+{
+    if (!array_reserve(&builder->rows, (1 + 2 * key_count) * VARINT_MAX))
+        return fail_memory(error);
+    size_t used = 0;
+    for (size_t key = 0; key < key_count; key++)
+        used += bytes[key] != 0;
+    uint8_t *at = builder->rows.items + builder->rows.count;
+    at += varint_store(at, used);
+    for (size_t key = 0; key < key_count; key++) {
+        if (!bytes[key])
+            continue;
+        at += varint_store(at, key);
+        at += varint_store(at, bytes[key]);
+    }
+    builder->rows.count = at - builder->rows.items;
+    builder->chunk_count++;
+    return true;
+}
+
+bool table_builder_finish(struct table_builder *builder, size_t key_count, struct tables *tables,
+                          struct error *error)
+{
+    struct measurement measurement = { .end_chunk = builder->chunk_count, .key_count = key_count };
+    struct scan scan = { .measurement = &measurement };
+    scan.tallies[0].rows.items = builder->rows.items;
+    bool gathered = gather(tables, &scan, error);
+    array_free(&builder->rows);
+    builder->chunk_count = 0;
+    return gathered;
 }
 
 struct table tables_get(const struct tables *tables, size_t key)

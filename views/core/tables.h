@@ -37,6 +37,20 @@ struct measurement {
 
 bool tables_measure(struct tables *tables, const struct measurement *measurement,
                     struct task *task);
+
+/* Makes tables from sizes that come chunk by chunk, in order. A zeroed one is empty. */
+struct table_builder {
+    ARRAY(uint8_t) rows;
+    size_t chunk_count;
+};
+
+/* Adds the next chunk. `bytes` has its size for each key; `key_count` is the same every time. */
+bool table_builder_add(struct table_builder *builder, const uint64_t *bytes, size_t key_count,
+                       struct error *error);
+/* Fills empty tables, and empties the builder whether or not it succeeds. */
+bool table_builder_finish(struct table_builder *builder, size_t key_count, struct tables *tables,
+                          struct error *error);
+
 struct table tables_get(const struct tables *tables, size_t key);
 void tables_saved(struct tables *tables, struct saved *saved);
 void tables_free(struct tables *tables);

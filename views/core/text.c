@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "decoder/base/saved.h"
 #include "views/core/line_writer.h"
 
 /* clang-format off */
@@ -40,6 +41,15 @@ void text_free(struct text *text)
 {
     free(text->data);
     *text = (struct text){ 0 };
+}
+
+void text_saved(struct text *text, struct saved *saved)
+{
+    ARRAY(char) bytes = { text->data, text->length, text->capacity };
+    saved_array(saved, &bytes);
+    if (bytes.items != text->data)
+        *text =
+            (struct text){ .data = bytes.items, .length = bytes.count, .capacity = bytes.capacity };
 }
 
 const char *text_string(struct text *text)

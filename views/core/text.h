@@ -21,6 +21,10 @@ struct text {
 bool text_reserve(struct text *text, size_t more);
 void text_free(struct text *text);
 
+struct saved;
+/* Saves a text that keeps its bytes, or loads into an empty one. */
+void text_saved(struct text *text, struct saved *saved);
+
 /* The bytes so far with a NUL after them; "" if memory ran out. */
 const char *text_string(struct text *text);
 

@@ -21,6 +21,7 @@ struct code_row {
 
 struct execution {
     struct trace *trace;
+    struct tree_options options; /* with strings of its own */
     bool nocache, needs_saving;
     /* The keys of saved files: of those that function names do not affect, and of the rest. */
     uint64_t key, key_with_names;

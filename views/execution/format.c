@@ -6,6 +6,21 @@
 /* How the time of a first mount divides, in thousandths. */
 enum { INDEX_PASS_SHARE = 400 };
 
+/* Gives `options` its own copies of its strings or, if `keep` is false, frees them. */
+static bool own_strings(struct tree_options *options, bool keep)
+{
+    const char **strings[] = { &options->trace, &options->image, &options->symbols,
+                               &options->compare, &options->log_format };
+    bool copied = true;
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        if (!keep)
+            free((char *)*strings[i]);
+        else if (*strings[i] && !(*strings[i] = strdup(*strings[i])))
+            copied = false;
+    }
+    return copied;
+}
+
 void execution_close(struct execution *execution)
 {
     results_free(execution);
@@ -19,6 +34,7 @@ void execution_close(struct execution *execution)
     function_names_free(&execution->names);
     if (execution->trace)
         trace_close(execution->trace);
+    own_strings(&execution->options, false);
 }
 
 bool execution_open(struct execution *execution, const struct tree_options *options,
@@ -36,6 +52,9 @@ bool execution_open(struct execution *execution, const struct tree_options *opti
         .vectors = layouts[options->vectors],
         .chunk_sizes = options->chunk_sizes,
     };
+    execution->options = *options;
+    if (!own_strings(&execution->options, true))
+        return fail_memory(error);
     execution->nocache = options->nocache;
     once_init(&execution->ctf_segments.once);
     once_init(&execution->tenet_segments.once);

@@ -179,3 +179,119 @@ void segments_free(struct segments *segments)
     array_free(&segments->starts);
     text_free(&segments->leads);
 }
+
+static bool begin_visits(const void *state, void *output, size_t chunk, struct error *error)
+{
+    (void)chunk, (void)error;
+    const struct scan *scan = state;
+    *(struct visits *)output = (struct visits){ .size = scan->format->visit_size,
+                                                .execution = scan->execution,
+                                                .format = scan->format };
+    return true;
+}
+
+static bool end_visits(const void *state, void *output, const struct replay *replay,
+                       struct error *error)
+{
+    const struct scan *scan = state;
+    struct visits *visits = output;
+    for (size_t i = 0; scan->format->end && !visits->failed && i < visits->list.count; i++)
+        visits->failed = !scan->format->end(scan->execution, replay, visits->list.items[i]);
+    return !visits->failed || fail_memory(error);
+}
+
+static bool merge_visits(void *state, void *output, size_t chunk, struct error *error)
+{
+    struct scan *scan = state;
+    struct task task = { 0 };
+    scan->slots = output;
+    bool joined = join_chunk(scan, chunk, 0, NULL, &task);
+    *error = task.error;
+    return joined;
+}
+
+static bool finish_scan(void *scan, struct task *task)
+{
+    return finish_threads(scan, &task->error);
+}
+
+static void free_visits(void *output)
+{
+    struct visits *visits = output;
+    drop_visits(visits->format, visits);
+}
+
+static void close_scan(void *state)
+{
+    struct scan *scan = state;
+    for (size_t i = 0; i < scan->execution->trace->threads.count; i++)
+        drop_visit(scan->format, scan->latest[i]);
+    free(scan->latest);
+    free(scan);
+}
+
+bool segments_scan(struct segments *segments, const struct segment_format *format,
+                   const struct execution *execution, struct scan_consumer *consumer,
+                   struct task *task)
+{
+    struct scan *scan = malloc(sizeof *scan);
+    struct segment **latest = calloc(execution->trace->threads.count + 1, sizeof(struct segment *));
+    if (!scan || !latest) {
+        free(scan);
+        free(latest);
+        return fail_memory(&task->error);
+    }
+    *scan = (struct scan){
+        .segments = segments, .format = format, .execution = execution, .latest = latest
+    };
+    *consumer = (struct scan_consumer){ .state = scan,
+                                        .output_size = sizeof(struct visits),
+                                        .begin = begin_visits,
+                                        .step = format->step,
+                                        .end = end_visits,
+                                        .merge = merge_visits,
+                                        .finish = finish_scan,
+                                        .free_output = free_visits,
+                                        .close = close_scan };
+    return true;
+}
+
+void segments_release(void *segments)
+{
+    segments_free(segments);
+}
+
+void segments_saved(void *result, struct execution *execution, struct saved *saved)
+{
+    (void)execution;
+    struct segments *segments = result;
+    saved_array(saved, &segments->list);
+    saved_array(saved, &segments->starts);
+    text_saved(&segments->leads, saved);
+}
+
+const struct segment *segments_of_thread(const struct segments *segments, uint32_t thread,
+                                         size_t *count)
+{
+    size_t first = segments->starts.items[thread];
+    *count = segments->starts.items[thread + 1] - first;
+    return &segments->list.items[first];
+}
+
+bool segments_log(const struct segment_format *format, struct execution *execution, uint32_t thread,
+                  struct log *log, struct task *task)
+{
+    const struct segments *segments = execution_result(execution, format->result, task);
+    if (!segments)
+        return false;
+    struct segments *copy = malloc(sizeof *copy);
+    if (!copy)
+        return fail_memory(&task->error);
+    *copy = (struct segments){ .format = format, .list = segments->list, .leads = segments->leads };
+    log->key = segments_of_thread(segments, thread, &log->chunk_count) - segments->list.items;
+    log->write = write_segment;
+    log->close = log_free_context;
+    log->trace = execution;
+    log->context = copy;
+    return true;
+}

@@ -11,6 +11,7 @@
 #include "decoder/base/once.h"
 #include "decoder/trace/replay.h"
 #include "views/core/view.h"
+#include "views/execution/results.h"
 
 struct execution;
 
@@ -35,10 +36,24 @@ struct visits {
     ARRAY(struct segment *) list;
     struct map places; /* 1 more than where in `list`, by thread */
     size_t size;
+    const struct execution *execution;
+    const struct segment_format *format;
+    struct segment *current; /* of the last step */
+    bool failed;             /* memory ran out */
 };
 
 struct segment_format {
     size_t visit_size;
+    const struct result_type *result; /* made with SEGMENTS_RESULT() */
+    /*
+     * Adds a step to the `body_bytes` of its visit, which visit_of() gives. This is the `step` of a
+     * scan_consumer whose output is a struct visits.
+     */
+    void (*step)(const void *state, void *visits, const struct replay *replay,
+                 const struct step *step);
+    /* Optional. Completes a visit when its chunk's replay is over. False if memory ran out. */
+    bool (*end)(const struct execution *execution, const struct replay *replay,
+                struct segment *visit);
     /* Sets `last` and `body_bytes` of each thread's segment. False if memory ran out. */
     bool (*measure)(const struct execution *execution, struct replay *replay,
                     struct visits *visits);
@@ -71,3 +86,36 @@ bool segments_open(struct segments *segments, const struct segment_format *forma
                    struct task *task);
 
 void segments_free(struct segments *segments);
+
+/* The visit of the step's thread, which now ends with the step. NULL if memory ran out. */
+static inline struct segment *visit_of(struct visits *visits, const struct step *step)
+{
+    if (unlikely(!visits->current || visits->current->thread != step->thread) &&
+        !(visits->current = visits_get(visits, step))) {
+        visits->failed = true;
+        return NULL;
+    }
+    visits->current->last = step->number;
+    return visits->current;
+}
+
+/* The type of a format's result, a struct segments. `scan_function` calls segments_scan(). */
+#define SEGMENTS_RESULT(result_name, scan_function)                                                \
+    {                                                                                              \
+        .name = (result_name), .size = sizeof(struct segments), .scan = (scan_function),           \
+        .free = segments_release, .saved = segments_saved                                          \
+    }
+
+bool segments_scan(struct segments *segments, const struct segment_format *format,
+                   const struct execution *execution, struct scan_consumer *consumer,
+                   struct task *task);
+void segments_release(void *segments);
+void segments_saved(void *result, struct execution *execution, struct saved *saved);
+
+/* One thread's segments. */
+const struct segment *segments_of_thread(const struct segments *segments, uint32_t thread,
+                                         size_t *count);
+
+/* Describes the log that is one thread's file, scanning the trace first if need be. */
+bool segments_log(const struct segment_format *format, struct execution *execution, uint32_t thread,
+                  struct log *log, struct task *task);

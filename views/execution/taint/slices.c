@@ -10,6 +10,19 @@ struct order {
     const struct slice_need *need;
 };
 
+static bool make_slices(void *slices, struct execution *execution, struct task *task)
+{
+    (void)execution, (void)task;
+    *(struct slices *)slices = (struct slices){ .lock = PTHREAD_MUTEX_INITIALIZER };
+    return true;
+}
+
+const struct result_type slices_result = {
+    .name = "slices",
+    .size = sizeof(struct slices),
+    .make = make_slices,
+};
+
 struct slices *slices_open(struct error *error)
 {
     struct slices *slices = calloc(1, sizeof *slices);

@@ -3,6 +3,7 @@
 
 #include "decoder/analysis/taint/slice.h"
 #include "decoder/base/once.h"
+#include "views/execution/results.h"
 
 struct shared_slice {
     struct slice slice;
@@ -22,6 +23,9 @@ struct slice_need {
 };
 
 struct slices;
+
+/* The result is the struct slices of an execution. */
+extern const struct result_type slices_result;
 
 struct slices *slices_open(struct error *error);
 /* Every slice must have been put. */
