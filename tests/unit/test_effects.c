@@ -1,7 +1,7 @@
 /* What library calls read and write, against their manual pages. */
 #include "tests/support/probe.h"
 
-#include "decoder/abi/effects/signatures.h"
+#include "decoder/abi/effects/call_table.h"
 
 enum { TO = 0x10000, FROM = 0x20000, OTHER = 0x30000, STACK = 0x70000 };
 
@@ -74,14 +74,14 @@ static void check(struct asked asked, const char *expected)
 static void every_name_is_found_and_reads_come_first(void **state)
 {
     (void)state;
-    const struct signature *signature;
-    for (size_t i = 0; (signature = signature_at(i)); i++) {
-        assert_ptr_equal(signature_find(signature->name), signature);
-        for (size_t k = 1; k < MAX_RULES && signature->rules[k].measure; k++)
-            assert_true(signature->rules[k].kind != EFFECT_READ ||
-                        signature->rules[k - 1].kind == EFFECT_READ);
+    const struct call_spec *spec;
+    for (size_t i = 0; (spec = call_table_at(i)); i++) {
+        assert_ptr_equal(call_table_find(spec->name), spec);
+        for (size_t k = 1; k < MAX_RANGES && spec->ranges[k].measure; k++)
+            assert_true(spec->ranges[k].kind != EFFECT_READ ||
+                        spec->ranges[k - 1].kind == EFFECT_READ);
     }
-    assert_null(signature_find("CallVoidMethod"));
+    assert_null(call_table_find("CallVoidMethod"));
 }
 
 static void sizes_come_from_arguments_and_results(void **state)

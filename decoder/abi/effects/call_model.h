@@ -1,11 +1,11 @@
 /* One call while its effects are worked out, for the files that share that job. */
 #pragma once
 
-#include "decoder/abi/effects/signatures.h"
+#include "decoder/abi/effects/call_table.h"
 
-struct reckoning {
+struct call_model {
     const struct trace *trace;
-    const struct signature *signature;
+    const struct call_spec *spec;
     const struct call *call;
     const struct api_record *api; /* or NULL */
     const struct peek *peek;      /* or NULL */
@@ -13,20 +13,20 @@ struct reckoning {
 };
 
 /* False if it is not known. One that is not in a register is looked for on the stack. */
-bool reckon_argument(const struct reckoning *reckoning, unsigned index, uint64_t *value);
+bool model_argument(const struct call_model *model, unsigned index, uint64_t *value);
 
 /* Lists the effect, unless it is empty or its pointer is null. */
-void reckon_add(const struct reckoning *reckoning, struct effect effect);
+void model_add(const struct call_model *model, struct effect effect);
 
 /*
  * A read of the string at `address`, of `most` bytes at most, as exact as can be told. `argument`
  * is the one that points at it, or NO_ARGUMENT.
  */
-struct effect reckon_string(const struct reckoning *reckoning, unsigned argument, uint64_t address,
-                            uint64_t most);
+struct effect model_string(const struct call_model *model, unsigned argument, uint64_t address,
+                           uint64_t most);
 
 /* The shapes from SHAPE_COPY_STRING to SHAPE_STRING_LENGTH. */
-void reckon_string_call(const struct reckoning *reckoning);
+void model_string_call(const struct call_model *model);
 
 /* The shapes from SHAPE_PRINT on. */
-void reckon_format_call(const struct reckoning *reckoning);
+void model_format_call(const struct call_model *model);

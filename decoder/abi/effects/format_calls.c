@@ -13,7 +13,7 @@ struct conversion {
 
 /* The arguments after the format. */
 struct values {
-    const struct reckoning *reckoning;
+    const struct call_model *model;
     unsigned next, stacked, reals;
     bool all_stacked;
 };
@@ -74,19 +74,18 @@ static bool is_placed(const struct values *values, const struct conversion *conv
 /* Takes the next value, and gives the argument that it is, or NO_ARGUMENT. */
 static unsigned take_value(struct values *values, uint64_t *value, bool *known)
 {
-    const struct reckoning *reckoning = values->reckoning;
-    if (!values->all_stacked && values->next < reckoning->trace->arch->argument_count) {
-        *known = reckon_argument(reckoning, values->next, value);
+    const struct call_model *model = values->model;
+    if (!values->all_stacked && values->next < model->trace->arch->argument_count) {
+        *known = model_argument(model, values->next, value);
         return values->next++;
     }
-    *known = reckon_argument(reckoning, reckoning->trace->arch->argument_count + values->stacked++,
-                             value);
+    *known = model_argument(model, model->trace->arch->argument_count + values->stacked++, value);
     return NO_ARGUMENT;
 }
 
 static void take_printed(struct values *values, const struct conversion *conversion)
 {
-    const struct reckoning *reckoning = values->reckoning;
+    const struct call_model *model = values->model;
     uint64_t value = 0, cut = conversion->cut;
     bool known = false, is_starred = conversion->stars && !cut;
     for (unsigned i = 0; i < conversion->stars; i++)
@@ -101,31 +100,31 @@ static void take_printed(struct values *values, const struct conversion *convers
     }
     unsigned argument = take_value(values, &value, &known);
     if (conversion->letter == 'n')
-        reckoning->effects->is_partial = true;
+        model->effects->is_partial = true;
     else if (conversion->letter != 's' && argument != NO_ARGUMENT)
-        reckoning->effects->value_arguments |= 1U << argument;
+        model->effects->value_arguments |= 1U << argument;
     else if (conversion->letter == 's' && known && !conversion->modifier &&
-             reckoning->effects->count < MAX_EFFECTS - 2)
-        reckon_add(reckoning, reckon_string(reckoning, argument, value, cut));
+             model->effects->count < MAX_EFFECTS - 2)
+        model_add(model, model_string(model, argument, value, cut));
     else if (conversion->letter == 's')
-        reckoning->effects->reads_more = true;
+        model->effects->reads_more = true;
 }
 
 /* No string that is scanned is longer than the text, which is the first of the effects. */
-static uint64_t longest_scanned(const struct reckoning *reckoning)
+static uint64_t longest_scanned(const struct call_model *model)
 {
-    const struct effect *text = reckoning->effects->list;
-    return reckoning->effects->count && text->argument == 0 && text->ends_in_nul ? text->size
-                                                                                 : UINT64_MAX;
+    const struct effect *text = model->effects->list;
+    return model->effects->count && text->argument == 0 && text->ends_in_nul ? text->size
+                                                                             : UINT64_MAX;
 }
 
 static void take_scanned(struct values *values, const struct conversion *conversion, bool stored)
 {
-    const struct reckoning *reckoning = values->reckoning;
+    const struct call_model *model = values->model;
     struct effect effect = { .kind = EFFECT_DERIVED, .size = conversion->size };
     bool known;
     effect.argument = (uint8_t)take_value(values, &effect.address, &known);
-    if (!(reckoning->call->flags & CALL_HAS_RESULT) || conversion->letter == 'n')
+    if (!(model->call->flags & CALL_HAS_RESULT) || conversion->letter == 'n')
         effect.extent = EXTENT_AT_MOST;
     else if (!stored)
         return;
@@ -139,49 +138,47 @@ static void take_scanned(struct values *values, const struct conversion *convers
         effect.extent = EXTENT_AT_MOST;
     } else if (is_text && conversion->letter != 'c') {
         effect.size = min_u64(conversion->width ? conversion->width + 1 : STRING_BOUND,
-                              longest_scanned(reckoning));
+                              longest_scanned(model));
         effect.extent = effect.extent ? effect.extent : EXTENT_STRING;
     } else if (conversion->letter == 'c' || conversion->letter == 'p') {
         effect.size = conversion->letter == 'p' ? 8 : max_u64(conversion->width, 1);
     }
     if (known)
-        reckon_add(reckoning, effect);
+        model_add(model, effect);
     else
-        reckoning->effects->is_partial = true;
+        model->effects->is_partial = true;
 }
 
 /* Copies what is known of the format. False if that is not all of it. */
-static bool fetch_format(const struct reckoning *reckoning, char format[FORMAT_MOST])
+static bool fetch_format(const struct call_model *model, char format[FORMAT_MOST])
 {
     uint64_t address;
     format[0] = 0;
-    if (!reckon_argument(reckoning, reckoning->signature->format, &address))
+    if (!model_argument(model, model->spec->format, &address))
         return false;
-    struct effect string =
-        reckon_string(reckoning, reckoning->signature->format, address, UINT64_MAX);
-    reckon_add(reckoning, string);
+    struct effect string = model_string(model, model->spec->format, address, UINT64_MAX);
+    model_add(model, string);
     size_t size = string.byte_count;
     if (!string.ends_in_nul || size + 1 < string.size)
-        reckoning->effects->peek_use = PEEK_FINDS_POINTERS;
+        model->effects->peek_use = PEEK_FINDS_POINTERS;
     if (size)
         memcpy(format, string.bytes, size);
     if (string.ends_in_nul && size + 1 < string.size)
-        size += reckoning->peek->bytes(reckoning->peek->context, string.address + size,
-                                       (uint8_t *)format + size,
-                                       min_u64(string.size, FORMAT_MOST) - 1 - size);
+        size += model->peek->bytes(model->peek->context, string.address + size,
+                                   (uint8_t *)format + size,
+                                   min_u64(string.size, FORMAT_MOST) - 1 - size);
     format[size] = 0;
     return string.ends_in_nul && size + 1 == string.size;
 }
 
-static void add_formatted(const struct reckoning *reckoning)
+static void add_formatted(const struct call_model *model)
 {
-    const struct call *call = reckoning->call;
+    const struct call *call = model->call;
     struct effect effect = { .kind = EFFECT_DERIVED, .extent = EXTENT_STRING };
     uint64_t room = UINT64_MAX;
-    bool has_room =
-        reckoning->signature->shape == SHAPE_FORMAT || reckon_argument(reckoning, 1, &room);
-    if (!reckon_argument(reckoning, 0, &effect.address)) {
-        reckoning->effects->is_partial = true;
+    bool has_room = model->spec->shape == SHAPE_FORMAT || model_argument(model, 1, &room);
+    if (!model_argument(model, 0, &effect.address)) {
+        model->effects->is_partial = true;
         return;
     }
     effect.size = has_room && room != UINT64_MAX ? room : STRING_BOUND;
@@ -190,22 +187,21 @@ static void add_formatted(const struct reckoning *reckoning)
         effect.extent = EXTENT_EXACT;
         effect.ends_in_nul = true;
     }
-    reckon_add(reckoning, effect);
+    model_add(model, effect);
 }
 
-void reckon_format_call(const struct reckoning *reckoning)
+void model_format_call(const struct call_model *model)
 {
-    const struct signature *signature = reckoning->signature;
-    const struct trace *trace = reckoning->trace;
+    const struct call_spec *spec = model->spec;
+    const struct trace *trace = model->trace;
     /* Apple's AArch64 passes whatever follows the named arguments on the stack. */
-    struct values values = { reckoning, signature->format + 1U, 0, 0,
+    struct values values = { model, spec->format + 1U, 0, 0,
                              trace->arch->id == ARCH_AARCH64 && trace->header.os == OS_IOS };
     char format[FORMAT_MOST];
-    bool whole = fetch_format(reckoning, format), scans = signature->shape == SHAPE_SCAN;
+    bool whole = fetch_format(model, format), scans = spec->shape == SHAPE_SCAN;
     struct conversion conversion;
-    int32_t stored = (int32_t)reckoning->call->result;
-    for (const char *at = format;
-         !signature->has_va_list && next_conversion(&at, scans, &conversion);) {
+    int32_t stored = (int32_t)model->call->result;
+    for (const char *at = format; !spec->has_va_list && next_conversion(&at, scans, &conversion);) {
         if (!is_placed(&values, &conversion, scans)) {
             whole = false;
             break;
@@ -217,17 +213,17 @@ void reckon_format_call(const struct reckoning *reckoning)
         stored -= scans && stored > 0 && !conversion.stars && conversion.letter != 'n';
     }
     if (scans) {
-        reckoning->effects->is_partial |= !whole;
+        model->effects->is_partial |= !whole;
         return;
     }
-    reckoning->effects->reads_more |= !whole || signature->has_va_list || values.reals;
-    for (unsigned i = 0; !whole && !signature->has_va_list && i < USUAL_VALUES; i++)
+    model->effects->reads_more |= !whole || spec->has_va_list || values.reals;
+    for (unsigned i = 0; !whole && !spec->has_va_list && i < USUAL_VALUES; i++)
         take_printed(&values, &(struct conversion){ .letter = 'd' });
-    if (reckoning->call->flags & CALL_HAS_BASE)
-        reckon_add(reckoning, (struct effect){ .address = reckoning->call->base,
-                                               .size = 8 * (uint64_t)values.stacked,
-                                               .extent = whole ? EXTENT_EXACT : EXTENT_AT_MOST,
-                                               .argument = NO_ARGUMENT });
-    if (signature->shape != SHAPE_PRINT)
-        add_formatted(reckoning);
+    if (model->call->flags & CALL_HAS_BASE)
+        model_add(model, (struct effect){ .address = model->call->base,
+                                          .size = 8 * (uint64_t)values.stacked,
+                                          .extent = whole ? EXTENT_EXACT : EXTENT_AT_MOST,
+                                          .argument = NO_ARGUMENT });
+    if (spec->shape != SHAPE_PRINT)
+        add_formatted(model);
 }

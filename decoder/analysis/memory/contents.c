@@ -77,15 +77,15 @@ static bool take_access(struct contents *contents, const struct effect *range, b
     return is_news;
 }
 
-bool contents_take(struct contents *contents, const struct touch *touch)
+bool contents_take(struct contents *contents, const struct memory_event *event)
 {
-    const struct effect *range = &touch->range;
-    bool writes = touch->role == TOUCH_WRITE, is_news = false;
-    if (touch->access && range->byte_count)
+    const struct effect *range = &event->range;
+    bool writes = event->role == MEM_WRITE, is_news = false;
+    if (event->access && range->byte_count)
         return take_access(contents, range, writes);
-    if (touch->role == TOUCH_SUSPECT || touch->role == TOUCH_ALLOCATED)
+    if (event->role == MEM_EXPOSED || event->role == MEM_ALLOCATED)
         shadow_each(&contents->shadow, range->address, range->size, doubt);
-    if (touch->role > TOUCH_WRITE)
+    if (event->role > MEM_WRITE)
         return false;
     contents->shadow.failed |= !call_values_find(&contents->values, range, known_byte, contents);
     if (writes)

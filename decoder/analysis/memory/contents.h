@@ -1,8 +1,8 @@
 /* What the touches so far have shown to be in memory. It belongs to one thread. */
 #pragma once
 
+#include "decoder/analysis/memory/events.h"
 #include "decoder/analysis/memory/shadow.h"
-#include "decoder/analysis/memory/touch.h"
 
 enum content_flag {
     CONTENT_SEEN = 1 << 0,  /* `value` was there once */
@@ -38,7 +38,7 @@ struct contents contents_make(size_t most_pages);
 void contents_free(struct contents *contents);
 
 /* True if it wrote a known value, or showed one that was not known. */
-bool contents_take(struct contents *contents, const struct touch *touch);
+bool contents_take(struct contents *contents, const struct memory_event *event);
 
 /* For a `struct peek` whose context is the contents. */
 size_t contents_peek(void *contents, uint64_t address, uint8_t *into, size_t size);

@@ -1,6 +1,6 @@
 #include "decoder/analysis/memory/evidence.h"
 
-#include "decoder/analysis/memory/tour.h"
+#include "decoder/analysis/memory/event_scan.h"
 #include "decoder/trace/memory_image.h"
 
 struct gathering {
@@ -11,114 +11,117 @@ struct gathering {
     bool done;
 };
 
-static struct mark mark_of(const struct touch *touch, int value)
+static struct observation observe(const struct memory_event *event, int value)
 {
-    return (struct mark){ touch->stamp,   touch->name, touch->step->site,
-                          (uint8_t)value, value >= 0,  false };
+    return (struct observation){ event->stamp,   event->name, event->step->site,
+                                 (uint8_t)value, value >= 0,  false };
 }
 
 /* The chunks come latest first, but each one's touches in order: the highest stamp wins. */
 static void take_earlier(struct gathering *gathering, struct byte_evidence *byte,
-                         const struct touch *touch, uint64_t offset)
+                         const struct memory_event *event, uint64_t offset)
 {
-    const struct effect *range = &touch->range;
+    const struct effect *range = &event->range;
     int value = effect_byte(range, offset);
-    if (touch->role == TOUCH_READ) {
+    if (event->role == MEM_READ) {
         if (value < 0)
             return;
-        if (touch->stamp > byte->read.stamp)
-            byte->read = mark_of(touch, value);
+        if (event->stamp > byte->read.stamp)
+            byte->read = observe(event, value);
         if (!byte->write.has_value && byte->write.stamp >= gathering->chunk_start &&
-            byte->write.stamp < touch->stamp &&
+            byte->write.stamp < event->stamp &&
             byte->write.stamp > max_u64(gathering->last_unseen, byte->doubt)) {
             byte->write.value = (uint8_t)value;
             byte->write.has_value = true;
         }
-    } else if (!touch_is_exact_write(touch)) {
-        byte->doubt = max_u64(byte->doubt, touch->stamp);
-        if (touch->role == TOUCH_WRITE && touch->stamp > byte->loose.stamp)
-            byte->loose = mark_of(touch, -1);
-    } else if (touch->stamp > byte->write.stamp) {
+    } else if (!event_is_exact_write(event)) {
+        byte->doubt = max_u64(byte->doubt, event->stamp);
+        if (event->role == MEM_WRITE && event->stamp > byte->bounded_write.stamp)
+            byte->bounded_write = observe(event, -1);
+    } else if (event->stamp > byte->write.stamp) {
         gathering->settled += !byte->write.stamp;
-        byte->write = mark_of(touch, value);
+        byte->write = observe(event, value);
         byte->source = range->kind == EFFECT_COPY ? range->source + offset : 0;
     }
 }
 
 static void take_later(struct gathering *gathering, struct byte_evidence *byte,
-                       const struct touch *touch, uint64_t offset)
+                       const struct memory_event *event, uint64_t offset)
 {
     if (byte->next.stamp)
         return;
-    int value = touch->role == TOUCH_READ ? effect_byte(&touch->range, offset)
-                : touch->old              ? touch->old[offset]
-                                          : -1;
-    if (value >= 0 || touch_is_exact_write(touch)) {
-        byte->next = mark_of(touch, value);
-        byte->next_writes = touch->role == TOUCH_WRITE;
+    int value = event->role == MEM_READ ? effect_byte(&event->range, offset)
+                : event->old            ? event->old[offset]
+                                        : -1;
+    if (value >= 0 || event_is_exact_write(event)) {
+        byte->next = observe(event, value);
+        byte->next_writes = event->role == MEM_WRITE;
         gathering->settled++;
-    } else if (touch->role != TOUCH_READ) {
+    } else if (event->role != MEM_READ) {
         byte->is_doubted_later = true;
-    } else if (touch->copied_to && !byte->copy.stamp && !byte->is_doubted_later) {
-        byte->copy = mark_of(touch, -1);
-        byte->copied_to = touch->copied_to + offset;
+    } else if (event->copied_to && !byte->copy.stamp && !byte->is_doubted_later) {
+        byte->copy = observe(event, -1);
+        byte->copied_to = event->copied_to + offset;
     }
 }
 
-ALWAYS_INLINE void take_bytes(struct gathering *gathering, const struct touch *touch, bool later)
+ALWAYS_INLINE void take_bytes(struct gathering *gathering, const struct memory_event *event,
+                              bool later)
 {
     const struct evidence *evidence = gathering->evidence;
-    if (touch->role == TOUCH_EMPTY || touch->role >= TOUCH_SUSPECT ||
-        (touch->stamp >= evidence->moment) != later)
+    if (event->role == MEM_EMPTY || event->role >= MEM_EXPOSED ||
+        (event->stamp >= evidence->moment) != later)
         return;
-    uint64_t first = max_u64(touch->range.address, evidence->address);
-    uint64_t at = first - evidence->address, offset = first - touch->range.address;
-    for (; at < evidence->size && offset < touch->range.size; at++, offset++)
-        (later ? take_later : take_earlier)(gathering, &evidence->bytes[at], touch, offset);
+    uint64_t first = max_u64(event->range.address, evidence->address);
+    uint64_t at = first - evidence->address, offset = first - event->range.address;
+    for (; at < evidence->size && offset < event->range.size; at++, offset++)
+        (later ? take_later : take_earlier)(gathering, &evidence->bytes[at], event, offset);
     gathering->done = gathering->settled == evidence->size;
 }
 
-static void visit_earlier(void *context, const struct touch *touch)
+static void visit_earlier(void *context, const struct memory_event *event)
 {
     struct gathering *gathering = context;
-    if (touch->stamp < gathering->chunk_start) {
-        gathering->chunk_start = touch->stamp;
+    if (event->stamp < gathering->chunk_start) {
+        gathering->chunk_start = event->stamp;
         gathering->last_unseen = 0;
     }
-    if (touch->role == TOUCH_UNSEEN)
-        gathering->last_unseen = touch->stamp;
-    take_bytes(gathering, touch, false);
+    if (event->role == MEM_UNSEEN)
+        gathering->last_unseen = event->stamp;
+    take_bytes(gathering, event, false);
 }
 
-static void visit_later(void *gathering, const struct touch *touch)
+static void visit_later(void *gathering, const struct memory_event *event)
 {
-    take_bytes(gathering, touch, true);
+    take_bytes(gathering, event, true);
 }
 
-static void visit_unseen(void *context, const struct touch *touch)
+static void visit_unseen(void *context, const struct memory_event *event)
 {
     struct evidence *evidence = context;
-    if (touch->role == TOUCH_UNSEEN && touch->stamp < evidence->moment)
-        evidence->unseen_before = max_u64(evidence->unseen_before, touch->stamp);
-    else if (touch->role == TOUCH_UNSEEN)
-        evidence->unseen_after = min_u64(evidence->unseen_after, touch->stamp);
+    if (event->role == MEM_UNSEEN && event->stamp < evidence->moment)
+        evidence->unseen_before = max_u64(evidence->unseen_before, event->stamp);
+    else if (event->role == MEM_UNSEEN)
+        evidence->unseen_after = min_u64(evidence->unseen_after, event->stamp);
 }
 
 static bool find_unseen(const struct memory *memory, struct evidence *evidence, size_t chunk,
                         struct task *task)
 {
-    struct tour tour = { { 0, 0, visit_unseen, evidence }, .unseen_only = true };
+    struct event_scan scan = { { 0, 0, visit_unseen, evidence }, .unseen_only = true };
     evidence->unseen_before = 0;
     evidence->unseen_after = UINT64_MAX;
     for (size_t i = chunk + 1; i-- && !evidence->unseen_before;) {
-        tour.from = tour.to = i;
-        if ((memory->footprints[i].flags & FOOTPRINT_HAS_UNSEEN) && !tour_run(memory, &tour, task))
+        scan.from = scan.to = i;
+        if ((memory->footprints[i].flags & FOOTPRINT_HAS_UNSEEN) &&
+            !event_scan_run(memory, &scan, task))
             return false;
     }
     for (size_t i = chunk + 1;
          i < memory->trace->chunks.count && evidence->unseen_after == UINT64_MAX; i++) {
-        tour.from = tour.to = i;
-        if ((memory->footprints[i].flags & FOOTPRINT_HAS_UNSEEN) && !tour_run(memory, &tour, task))
+        scan.from = scan.to = i;
+        if ((memory->footprints[i].flags & FOOTPRINT_HAS_UNSEEN) &&
+            !event_scan_run(memory, &scan, task))
             return false;
     }
     return true;
@@ -130,7 +133,7 @@ static void take_image(void *context, uint64_t address, const uint8_t *bytes, si
     for (struct byte_evidence *byte = &evidence->bytes[address - evidence->address]; size--;
          byte++, bytes++)
         if (byte->write.stamp <= IMAGE_STAMP)
-            byte->write = (struct mark){ IMAGE_STAMP, .value = *bytes, .has_value = true };
+            byte->write = (struct observation){ IMAGE_STAMP, .value = *bytes, .has_value = true };
 }
 
 bool evidence_gather(const struct memory *memory, struct evidence *evidence, size_t *budget,
@@ -142,14 +145,14 @@ bool evidence_gather(const struct memory *memory, struct evidence *evidence, siz
     /* The search for a writer may be long and vain, and must leave something for the rest. */
     size_t share = budget ? *budget / 2 : 0, given = share;
     struct gathering gathering = { evidence, .chunk_start = UINT64_MAX };
-    struct tour tour = { { evidence->address, evidence->address + (evidence->size - 1),
-                           visit_earlier, &gathering },
-                         .from = chunk,
-                         .budget = budget ? &share : NULL,
-                         .done = &gathering.done };
-    if (!find_unseen(memory, evidence, chunk, task) || !tour_run(memory, &tour, task))
+    struct event_scan scan = { { evidence->address, evidence->address + (evidence->size - 1),
+                                 visit_earlier, &gathering },
+                               .from = chunk,
+                               .budget = budget ? &share : NULL,
+                               .done = &gathering.done };
+    if (!find_unseen(memory, evidence, chunk, task) || !event_scan_run(memory, &scan, task))
         return false;
-    if (!gathering.done && !tour.is_cut_short &&
+    if (!gathering.done && !scan.is_cut_short &&
         !first_image_read(trace, evidence->address, evidence->size, take_image, evidence,
                           &task->error))
         return false;
@@ -157,10 +160,10 @@ bool evidence_gather(const struct memory *memory, struct evidence *evidence, siz
         *budget -= given - share;
     given = share = budget ? *budget / 2 : 0;
     gathering = (struct gathering){ .evidence = evidence };
-    tour.visitor.visit = visit_later;
-    tour.to = trace->chunks.count - 1;
-    bool toured = tour_run(memory, &tour, task);
+    scan.visitor.visit = visit_later;
+    scan.to = trace->chunks.count - 1;
+    bool scanned = event_scan_run(memory, &scan, task);
     if (budget)
         *budget -= given - share;
-    return toured;
+    return scanned;
 }

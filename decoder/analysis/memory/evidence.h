@@ -1,10 +1,11 @@
-/* What the trace says of each byte of a buffer on either side of a moment. recall.c judges it. */
+/* What the trace says of each byte of a buffer on either side of a moment. memory_at.c judges it.
+ */
 #pragma once
 
-#include "decoder/analysis/memory/touch.h"
+#include "decoder/analysis/memory/events.h"
 
 /* One touch of a byte. Its stamp is 0 if there was none. */
-struct mark {
+struct observation {
     uint64_t stamp;
     const char *name; /* of the call */
     uint32_t site;
@@ -14,16 +15,17 @@ struct mark {
 
 struct byte_evidence {
     /* The latest before the moment: */
-    struct mark write; /* or the memory image, with IMAGE_STAMP */
-    struct mark read;  /* that has a value */
-    struct mark loose; /* write whose extent is only bounded */
-    uint64_t doubt;    /* stamp of any touch that may have changed it, `loose` included */
-    uint64_t source;   /* from which `write` copied, or 0 */
+    struct observation write;         /* or the memory image, with IMAGE_STAMP */
+    struct observation read;          /* that has a value */
+    struct observation bounded_write; /* write whose extent is only bounded */
+    uint64_t doubt;  /* stamp of any touch that may have changed it, `bounded_write` included */
+    uint64_t source; /* from which `write` copied, or 0 */
 
     /* After the moment: */
-    struct mark next;   /* the first write, or read with a value; the value is that before it */
-    struct mark copy;   /* a call that copies it before that, */
-    uint64_t copied_to; /* and where to */
+    struct observation
+        next; /* the first write, or read with a value; the value is that before it */
+    struct observation copy; /* a call that copies it before that, */
+    uint64_t copied_to;      /* and where to */
     bool next_writes;
     bool is_doubted_later; /* by a touch before `next` */
 };

@@ -1,6 +1,6 @@
 #include "decoder/analysis/memory/footprint.h"
 
-#include "decoder/analysis/memory/touch.h"
+#include "decoder/analysis/memory/events.h"
 
 bool footprint_meets(const struct footprint *footprint, uint64_t first, uint64_t last)
 {
@@ -47,13 +47,13 @@ void footprint_note_step(struct footprint_maker *maker, const struct trace *trac
     }
 }
 
-static void note_touch(void *context, const struct touch *touch)
+static void note_touch(void *context, const struct memory_event *event)
 {
     struct footprint_maker *maker = context;
-    if (touch->role == TOUCH_UNSEEN)
+    if (event->role == MEM_UNSEEN)
         maker->flags |= FOOTPRINT_HAS_UNSEEN;
-    else if (touch->role != TOUCH_SUSPECT)
-        note_range(maker, touch->range.address, touch->range.size);
+    else if (event->role != MEM_EXPOSED)
+        note_range(maker, event->range.address, event->range.size);
 }
 
 void footprint_note_call(struct footprint_maker *maker, const struct trace *trace,
@@ -63,8 +63,8 @@ void footprint_note_call(struct footprint_maker *maker, const struct trace *trac
         maker->flags |= call_follows_unseen(call) ? FOOTPRINT_HAS_UNSEEN : 0;
         return;
     }
-    struct visitor visitor = { .last = UINT64_MAX, .visit = note_touch, .context = maker };
-    enum peek_use use = touches_of_call(trace, replay, call, &visitor);
+    struct event_visitor visitor = { .last = UINT64_MAX, .visit = note_touch, .context = maker };
+    enum peek_use use = events_of_call(trace, replay, call, &visitor);
     maker->flags |=
         (use ? FOOTPRINT_NEEDS_PEEK : 0) | (use == PEEK_FINDS_POINTERS ? FOOTPRINT_ANYWHERE : 0);
 }

@@ -1,10 +1,10 @@
 #include "decoder/analysis/memory/io.h"
 
-#include "decoder/analysis/memory/recall.h"
+#include "decoder/analysis/memory/memory_at.h"
 
 enum {
     TABLE_GAP = 256,      /* between the entries of one table that one instruction touches */
-    RECALL_BUDGET = 1024, /* chunks, for the bytes that only library calls touched */
+    LOOKUP_BUDGET = 1024, /* chunks, for the bytes that only library calls touched */
     BUDGET_FOR_ONE = 64,
 };
 
@@ -13,20 +13,19 @@ struct grouping {
     const struct call *call;
     unsigned argument_count;
     struct io *io;
-    struct passage last;
+    struct byte_use last;
 };
 
-static struct passage *passage_of(const struct io *io, const struct io_buffer *buffer,
-                                  uint64_t offset)
+static struct byte_use *use_of(const struct io *io, const struct io_buffer *buffer, uint64_t offset)
 {
-    struct traffic_cell *cell = shadow_find(&io->shadow, buffer->address + offset);
+    struct call_byte *cell = shadow_find(&io->shadow, buffer->address + offset);
     return cell && cell->sides[buffer->side].is_used ? &cell->sides[buffer->side] : NULL;
 }
 
 int io_byte(const struct io *io, const struct io_buffer *buffer, uint64_t offset)
 {
-    const struct passage *passage = passage_of(io, buffer, offset);
-    return passage && passage->has_value ? passage->value : -1;
+    const struct byte_use *use = use_of(io, buffer, offset);
+    return use && use->has_value ? use->value : -1;
 }
 
 static uint8_t argument_at(const struct grouping *grouping, uint64_t address)
@@ -40,19 +39,19 @@ static uint8_t argument_at(const struct grouping *grouping, uint64_t address)
 
 /* Whether a byte at which no argument points carries on the buffer below it. */
 static bool carries_on(const struct grouping *grouping, const struct io_buffer *buffer,
-                       uint64_t address, struct passage passage)
+                       uint64_t address, struct byte_use use)
 {
     uint64_t gap = address - (buffer->address + buffer->size);
     if (gap)
-        return gap <= TABLE_GAP && passage.site == grouping->last.site;
+        return gap <= TABLE_GAP && use.site == grouping->last.site;
     /* A module's tables lie end to end, and each has its own reader. */
     bool is_constant = buffer->side == SIDE_IN && buffer->argument == NO_ARGUMENT &&
-                       traffic_is_in_module(grouping->trace, address);
-    return !is_constant || passage.function == grouping->last.function;
+                       is_module_data(grouping->trace, address);
+    return !is_constant || use.function == grouping->last.function;
 }
 
 static bool add_byte(struct grouping *grouping, enum side side, uint64_t address,
-                     struct passage passage, struct error *error)
+                     struct byte_use use, struct error *error)
 {
     struct io *io = grouping->io;
     const struct call *call = grouping->call;
@@ -61,8 +60,8 @@ static bool add_byte(struct grouping *grouping, enum side side, uint64_t address
     next.is_result = (call->flags & CALL_HAS_RESULT) &&
                      address_untagged(grouping->trace->arch, call->result) == address;
     bool joins = last && last->side == side && next.argument == NO_ARGUMENT &&
-                 carries_on(grouping, last, address, passage);
-    grouping->last = passage;
+                 carries_on(grouping, last, address, use);
+    grouping->last = use;
     if (joins) {
         last->size = address - last->address + 1;
         return true;
@@ -84,7 +83,7 @@ static bool group(struct grouping *grouping, enum side side, struct error *error
     const struct shadow *shadow = &grouping->io->shadow;
     for (size_t i = 0; i < shadow->pages.count; i++) {
         const struct shadow_page *page = shadow->pages.items[i];
-        const struct traffic_cell *cells = (const struct traffic_cell *)page->cells;
+        const struct call_byte *cells = (const struct call_byte *)page->cells;
         for (size_t at = 0; at < SHADOW_PAGE; at++)
             if (cells[at].sides[side].is_used &&
                 !add_byte(grouping, side, page->address + at, cells[at].sides[side], error))
@@ -112,28 +111,28 @@ static bool complete(const struct memory *memory, const struct call *call, struc
     size_t size = 0;
     bool is_doubted = io->has_unseen && buffer->side == SIDE_OUT;
     for (size_t at = 0; at < min_u64(buffer->size, IO_MOST_BYTES); at++) {
-        const struct passage *passage = passage_of(io, buffer, at);
-        size = passage && (!passage->has_value || is_doubted) ? at + 1 : size;
+        const struct byte_use *use = use_of(io, buffer, at);
+        size = use && (!use->has_value || is_doubted) ? at + 1 : size;
     }
     if (!size)
         return true;
-    struct recalled *bytes = calloc(size, sizeof *bytes);
+    struct memory_byte *bytes = calloc(size, sizeof *bytes);
     size_t share = min_u64(--*budget, BUDGET_FOR_ONE), given = share;
-    bool sound =
-        bytes ? recall(memory, buffer->address, size,
-                       buffer->side == SIDE_IN ? call->first : call->last + 1, &share, bytes, task)
-              : fail_memory(&task->error);
+    bool sound = bytes ? memory_at(memory, buffer->address, size,
+                                   buffer->side == SIDE_IN ? call->first : call->last + 1, &share,
+                                   bytes, task)
+                       : fail_memory(&task->error);
     *budget -= given - share;
     for (size_t at = 0; sound && at < size; at++) {
-        struct passage *passage = passage_of(io, buffer, at);
+        struct byte_use *use = use_of(io, buffer, at);
         bool is_told =
             bytes[at].is_known ? !bytes[at].is_unconfirmed : bytes[at].cause == CAUSE_DISPUTED;
         /* What was there at the start is no input if the call went on to read something else. */
-        if (passage && passage->is_late && passage->value != bytes[at].value)
+        if (use && use->is_late && use->value != bytes[at].value)
             continue;
-        if (passage && (!passage->has_value || is_doubted) && is_told) {
-            passage->value = bytes[at].value;
-            passage->has_value = bytes[at].is_known;
+        if (use && (!use->has_value || is_doubted) && is_told) {
+            use->value = bytes[at].value;
+            use->has_value = bytes[at].is_known;
         }
     }
     free(bytes);
@@ -144,13 +143,13 @@ bool io_find(const struct memory *memory, const struct call *call, unsigned argu
              struct io *io, struct task *task)
 {
     struct grouping grouping = { memory->trace, call, argument_count, .io = io };
-    if (!traffic_follow(memory, call, &io->shadow, &io->has_unseen, task))
+    if (!call_bytes_collect(memory, call, &io->shadow, &io->has_unseen, task))
         return false;
     array_sort(&io->shadow.pages, compare_pages);
     if (!group(&grouping, SIDE_IN, &task->error) || !group(&grouping, SIDE_OUT, &task->error))
         return false;
     array_sort(&io->buffers, compare_buffers);
-    size_t budget = RECALL_BUDGET;
+    size_t budget = LOOKUP_BUDGET;
     for (size_t i = 0; i < io->buffers.count && budget > 1; i++)
         if (!complete(memory, call, io, &io->buffers.items[i], &budget, task))
             return false;

@@ -1,7 +1,7 @@
 /* The buffers that one call took in and gave out. It belongs to one thread. */
 #pragma once
 
-#include "decoder/analysis/memory/traffic.h"
+#include "decoder/analysis/memory/call_bytes.h"
 
 enum { IO_MOST_BYTES = 4096, IO_MOST_BUFFERS = 1 << 17 };
 

@@ -1,7 +1,7 @@
 #include "decoder/analysis/memory/regions.h"
 
 #include "decoder/abi/syscalls.h"
-#include "decoder/analysis/memory/tour.h"
+#include "decoder/analysis/memory/event_scan.h"
 #include "decoder/trace/replay/machine.h"
 
 enum {
@@ -16,7 +16,7 @@ enum {
 };
 
 /* Until the end, each region is one page. */
-struct atlas {
+struct page_table {
     const struct trace *trace;
     regions *pages;
     struct map by_page; /* 1 more than the index */
@@ -46,88 +46,90 @@ static void join(struct region *into, const struct region *other)
     into->is_near_sp |= other->is_near_sp;
 }
 
-static void enlarge_pages(struct atlas *atlas)
+static void enlarge_pages(struct page_table *page_table)
 {
-    struct region *pages = atlas->pages->items;
+    struct region *pages = page_table->pages->items;
     size_t kept = 0;
-    atlas->shift++;
-    map_free(&atlas->by_page);
-    memset(atlas->recent, 0, sizeof atlas->recent);
-    for (size_t i = 0; i < atlas->pages->count && !atlas->failed; i++) {
-        uint64_t *index = map_add(&atlas->by_page, pages[i].address >> atlas->shift);
+    page_table->shift++;
+    map_free(&page_table->by_page);
+    memset(page_table->recent, 0, sizeof page_table->recent);
+    for (size_t i = 0; i < page_table->pages->count && !page_table->failed; i++) {
+        uint64_t *index = map_add(&page_table->by_page, pages[i].address >> page_table->shift);
         if (!index)
-            atlas->failed = true;
+            page_table->failed = true;
         else if (*index)
             join(&pages[*index - 1], &pages[i]);
         else
             pages[kept++] = pages[i], *index = kept;
     }
-    atlas->pages->count = kept;
+    page_table->pages->count = kept;
 }
 
-static void add(struct atlas *atlas, const struct region *part)
+static void add(struct page_table *page_table, const struct region *part)
 {
-    while (atlas->pages->count >= MOST_PAGES)
-        enlarge_pages(atlas);
-    uint64_t page = part->address >> atlas->shift;
-    uint32_t *recent = &atlas->recent[page % RECENT_PAGES];
-    if (!*recent || atlas->pages->items[*recent - 1].address >> atlas->shift != page) {
-        uint64_t *index = map_add(&atlas->by_page, page);
-        if (!index || (!*index && !array_append(atlas->pages,
+    while (page_table->pages->count >= MOST_PAGES)
+        enlarge_pages(page_table);
+    uint64_t page = part->address >> page_table->shift;
+    uint32_t *recent = &page_table->recent[page % RECENT_PAGES];
+    if (!*recent || page_table->pages->items[*recent - 1].address >> page_table->shift != page) {
+        uint64_t *index = map_add(&page_table->by_page, page);
+        if (!index || (!*index && !array_append(page_table->pages,
                                                 &(struct region){ .address = part->address }, 1))) {
-            atlas->failed = true;
+            page_table->failed = true;
             return;
         }
-        *index = *index ? *index : atlas->pages->count;
+        *index = *index ? *index : page_table->pages->count;
         *recent = (uint32_t)*index;
     }
-    join(&atlas->pages->items[*recent - 1], part);
+    join(&page_table->pages->items[*recent - 1], part);
 }
 
-static void add_access(struct atlas *atlas, const struct touch *touch, bool writes)
+static void add_access(struct page_table *page_table, const struct memory_event *event, bool writes)
 {
-    const struct step *step = touch->step;
-    const struct call *call = machine_call(touch->replay, step->call);
-    uint64_t address = touch->range.address;
-    struct region part = { address, address + (touch->range.size - 1), !writes, writes,
+    const struct step *step = event->step;
+    const struct call *call = machine_call(event->replay, step->call);
+    uint64_t address = event->range.address;
+    struct region part = { address, address + (event->range.size - 1), !writes, writes,
                            .first_number = step->number };
-    unsigned slot = atlas->trace->arch->sp;
-    if (touch->access->address != address)
+    unsigned slot = page_table->trace->arch->sp;
+    if (event->access->address != address)
         part.kind = REGION_HEAP;
     if (registers_know(step->after, slot)) {
-        uint64_t low = address_untagged(atlas->trace->arch, step->after->general[slot]) - RED_ZONE;
-        uint64_t frame = address_untagged(atlas->trace->arch, call->base) - low;
+        uint64_t low =
+            address_untagged(page_table->trace->arch, step->after->general[slot]) - RED_ZONE;
+        uint64_t frame = address_untagged(page_table->trace->arch, call->base) - low;
         if (address - low < ((call->flags & CALL_HAS_BASE) && frame < LARGEST_FRAME ? frame : 0))
             part.kind = REGION_STACK;
         part.is_near_sp = address - low < NEAR_SP;
     }
-    add(atlas, &part);
+    add(page_table, &part);
 }
 
 /* Linux's heap grows by brk, which gives its new end. */
-static void note_break(struct atlas *atlas, const struct touch *touch)
+static void note_break(struct page_table *page_table, const struct memory_event *event)
 {
-    const struct call *call = machine_call(touch->replay, touch->step->outgoing);
-    const char *name = call->kind == CALL_SYSTEM ? syscall_identify(atlas->trace, call).name : NULL;
+    const struct call *call = machine_call(event->replay, event->step->outgoing);
+    const char *name =
+        call->kind == CALL_SYSTEM ? syscall_identify(page_table->trace, call).name : NULL;
     if (name && strcmp(name, "brk") == 0 && (call->flags & CALL_HAS_RESULT) &&
         (int64_t)call->result > 0) {
-        atlas->lowest_break = min_u64(atlas->lowest_break, call->result);
-        atlas->highest_break = max_u64(atlas->highest_break, call->result);
+        page_table->lowest_break = min_u64(page_table->lowest_break, call->result);
+        page_table->highest_break = max_u64(page_table->highest_break, call->result);
     }
 }
 
-static void visit(void *context, const struct touch *touch)
+static void visit(void *context, const struct memory_event *event)
 {
-    struct atlas *atlas = context;
-    if (touch->access) {
-        add_access(atlas, touch, touch->range.kind != EFFECT_READ);
-    } else if (touch->role == TOUCH_UNSEEN) {
-        note_break(atlas, touch);
-    } else if (touch->role == TOUCH_ALLOCATED || touch->role == TOUCH_RELEASED) {
-        uint64_t page = touch->range.address >> atlas->shift, shift = atlas->shift;
-        uint64_t last = (touch->range.address + (touch->range.size - 1)) >> shift;
+    struct page_table *page_table = context;
+    if (event->access) {
+        add_access(page_table, event, event->range.kind != EFFECT_READ);
+    } else if (event->role == MEM_UNSEEN) {
+        note_break(page_table, event);
+    } else if (event->role == MEM_ALLOCATED || event->role == MEM_RELEASED) {
+        uint64_t page = event->range.address >> page_table->shift, shift = page_table->shift;
+        uint64_t last = (event->range.address + (event->range.size - 1)) >> shift;
         for (last = min_u64(last, page + LARGEST_MARKED); page <= last; page++)
-            add(atlas, &(struct region){ .address = page << shift, .kind = REGION_HEAP });
+            add(page_table, &(struct region){ .address = page << shift, .kind = REGION_HEAP });
     }
 }
 
@@ -164,28 +166,29 @@ static int compare_addresses(const void *a, const void *b)
     return ORDER(((const struct region *)a)->address, ((const struct region *)b)->address);
 }
 
-static void join_pages(const struct atlas *atlas)
+static void join_pages(const struct page_table *page_table)
 {
-    uint64_t base = atlas->trace->header.module_base, end = module_end(atlas->trace);
-    struct region *pages = atlas->pages->items;
+    uint64_t base = page_table->trace->header.module_base, end = module_end(page_table->trace);
+    struct region *pages = page_table->pages->items;
     size_t kept = 0;
-    array_sort(atlas->pages, compare_addresses);
-    for (size_t i = 0; i < atlas->pages->count; i++) {
+    array_sort(page_table->pages, compare_addresses);
+    for (size_t i = 0; i < page_table->pages->count; i++) {
         struct region page = pages[i], *before = kept ? &pages[kept - 1] : NULL;
-        if (!page.kind && page.address >= atlas->lowest_break &&
-            page.address < atlas->highest_break)
+        if (!page.kind && page.address >= page_table->lowest_break &&
+            page.address < page_table->highest_break)
             page.kind = REGION_HEAP;
         else if (!page.kind && page.address >= base && page.address <= end)
             page.kind = REGION_MODULE;
         if (!is_touched(&page))
             continue;
-        if (before && page.address >> atlas->shift <= (before->last >> atlas->shift) + 1 &&
+        if (before &&
+            page.address >> page_table->shift <= (before->last >> page_table->shift) + 1 &&
             (page.kind == before->kind || !page.kind || !before->kind))
             join(before, &page);
         else
             pages[kept++] = page;
     }
-    atlas->pages->count = kept;
+    page_table->pages->count = kept;
     for (size_t i = 0; i < kept; i++)
         if (!pages[i].kind && pages[i].is_near_sp)
             pages[i].kind = REGION_STACK;
@@ -196,13 +199,15 @@ bool regions_find(const struct memory *memory, regions *found, struct task *task
     uint64_t length = trace_length(memory->trace);
     if (!length)
         return true;
-    struct atlas atlas = { memory->trace, found, .shift = FIRST_SHIFT, .lowest_break = UINT64_MAX };
-    struct tour tour = tour_of_all(memory->trace, 0, length - 1, visit, &atlas);
-    tour.done = &atlas.failed;
-    bool sound = tour_run(memory, &tour, task) && (!atlas.failed || fail_memory(&task->error));
-    map_free(&atlas.by_page);
+    struct page_table page_table = { memory->trace, found, .shift = FIRST_SHIFT,
+                                     .lowest_break = UINT64_MAX };
+    struct event_scan scan = event_scan_of_all(memory->trace, 0, length - 1, visit, &page_table);
+    scan.done = &page_table.failed;
+    bool sound =
+        event_scan_run(memory, &scan, task) && (!page_table.failed || fail_memory(&task->error));
+    map_free(&page_table.by_page);
     if (sound)
-        join_pages(&atlas);
+        join_pages(&page_table);
     else
         array_free(found);
     return sound;

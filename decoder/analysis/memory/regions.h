@@ -1,7 +1,7 @@
 /* The address ranges that the recorded accesses touch, and what each seems to be. */
 #pragma once
 
-#include "decoder/analysis/memory/touch.h"
+#include "decoder/analysis/memory/events.h"
 
 /* Where there is evidence for several, the later wins. */
 enum region_kind { REGION_UNKNOWN, REGION_MODULE, REGION_HEAP, REGION_STACK };

@@ -5,8 +5,8 @@
 
 enum { FIRST_SWEEP = 1 << 14 };
 
-/* The share of a mask that lies in one line, and the way back to the mask's own numbering. */
-struct share {
+/* The part of a mask that lies in one line, and the way back to the mask's own numbering. */
+struct line_part {
     uint64_t address, mask;
     unsigned turn;
 };
@@ -16,13 +16,13 @@ static inline uint64_t rotate(uint64_t bits, unsigned count)
     return bits << (count & 63) | bits >> (-count & 63);
 }
 
-/* Takes the next share off `*mask`. */
-static inline struct share take_share(uint64_t address, uint64_t *mask)
+/* Takes the next part off `*mask`. */
+static inline struct line_part take_part(uint64_t address, uint64_t *mask)
 {
     unsigned turn = address % SET_LINE;
     uint64_t low = *mask & UINT64_MAX >> turn, taken = low ? low : *mask;
     *mask ^= taken;
-    return (struct share){ address - turn + (low ? 0 : SET_LINE), rotate(taken, turn), turn };
+    return (struct line_part){ address - turn + (low ? 0 : SET_LINE), rotate(taken, turn), turn };
 }
 
 void byte_set_free(struct byte_set *set)
@@ -48,7 +48,7 @@ struct set_line *byte_set_line(const struct byte_set *set, uint64_t address)
 
 static bool index_line(struct byte_set *set, size_t index)
 {
-    uint64_t *place = map_add(&set->places, set->lines.items[index].patch.address / SET_LINE);
+    uint64_t *place = map_add(&set->places, set->lines.items[index].bytes.address / SET_LINE);
     if (place)
         *place = index;
     return place;
@@ -60,7 +60,7 @@ static bool sweep(struct byte_set *set)
     size_t kept = 0;
     map_free(&set->places);
     for (size_t i = 0; i < set->lines.count; i++) {
-        if (!set->lines.items[i].patch.mask)
+        if (!set->lines.items[i].bytes.mask)
             continue;
         set->lines.items[kept] = set->lines.items[i];
         if (!index_line(set, kept++))
@@ -80,7 +80,7 @@ static struct set_line *add_line(struct byte_set *set, uint64_t address)
     if (set->lines.count < set->sweep_at || sweep(set))
         line = array_add(&set->lines, 1);
     if (line)
-        line->patch.address = address;
+        line->bytes.address = address;
     set->failed = !line || !index_line(set, set->lines.count - 1);
     return set->failed ? NULL : line;
 }
@@ -89,9 +89,9 @@ uint64_t byte_set_mask(const struct byte_set *set, uint64_t address, uint64_t ma
 {
     uint64_t found = 0;
     while (mask && set->occupied) {
-        struct share share = take_share(address, &mask);
-        const struct set_line *line = byte_set_line(set, share.address);
-        found |= line ? rotate(line->patch.mask & share.mask, -share.turn) : 0;
+        struct line_part part = take_part(address, &mask);
+        const struct set_line *line = byte_set_line(set, part.address);
+        found |= line ? rotate(line->bytes.mask & part.mask, -part.turn) : 0;
     }
     return found;
 }
@@ -101,11 +101,11 @@ uint64_t byte_set_differing(const struct byte_set *set, uint64_t address, uint64
 {
     uint64_t found = 0;
     while (mask) {
-        struct share share = take_share(address, &mask);
-        const struct set_line *line = byte_set_line(set, share.address);
-        for (uint64_t left = line ? line->patch.known & share.mask : 0; left; left &= left - 1) {
-            unsigned at = __builtin_ctzll(left), index = (at - share.turn) % SET_LINE;
-            found |= (uint64_t)(line->patch.values[at] != values[index]) << index;
+        struct line_part part = take_part(address, &mask);
+        const struct set_line *line = byte_set_line(set, part.address);
+        for (uint64_t left = line ? line->bytes.known & part.mask : 0; left; left &= left - 1) {
+            unsigned at = __builtin_ctzll(left), index = (at - part.turn) % SET_LINE;
+            found |= (uint64_t)(line->bytes.values[at] != values[index]) << index;
         }
     }
     return found;
@@ -115,39 +115,39 @@ void byte_set_add(struct byte_set *set, uint64_t address, uint64_t mask, uint64_
                   const uint8_t *values)
 {
     while (mask) {
-        struct share share = take_share(address, &mask);
-        struct set_line *line = byte_set_line(set, share.address);
-        if (!line && !(line = add_line(set, share.address)))
+        struct line_part part = take_part(address, &mask);
+        struct set_line *line = byte_set_line(set, part.address);
+        if (!line && !(line = add_line(set, part.address)))
             return;
-        struct patch *patch = &line->patch;
-        uint64_t told = values ? rotate(known, share.turn) & share.mask : 0;
-        set->occupied += !patch->mask;
-        patch->mask |= share.mask;
-        patch->known |= told;
-        patch->covered &= ~share.mask;
-        line->suspect.mask &= ~share.mask;
+        struct byte_line *bytes = &line->bytes;
+        uint64_t told = values ? rotate(known, part.turn) & part.mask : 0;
+        set->occupied += !bytes->mask;
+        bytes->mask |= part.mask;
+        bytes->known |= told;
+        bytes->covered &= ~part.mask;
+        line->suspect.mask &= ~part.mask;
         for (; told; told &= told - 1) {
             unsigned at = __builtin_ctzll(told);
-            patch->values[at] = values[(at - share.turn) % SET_LINE];
+            bytes->values[at] = values[(at - part.turn) % SET_LINE];
         }
     }
 }
 
 static void remove_from(struct byte_set *set, struct set_line *line, uint64_t mask)
 {
-    set->occupied -= line->patch.mask && !(line->patch.mask & ~mask);
-    line->patch.mask &= ~mask;
-    line->patch.known &= ~mask;
+    set->occupied -= line->bytes.mask && !(line->bytes.mask & ~mask);
+    line->bytes.mask &= ~mask;
+    line->bytes.known &= ~mask;
     line->suspect.mask &= ~mask;
 }
 
 void byte_set_remove(struct byte_set *set, uint64_t address, uint64_t mask)
 {
     while (mask) {
-        struct share share = take_share(address, &mask);
-        struct set_line *line = byte_set_line(set, share.address);
+        struct line_part part = take_part(address, &mask);
+        struct set_line *line = byte_set_line(set, part.address);
         if (line)
-            remove_from(set, line, share.mask);
+            remove_from(set, line, part.mask);
     }
 }
 
@@ -175,10 +175,10 @@ static struct set_line *next_line(const struct byte_set *set, struct sweep *at, 
         uint64_t index = at->next++;
         struct set_line *line =
             by_address ? byte_set_line(set, (first + index) * SET_LINE) : &set->lines.items[index];
-        if (!line || line->patch.address / SET_LINE - first >= count)
+        if (!line || line->bytes.address / SET_LINE - first >= count)
             continue;
-        uint64_t start = line->patch.address;
-        *mask = line->patch.mask & UINT64_MAX << (max_u64(at->first, start) - start) &
+        uint64_t start = line->bytes.address;
+        *mask = line->bytes.mask & UINT64_MAX << (max_u64(at->first, start) - start) &
                 bytes_between(0, min_u64(at->last - start, SET_LINE) + 1);
         if (*mask)
             return line;
@@ -196,18 +196,18 @@ void byte_set_remove_range(struct byte_set *set, uint64_t address, uint64_t size
 
 static int by_address(const void *a, const void *b)
 {
-    return ORDER(((const struct patch *)a)->address, ((const struct patch *)b)->address);
+    return ORDER(((const struct byte_line *)a)->address, ((const struct byte_line *)b)->address);
 }
 
-void byte_set_collect(struct byte_set *set, uint64_t first, uint64_t last, struct patches *found)
+void byte_set_collect(struct byte_set *set, uint64_t first, uint64_t last, struct byte_lines *found)
 {
     struct sweep at = { first, last, 0 };
     uint64_t mask;
     found->list.count = 0;
     for (const struct set_line *line; (line = next_line(set, &at, &mask));) {
-        struct patch patch = line->patch;
-        patch.mask = mask;
-        set->failed |= !array_append(&found->list, &patch, 1);
+        struct byte_line bytes = line->bytes;
+        bytes.mask = mask;
+        set->failed |= !array_append(&found->list, &bytes, 1);
     }
     array_sort(&found->list, by_address);
 }

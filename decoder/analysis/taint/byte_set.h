@@ -10,7 +10,7 @@
 
 enum { SET_LINE = 64, MAX_SET_LINES = 1 << 19 };
 
-struct patch {
+struct byte_line {
     uint64_t address, mask;
     uint64_t known;   /* those whose value is in `values` */
     uint64_t covered; /* those that a call may have written, and which need no other explanation */
@@ -24,12 +24,12 @@ struct suspect {
 };
 
 struct set_line {
-    struct patch patch; /* aligned */
+    struct byte_line bytes; /* aligned */
     struct suspect suspect;
 };
 
-struct patches {
-    ARRAY(struct patch) list;
+struct byte_lines {
+    ARRAY(struct byte_line) list;
 };
 
 struct byte_set {
@@ -67,4 +67,5 @@ void byte_set_add_range(struct byte_set *set, uint64_t address, uint64_t size,
 void byte_set_remove_range(struct byte_set *set, uint64_t address, uint64_t size);
 
 /* Replaces `found` with what the set has from `first` to `last`, in rising order. */
-void byte_set_collect(struct byte_set *set, uint64_t first, uint64_t last, struct patches *found);
+void byte_set_collect(struct byte_set *set, uint64_t first, uint64_t last,
+                      struct byte_lines *found);

@@ -1,6 +1,6 @@
 /* A slice's ends in order. That of an input is at the first of its instructions to read it. */
+#include "decoder/analysis/taint/decoded_chunk.h"
 #include "decoder/analysis/taint/slice.h"
-#include "decoder/analysis/taint/tape.h"
 #include "decoder/base/parallel.h"
 
 enum { MOST_THREADS = 8 };
@@ -15,7 +15,7 @@ struct placing {
     uint64_t *addresses;
     _Atomic uint64_t *readers;
     atomic_size_t unread;
-    struct tape tapes[MOST_THREADS];
+    struct decoded_chunk decoded[MOST_THREADS];
 };
 
 static bool read_ends(const struct spool *spool, uint64_t key, struct ends *ends,
@@ -42,17 +42,17 @@ static void note_read(struct placing *placing, uint64_t address, uint64_t size, 
     }
 }
 
-static void note_reads(struct placing *placing, const struct tape *tape, size_t index)
+static void note_reads(struct placing *placing, const struct decoded_chunk *decoded, size_t index)
 {
-    const struct beat *beat = &tape->beats.items[index];
-    const struct action *action = &tape->notes.items[beat->note].action;
-    const struct contact *contact = beat_reads(tape, beat);
-    const struct effect *effect = action_effects(tape, action);
-    for (unsigned left = beat->read_count; left; left--, contact++)
-        note_read(placing, contact->address, contact->size, tape->first + index);
+    const struct decoded_step *step = &decoded->steps.items[index];
+    const struct action *action = &decoded->notes.items[step->note].action;
+    const struct decoded_access *access = decoded_reads(decoded, step);
+    const struct effect *effect = action_effects(decoded, action);
+    for (unsigned left = step->read_count; left; left--, access++)
+        note_read(placing, access->address, access->size, decoded->first + index);
     for (unsigned left = action->effect_count; left; left--, effect++)
         if (effect->kind == EFFECT_READ)
-            note_read(placing, effect->address, effect->size, tape->first + index);
+            note_read(placing, effect->address, effect->size, decoded->first + index);
 }
 
 /* Whether an input may still get a reader in the chunk that starts at `first`. */
@@ -67,17 +67,17 @@ static bool is_open(const struct placing *placing, uint64_t first)
 static bool search_chunk(void *context, size_t chunk, unsigned worker, struct error *error)
 {
     struct placing *placing = context;
-    struct tape *tape = &placing->tapes[worker];
-    struct marks marks;
+    struct decoded_chunk *decoded = &placing->decoded[worker];
+    struct slice_selection selection;
     if (!slice_has_instructions(placing->slice, chunk) ||
         !is_open(placing, placing->trace->firsts.items[chunk]))
         return true;
-    bool sound = slice_marks(placing->slice, placing->trace, chunk, &marks, error) &&
-                 tape_load(tape, placing->trace, chunk, error);
-    for (size_t i = 0; sound && i < tape->beats.count; i++)
-        if (marks_have(&marks, MARK_INSTRUCTION, tape->first + i))
-            note_reads(placing, tape, i);
-    free(marks.bits);
+    bool sound = slice_selection(placing->slice, placing->trace, chunk, &selection, error) &&
+                 decoded_chunk_load(decoded, placing->trace, chunk, error);
+    for (size_t i = 0; sound && i < decoded->steps.count; i++)
+        if (selection_has(&selection, SELECTED_INSTRUCTION, decoded->first + i))
+            note_reads(placing, decoded, i);
+    free(selection.bits);
     return sound;
 }
 
@@ -155,7 +155,7 @@ bool slice_place_ends(struct slice *slice, const struct trace *trace, unsigned t
                  (!placing.ends.list.count || find_readers(&placing, threads, task)) &&
                  deal_out(&slice->placed, trace, &placing.ends, &task->error);
     for (unsigned i = 0; i < MOST_THREADS; i++)
-        tape_free(&placing.tapes[i]);
+        decoded_chunk_free(&placing.decoded[i]);
     free(placing.addresses);
     free((void *)placing.readers);
     array_free(&placing.ends.list);

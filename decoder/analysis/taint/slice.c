@@ -1,37 +1,37 @@
-/* Runs a walk over the chunks, which other threads turn into tapes ahead of it. */
+/* Runs a tracker over the chunks, which other threads turn into decoded ahead of it. */
 #include "decoder/analysis/taint/slice.h"
 
-#include "decoder/analysis/taint/walk.h"
+#include "decoder/analysis/taint/tracker.h"
 #include "decoder/base/parallel.h"
 
-/* More threads than this only wait for the walk. */
+/* More threads than this only wait for the tracker. */
 enum { MOST_THREADS = 4, SLOTS = 2 * MOST_THREADS + 2 };
 
 struct run {
-    struct walk walk;
+    struct tracker tracker;
     size_t start; /* the chunk of the question */
-    struct tape tapes[SLOTS];
+    struct decoded_chunk decoded[SLOTS];
 };
 
 /* With none set. The caller frees `bits`. */
-static bool marks_open(struct marks *marks, const struct trace *trace, size_t chunk,
-                       struct error *error)
+static bool selection_open(struct slice_selection *selection, const struct trace *trace,
+                           size_t chunk, struct error *error)
 {
-    marks->first = trace->firsts.items[chunk];
-    marks->words = (trace->firsts.items[chunk + 1] - marks->first) / 64 + 1;
-    marks->bits = calloc(MARK_KINDS * marks->words, sizeof *marks->bits);
-    return marks->bits || fail_memory(error);
+    selection->first = trace->firsts.items[chunk];
+    selection->words = (trace->firsts.items[chunk + 1] - selection->first) / 64 + 1;
+    selection->bits = calloc(SELECTED_KINDS * selection->words, sizeof *selection->bits);
+    return selection->bits || fail_memory(error);
 }
 
 static size_t chunk_at(const struct run *run, size_t index)
 {
-    return run->walk.question->forward ? run->start + index : run->start - index;
+    return run->tracker.question->forward ? run->start + index : run->start - index;
 }
 
 static bool load(void *context, size_t index, unsigned slot, struct error *error)
 {
     struct run *run = context;
-    return tape_load(&run->tapes[slot], run->walk.trace, chunk_at(run, index), error);
+    return decoded_chunk_load(&run->decoded[slot], run->tracker.trace, chunk_at(run, index), error);
 }
 
 static void reverse(struct end *first, struct end *end)
@@ -57,92 +57,94 @@ static void turn_ends(struct ends *ends)
 }
 
 /* Without a record of memory, nothing can be said of what became of it. */
-static enum reason memory_reason(const struct walk *walk, enum reason reason)
+static enum reason memory_reason(const struct tracker *tracker, enum reason reason)
 {
-    return trace_has(walk->trace, HAS_MEMORY) ? reason : END_UNKNOWN;
+    return trace_has(tracker->trace, HAS_MEMORY) ? reason : END_UNKNOWN;
 }
 
 /* What is still followed after the last instruction. */
-static void end_live(struct walk *walk)
+static void end_live(struct tracker *tracker)
 {
-    walk->number = trace_length(walk->trace) - 1;
-    for (size_t i = 0; i < walk->trace->threads.count; i++) {
-        walk->held = &walk->threads[i];
-        walk_end_places(walk, walk->held->places, BECAUSE(END_LIVE));
+    tracker->number = trace_length(tracker->trace) - 1;
+    for (size_t i = 0; i < tracker->trace->threads.count; i++) {
+        tracker->registers = &tracker->threads[i];
+        tracker_end_places(tracker, tracker->registers->places, BECAUSE(END_LIVE));
     }
-    byte_set_collect(&walk->memory, 0, UINT64_MAX, &walk->found);
-    walk_end_found(walk, BECAUSE(memory_reason(walk, END_LIVE)));
+    byte_set_collect(&tracker->memory, 0, UINT64_MAX, &tracker->found);
+    tracker_end_found(tracker, BECAUSE(memory_reason(tracker, END_LIVE)));
 }
 
 /* What is still followed before the first. It gets its true numbers in slice_place_ends(). */
-static void end_inputs(struct walk *walk)
+static void end_inputs(struct tracker *tracker)
 {
-    struct end input = { .number = walk->question->number,
-                         .reason = memory_reason(walk, END_INPUT) };
-    walk->number = 0;
-    for (size_t i = 0; i < walk->trace->threads.count; i++) {
-        walk->held = &walk->threads[i];
-        walk_end_places(walk, walk->held->places, BECAUSE(END_INPUT));
+    struct end input = { .number = tracker->question->number,
+                         .reason = memory_reason(tracker, END_INPUT) };
+    tracker->number = 0;
+    for (size_t i = 0; i < tracker->trace->threads.count; i++) {
+        tracker->registers = &tracker->threads[i];
+        tracker_end_places(tracker, tracker->registers->places, BECAUSE(END_INPUT));
     }
-    byte_set_collect(&walk->memory, 0, UINT64_MAX, &walk->found);
-    for (size_t i = 0; i < walk->found.list.count; i++) {
-        const struct patch *patch = &walk->found.list.items[i];
-        walk_list_bytes(walk, &walk->late_ends, input, patch->address,
-                        patch->mask & ~patch->covered);
+    byte_set_collect(&tracker->memory, 0, UINT64_MAX, &tracker->found);
+    for (size_t i = 0; i < tracker->found.list.count; i++) {
+        const struct byte_line *bytes = &tracker->found.list.items[i];
+        tracker_list_bytes(tracker, &tracker->late_ends, input, bytes->address,
+                           bytes->mask & ~bytes->covered);
     }
 }
 
-/* Starts from the question's moment, and gives the beat that it lies just before. */
-static size_t begin(struct walk *walk)
+/* Starts from the question's moment, and gives the step that it lies just before. */
+static size_t begin(struct tracker *tracker)
 {
-    const struct taint_question *question = walk->question;
-    size_t index = question->number - walk->tape->first;
-    walk_stand_at(walk, index);
+    const struct taint_question *question = tracker->question;
+    size_t index = question->number - tracker->decoded->first;
+    tracker_move_to(tracker, index);
     if (question->what.place != PLACE_MEMORY)
-        walk_hold(walk, question->what.place, question->what.bytes);
+        tracker_set_register(tracker, question->what.place, question->what.bytes);
     if (!question->forward && !question->after)
-        walk_arrival(walk, &walk->tape->notes.items[walk->beat->note]);
+        tracker_arrival(tracker, &tracker->decoded->notes.items[tracker->step->note]);
     return index + question->after;
 }
 
-static void walk_chunk(struct walk *walk, size_t chunk, bool is_first)
+static void track_chunk(struct tracker *tracker, size_t chunk, bool is_first)
 {
-    size_t count = walk->tape->beats.count;
-    if (walk->question->forward) {
-        walk_forward(walk, is_first ? begin(walk) : 0, count);
-        if (chunk + 1 == walk->trace->chunks.count ||
-            walk->tape->first + count == trace_length(walk->trace))
-            end_live(walk);
+    size_t count = tracker->decoded->steps.count;
+    if (tracker->question->forward) {
+        track_forward(tracker, is_first ? begin(tracker) : 0, count);
+        if (chunk + 1 == tracker->trace->chunks.count ||
+            tracker->decoded->first + count == trace_length(tracker->trace))
+            end_live(tracker);
     } else {
-        walk_backward(walk, 0, is_first ? begin(walk) : count);
-        if (!walk->tape->first)
-            end_inputs(walk);
-        turn_ends(&walk->ends);
+        track_backward(tracker, 0, is_first ? begin(tracker) : count);
+        if (!tracker->decoded->first)
+            end_inputs(tracker);
+        turn_ends(&tracker->ends);
     }
 }
 
 static bool use(void *context, size_t index, unsigned slot, bool *done, struct task *task)
 {
     struct run *run = context;
-    struct walk *walk = &run->walk;
-    struct marks *marks = &walk->marks;
+    struct tracker *tracker = &run->tracker;
+    struct slice_selection *selection = &tracker->selection;
     size_t chunk = chunk_at(run, index);
-    walk->tape = &run->tapes[slot];
-    if (!walk->tape->beats.count)
+    tracker->decoded = &run->decoded[slot];
+    if (!tracker->decoded->steps.count)
         return true;
-    if (!marks_open(marks, walk->trace, chunk, &task->error))
+    if (!selection_open(selection, tracker->trace, chunk, &task->error))
         return false;
-    walk->has_marks = false;
-    walk->marked_call = NO_CALL;
-    walk->ends.list.count = 0;
-    walk_chunk(walk, chunk, !index);
-    size_t size = walk->has_marks ? MARK_KINDS * marks->words * sizeof *marks->bits : 0;
-    bool sound = !walk->failed && byte_set_check(&walk->memory, &task->error) &&
-                 spool_add(&walk->slice->marks, chunk, marks->bits, size, &task->error) &&
-                 spool_add(&walk->slice->ends, chunk, walk->ends.list.items,
-                           walk->ends.list.count * sizeof(struct end), &task->error);
-    free(marks->bits);
-    *done = !walk->busy_threads && !walk->memory.occupied;
+    tracker->has_selection = false;
+    tracker->selected_call = NO_CALL;
+    tracker->ends.list.count = 0;
+    track_chunk(tracker, chunk, !index);
+    size_t size =
+        tracker->has_selection ? SELECTED_KINDS * selection->words * sizeof *selection->bits : 0;
+    bool sound =
+        !tracker->failed && byte_set_check(&tracker->memory, &task->error) &&
+        spool_add(&tracker->slice->selection, chunk, selection->bits, size, &task->error) &&
+        spool_add(&tracker->slice->ends, chunk, tracker->ends.list.items,
+                  tracker->ends.list.count * sizeof(struct end), &task->error);
+    free(selection->bits);
+    *done = !tracker->busy_threads && !tracker->memory.occupied;
     return sound;
 }
 
@@ -151,52 +153,52 @@ static int by_value(const void *a, const void *b)
     return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static bool finish(struct walk *walk, struct error *error)
+static bool finish(struct tracker *tracker, struct error *error)
 {
-    struct slice *slice = walk->slice;
+    struct slice *slice = tracker->slice;
     struct map_slot entry;
-    for (size_t cursor = 0; map_next(&walk->far_calls, &cursor, &entry);)
+    for (size_t cursor = 0; map_next(&tracker->far_calls, &cursor, &entry);)
         if (!array_append(&slice->far_calls, &entry.key, 1))
             return fail_memory(error);
     array_sort(&slice->far_calls, by_value);
-    if (!spool_add(&slice->unplaced, 0, walk->late_ends.list.items,
-                   walk->late_ends.list.count * sizeof(struct end), error))
+    if (!spool_add(&slice->unplaced, 0, tracker->late_ends.list.items,
+                   tracker->late_ends.list.count * sizeof(struct end), error))
         return false;
-    spool_seal(&slice->marks);
+    spool_seal(&slice->selection);
     spool_seal(&slice->ends);
     spool_seal(&slice->unplaced);
     return true;
 }
 
-static bool prepare(struct walk *walk)
+static bool prepare(struct tracker *tracker)
 {
-    const struct taint_question *question = walk->question;
-    walk->recipes = calloc(trace_site_count(walk->trace), sizeof *walk->recipes);
-    walk->threads = calloc(walk->trace->threads.count, sizeof *walk->threads);
-    if (!walk->recipes || !walk->threads || !array_reserve(&walk->moves, 1) ||
-        !array_reserve(&walk->results, 1))
-        return fail_memory(&walk->task->error);
+    const struct taint_question *question = tracker->question;
+    tracker->flows = calloc(trace_site_count(tracker->trace), sizeof *tracker->flows);
+    tracker->threads = calloc(tracker->trace->threads.count, sizeof *tracker->threads);
+    if (!tracker->flows || !tracker->threads || !array_reserve(&tracker->moves, 1) ||
+        !array_reserve(&tracker->results, 1))
+        return fail_memory(&tracker->task->error);
     if (question->what.place != PLACE_MEMORY)
         return true;
-    byte_set_add_range(&walk->memory, question->address, question->size, NULL, 0);
-    return question->forward || walk_look_ahead(walk, question->number + question->after);
+    byte_set_add_range(&tracker->memory, question->address, question->size, NULL, 0);
+    return question->forward || tracker_look_ahead(tracker, question->number + question->after);
 }
 
 static void run_free(struct run *run)
 {
-    struct walk *walk = &run->walk;
+    struct tracker *tracker = &run->tracker;
     for (unsigned i = 0; i < SLOTS; i++)
-        tape_free(&run->tapes[i]);
-    free(walk->recipes);
-    free(walk->threads);
-    array_free(&walk->moves);
-    array_free(&walk->results);
-    byte_set_free(&walk->memory);
-    array_free(&walk->found.list);
-    array_free(&walk->carried.list);
-    map_free(&walk->far_calls);
-    array_free(&walk->ends.list);
-    array_free(&walk->late_ends.list);
+        decoded_chunk_free(&run->decoded[i]);
+    free(tracker->flows);
+    free(tracker->threads);
+    array_free(&tracker->moves);
+    array_free(&tracker->results);
+    byte_set_free(&tracker->memory);
+    array_free(&tracker->found.list);
+    array_free(&tracker->carried.list);
+    map_free(&tracker->far_calls);
+    array_free(&tracker->ends.list);
+    array_free(&tracker->late_ends.list);
 }
 
 bool slice_make(struct slice *slice, const struct trace *trace,
@@ -204,14 +206,14 @@ bool slice_make(struct slice *slice, const struct trace *trace,
                 struct task *task)
 {
     struct run run = {
-        .walk = { .trace = trace, .question = question, .task = task, .slice = slice },
+        .tracker = { .trace = trace, .question = question, .task = task, .slice = slice },
         .start = trace_chunk_of(trace, question->number)
     };
     size_t from = question->forward ? run.start : reach, to = question->forward ? reach : run.start;
-    bool sound = prepare(&run.walk) &&
+    bool sound = prepare(&run.tracker) &&
                  pipeline_run(&(struct pipeline){ load, use, &run }, min_u64(threads, MOST_THREADS),
                               from <= to ? to - from + 1 : 0, task) &&
-                 finish(&run.walk, &task->error);
+                 finish(&run.tracker, &task->error);
     run_free(&run);
     if (!sound)
         slice_free(slice);
@@ -220,7 +222,7 @@ bool slice_make(struct slice *slice, const struct trace *trace,
 
 void slice_free(struct slice *slice)
 {
-    spool_free(&slice->marks);
+    spool_free(&slice->selection);
     spool_free(&slice->ends);
     spool_free(&slice->unplaced);
     spool_free(&slice->placed);
@@ -234,23 +236,23 @@ static size_t far_calls_before(const struct slice *slice, uint64_t number)
                   : 0;
 }
 
-bool slice_marks(const struct slice *slice, const struct trace *trace, size_t chunk,
-                 struct marks *marks, struct error *error)
+bool slice_selection(const struct slice *slice, const struct trace *trace, size_t chunk,
+                     struct slice_selection *selection, struct error *error)
 {
-    if (!marks_open(marks, trace, chunk, error) ||
-        !spool_read(&slice->marks, chunk, marks->bits, error))
+    if (!selection_open(selection, trace, chunk, error) ||
+        !spool_read(&slice->selection, chunk, selection->bits, error))
         return false;
     size_t end = far_calls_before(slice, trace->firsts.items[chunk + 1]);
-    for (size_t i = far_calls_before(slice, marks->first); i < end; i++) {
+    for (size_t i = far_calls_before(slice, selection->first); i < end; i++) {
         uint64_t key = slice->far_calls.items[i];
-        marks_set(marks, key % 2 ? MARK_OUTGOING : MARK_ENTERED, key / 2);
+        selection_set(selection, key % 2 ? SELECTED_OUTGOING : SELECTED_ENTERED, key / 2);
     }
     return true;
 }
 
 bool slice_has_instructions(const struct slice *slice, size_t chunk)
 {
-    return spool_size(&slice->marks, chunk);
+    return spool_size(&slice->selection, chunk);
 }
 
 bool slice_may_have_calls(const struct slice *slice, const struct trace *trace, size_t chunk)

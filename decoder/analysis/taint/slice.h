@@ -51,7 +51,7 @@ enum { MAX_ENDS = 1 << 20 /* in one chunk, or of inputs */ };
 
 /* A zeroed one is empty. Spools are by chunk. */
 struct slice {
-    struct spool marks, ends;
+    struct spool selection, ends;
     struct spool unplaced, placed; /* ends that are found late: see slice_place_ends() */
     ARRAY(uint64_t) far_calls;     /* call_key()s, of calls marked from another chunk than theirs */
 };
@@ -71,9 +71,9 @@ bool slice_place_ends(struct slice *slice, const struct trace *trace, unsigned t
 void slice_free(struct slice *slice);
 
 /* What a slice holds of one chunk: three bits for each instruction. */
-enum mark { MARK_INSTRUCTION, MARK_ENTERED, MARK_OUTGOING, MARK_KINDS };
+enum selected { SELECTED_INSTRUCTION, SELECTED_ENTERED, SELECTED_OUTGOING, SELECTED_KINDS };
 
-struct marks {
+struct slice_selection {
     uint64_t first;
     size_t words; /* of each kind */
     uint64_t *bits;
@@ -84,21 +84,23 @@ static inline uint64_t call_key(const struct call *call)
     return 2 * call->first + !call_is_traced(call);
 }
 
-static inline bool marks_have(const struct marks *marks, enum mark kind, uint64_t number)
+static inline bool selection_has(const struct slice_selection *selection, enum selected kind,
+                                 uint64_t number)
 {
-    uint64_t index = number - marks->first;
-    return marks->bits[kind * marks->words + index / 64] >> index % 64 & 1;
+    uint64_t index = number - selection->first;
+    return selection->bits[kind * selection->words + index / 64] >> index % 64 & 1;
 }
 
-static inline void marks_set(struct marks *marks, enum mark kind, uint64_t number)
+static inline void selection_set(struct slice_selection *selection, enum selected kind,
+                                 uint64_t number)
 {
-    uint64_t index = number - marks->first;
-    marks->bits[kind * marks->words + index / 64] |= (uint64_t)1 << index % 64;
+    uint64_t index = number - selection->first;
+    selection->bits[kind * selection->words + index / 64] |= (uint64_t)1 << index % 64;
 }
 
 /* The caller frees `bits`, and the list of ends, whether or not these succeed. */
-bool slice_marks(const struct slice *slice, const struct trace *trace, size_t chunk,
-                 struct marks *marks, struct error *error);
+bool slice_selection(const struct slice *slice, const struct trace *trace, size_t chunk,
+                     struct slice_selection *selection, struct error *error);
 bool slice_ends(const struct slice *slice, size_t chunk, struct ends *ends, struct error *error);
 
 bool slice_has_instructions(const struct slice *slice, size_t chunk);

@@ -5,7 +5,8 @@
 
 enum { ROW = 16 };
 
-static void put_row(struct text *out, uint64_t address, const struct recalled *bytes, size_t count)
+static void put_row(struct text *out, uint64_t address, const struct memory_byte *bytes,
+                    size_t count)
 {
     int16_t values[ROW];
     text_hex(out, address);
@@ -22,7 +23,7 @@ static void put_row(struct text *out, uint64_t address, const struct recalled *b
 
 /* With no `sources`, the raw bytes. */
 static void put_bytes(struct text *out, struct sources *sources, uint64_t address,
-                      const struct recalled *bytes, size_t size)
+                      const struct memory_byte *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at++) {
         if (!sources) {
@@ -47,12 +48,12 @@ static bool write_bytes(const struct node *node, struct text *out, struct source
     moment_settle(&moment, trace_length(execution->trace));
     if (!buffer_settle(execution, &name, moment, &buffer, &task->error))
         return false;
-    struct recalled *bytes = calloc(min_u64(buffer.size, RECALL_MOST), sizeof *bytes);
+    struct memory_byte *bytes = calloc(min_u64(buffer.size, MEMORY_AT_MOST), sizeof *bytes);
     bool sound = bytes || fail_memory(&task->error);
-    for (uint64_t at = 0; sound && at < buffer.size; at += RECALL_MOST) {
-        size_t size = min_u64(buffer.size - at, RECALL_MOST);
-        sound = recall(&memory, buffer.address + at, size, moment.number + moment.after, NULL,
-                       bytes, task);
+    for (uint64_t at = 0; sound && at < buffer.size; at += MEMORY_AT_MOST) {
+        size_t size = min_u64(buffer.size - at, MEMORY_AT_MOST);
+        sound = memory_at(&memory, buffer.address + at, size, moment.number + moment.after, NULL,
+                          bytes, task);
         if (sound)
             put_bytes(out, sources, buffer.tag | (buffer.address + at), bytes, size);
     }

@@ -14,9 +14,9 @@ struct writing {
     struct numbering numbering;
 };
 
-static void write_call(const struct writing *writing, const struct touch *touch)
+static void write_call(const struct writing *writing, const struct memory_event *event)
 {
-    const struct effect *range = &touch->range;
+    const struct effect *range = &event->range;
     struct text *out = writing->out;
     int16_t values[MOST_SHOWN];
     size_t count = effect_byte(range, 0) < 0 ? 0 : min_u64(range->size, MOST_SHOWN);
@@ -33,30 +33,30 @@ static void write_call(const struct writing *writing, const struct touch *touch)
     text_char(out, ' ');
     text_value_column(out, values, count);
     text_put(out, " # ");
-    call_write(writing->execution, touch->replay, replay_call(touch->replay, touch->step->outgoing),
+    call_write(writing->execution, event->replay, replay_call(event->replay, event->step->outgoing),
                out);
     text_char(out, '\n');
 }
 
-static void visit(void *context, const struct touch *touch)
+static void visit(void *context, const struct memory_event *event)
 {
     struct writing *writing = context;
-    const struct effect *range = &touch->range;
+    const struct effect *range = &event->range;
     enum direction direction = range->kind == EFFECT_READ ? DIRECTION_READ : DIRECTION_WRITE;
-    if (touch->role > TOUCH_EMPTY || !span_holds(writing->span, touch->step->number))
+    if (event->role > MEM_EMPTY || !span_holds(writing->span, event->step->number))
         return;
     /* A string of unknown length is not known to be read any further than it is known. */
     if (range->extent == EXTENT_STRING && direction == DIRECTION_READ &&
         range->address + range->byte_count < writing->buffer->address)
         return;
     struct line_writer writer = line_writer_begin(writing->out, ACCESS_LINE_MAX);
-    line_put_step_place(&writer, writing->execution, touch->step, &writing->numbering);
+    line_put_step_place(&writer, writing->execution, event->step, &writing->numbering);
     line_put_bytes(&writer, direction == DIRECTION_READ ? "R " : "W ", 2);
-    if (touch->access)
-        line_put_access_rest(&writer, writing->execution->trace, touch->access, direction);
+    if (event->access)
+        line_put_access_rest(&writer, writing->execution->trace, event->access, direction);
     line_writer_end(writing->out, &writer);
-    if (!touch->access)
-        write_call(writing, touch);
+    if (!event->access)
+        write_call(writing, event);
 }
 
 static bool may_have(const struct log *log, size_t chunk)
@@ -72,11 +72,11 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
 {
     struct writing writing = { log->trace, log->context, span, .out = out };
     struct memory memory = memory_of(writing.execution);
-    struct visitor visitor = { writing.buffer->address,
-                               writing.buffer->address + (writing.buffer->size - 1), visit,
-                               &writing };
+    struct event_visitor visitor = { writing.buffer->address,
+                                     writing.buffer->address + (writing.buffer->size - 1), visit,
+                                     &writing };
     struct replay *replay = replay_open(memory.trace, chunk, error);
-    return replay && touches_of_chunk(&memory, chunk, replay, &visitor, error) &&
+    return replay && events_of_chunk(&memory, chunk, replay, &visitor, error) &&
            (!out->failed || fail_memory(error));
 }
 

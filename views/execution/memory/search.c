@@ -1,5 +1,5 @@
 /* search/text and search/bytes. */
-#include "decoder/analysis/memory/sightings.h"
+#include "decoder/analysis/memory/search.h"
 #include "views/execution/memory/memory.h"
 
 enum spelling { AS_TEXT = 1, AS_HEX };
@@ -26,12 +26,12 @@ static size_t parse_pattern(const char *name, enum spelling spelling, uint8_t by
 static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
                         struct error *error)
 {
-    const sightings *found = log->context;
+    const memory_matches *found = log->context;
     span = span_in_chunk(log, chunk, span);
     for (size_t i = count_while(k, found->count, found->items[k].number < span.first);
          i < found->count && found->items[i].number <= span.last; i++) {
-        const struct sighting *sighting = &found->items[i];
-        text_sighting(out, sighting->number, sighting->address, log->key, sighting->is_written);
+        const struct memory_match *match = &found->items[i];
+        text_sighting(out, match->number, match->address, log->key, match->is_written);
         text_char(out, '\n');
     }
     return !out->failed || fail_memory(error);
@@ -39,7 +39,7 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
 
 static void close_search(struct log *log)
 {
-    sightings *found = log->context;
+    memory_matches *found = log->context;
     array_free(found);
     free(found);
 }
@@ -51,12 +51,12 @@ static bool open_search(const struct node *node, struct log *log, struct task *t
     uint8_t pattern[PATTERN_MOST];
     size_t size = parse_pattern(question->word, (enum spelling)question->key, pattern);
     execution_log(node, log, write_chunk, size);
-    if (!(log->context = calloc(1, sizeof(sightings))))
+    if (!(log->context = calloc(1, sizeof(memory_matches))))
         return fail_memory(&task->error);
     log->close = close_search;
     struct span span = log->span;
     return !span_settle(&span, trace_length(memory.trace)) ||
-           sightings_find(&memory, pattern, size, span.first, span.last, log->context, task);
+           memory_search(&memory, pattern, size, span.first, span.last, log->context, task);
 }
 
 static const struct view search_file = { NODE_FILE, .open = open_search, .cuts = true };
@@ -80,7 +80,7 @@ static const struct view *resolve_bytes(const char *name, struct question *quest
     return resolve(name, AS_HEX, question);
 }
 
-#define SIGHTINGS_HELP                                                                             \
+#define MATCHES_HELP                                                                               \
     "  N ADDRESS LEN R|W\n\n"                                                                      \
     "N is the instruction at which the last byte fell into place, however many accesses and\n"     \
     "library calls it took: W if that wrote it, R if it only showed what was there. Reading the\n" \
@@ -92,7 +92,7 @@ const struct view text_search_folder = {
     .help =
         "TEXT.txt says where and when some text lay in memory. Write it as it is, with %NN for\n"
         "any byte: api%2fv1.txt. TEXT/500-900.txt has the lines of those "
-        "instructions.\n\n" SIGHTINGS_HELP,
+        "instructions.\n\n" MATCHES_HELP,
 };
 
 const struct view bytes_search_folder = {
@@ -100,5 +100,5 @@ const struct view bytes_search_folder = {
     .resolve = resolve_bytes,
     .help = "HEX.txt says where and when some bytes lay in memory. Write two digits a byte, in\n"
             "memory order: 5c8de97c.txt. HEX/500-900.txt has the lines of those "
-            "instructions.\n\n" SIGHTINGS_HELP,
+            "instructions.\n\n" MATCHES_HELP,
 };

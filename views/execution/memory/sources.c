@@ -15,9 +15,9 @@ static const char *const phrases[] = {
 };
 
 static bool has_same_cause(const struct sources *sources, uint64_t address,
-                           const struct recalled *byte)
+                           const struct memory_byte *byte)
 {
-    const struct recalled *last = &sources->last, *first = &sources->first;
+    const struct memory_byte *last = &sources->last, *first = &sources->first;
     const struct site *sites = sources->trace->code.sites.items;
     if (byte->cause != last->cause || byte->is_unconfirmed != last->is_unconfirmed ||
         byte->name != last->name ||
@@ -46,7 +46,7 @@ static void put_place(struct sources *sources)
 
 void sources_finish(struct sources *sources)
 {
-    const struct recalled *first = &sources->first;
+    const struct memory_byte *first = &sources->first;
     struct text *out = &sources->lines;
     if (!sources->size)
         return;
@@ -69,7 +69,7 @@ void sources_finish(struct sources *sources)
     sources->size = 0;
 }
 
-void sources_add(struct sources *sources, uint64_t address, const struct recalled *byte)
+void sources_add(struct sources *sources, uint64_t address, const struct memory_byte *byte)
 {
     const struct site *sites = sources->trace->code.sites.items;
     if (byte->cause == CAUSE_NONE)

@@ -5,64 +5,68 @@
 #include "views/execution/line.h"
 #include "views/execution/taint/slices.h"
 
-typedef void marks_writer(const struct execution *execution, struct replay *replay,
-                          const struct marks *marks, struct span span, struct text *out);
+typedef void selection_writer(const struct execution *execution, struct replay *replay,
+                              const struct slice_selection *selection, struct span span,
+                              struct text *out);
 
 static const struct slice *slice_of(const struct log *log)
 {
     return &((const struct shared_slice *)log->context)->slice;
 }
 
-static bool write_marked(const struct log *log, size_t chunk, struct span span, marks_writer *write,
-                         struct text *out, struct error *error)
+static bool write_selected(const struct log *log, size_t chunk, struct span span,
+                           selection_writer *write, struct text *out, struct error *error)
 {
     const struct execution *execution = log->trace;
-    struct marks marks;
-    struct replay *replay = slice_marks(slice_of(log), execution->trace, chunk, &marks, error)
-                                ? replay_open(execution->trace, chunk, error)
-                                : NULL;
+    struct slice_selection selection;
+    struct replay *replay =
+        slice_selection(slice_of(log), execution->trace, chunk, &selection, error)
+            ? replay_open(execution->trace, chunk, error)
+            : NULL;
     if (replay)
-        write(execution, replay, &marks, span, out);
-    free(marks.bits);
+        write(execution, replay, &selection, span, out);
+    free(selection.bits);
     return replay && replay_close(replay, error) && (!out->failed || fail_memory(error));
 }
 
 ALWAYS_INLINE void write_lines(const struct execution *execution, struct replay *replay,
-                               const struct marks *marks, struct span span, struct text *out,
-                               bool counting)
+                               const struct slice_selection *selection, struct span span,
+                               struct text *out, bool counting)
 {
     struct numbering numbering = { 0 };
     for (const struct step *step; (step = machine_step(replay)) && step->number <= span.last;)
-        if (step->number >= span.first && marks_have(marks, MARK_INSTRUCTION, step->number))
+        if (step->number >= span.first &&
+            selection_has(selection, SELECTED_INSTRUCTION, step->number))
             line_write_inline(execution, replay, step, &numbering, out, counting);
 }
 
 static void write_instructions(const struct execution *execution, struct replay *replay,
-                               const struct marks *marks, struct span span, struct text *out)
+                               const struct slice_selection *selection, struct span span,
+                               struct text *out)
 {
     if (out->counting)
-        write_lines(execution, replay, marks, span, out, true);
+        write_lines(execution, replay, selection, span, out, true);
     else
-        write_lines(execution, replay, marks, span, out, false);
+        write_lines(execution, replay, selection, span, out, false);
 }
 
 bool taint_write_instructions(const struct log *log, size_t chunk, struct span span,
                               struct text *out, struct error *error)
 {
-    return write_marked(log, chunk, span, write_instructions, out, error);
+    return write_selected(log, chunk, span, write_instructions, out, error);
 }
 
 /* A line says how its call ends, so the whole chunk is replayed before any is written. */
 static void write_calls(const struct execution *execution, struct replay *replay,
-                        const struct marks *marks, struct span span, struct text *out)
+                        const struct slice_selection *selection, struct span span, struct text *out)
 {
     ARRAY(uint32_t) ids = { 0 };
     for (const struct step *step; (step = replay_next(replay));) {
         if (!span_holds(span, step->number))
             continue;
-        if (step->entered && marks_have(marks, MARK_ENTERED, step->number))
+        if (step->entered && selection_has(selection, SELECTED_ENTERED, step->number))
             out->failed |= !array_append(&ids, &step->call, 1);
-        if (step->outgoing && marks_have(marks, MARK_OUTGOING, step->number))
+        if (step->outgoing && selection_has(selection, SELECTED_OUTGOING, step->number))
             out->failed |= !array_append(&ids, &step->outgoing, 1);
     }
     for (size_t i = 0; i < ids.count; i++)
@@ -73,7 +77,7 @@ static void write_calls(const struct execution *execution, struct replay *replay
 bool taint_write_calls(const struct log *log, size_t chunk, struct span span, struct text *out,
                        struct error *error)
 {
-    return write_marked(log, chunk, span, write_calls, out, error);
+    return write_selected(log, chunk, span, write_calls, out, error);
 }
 
 static void put_place(const struct execution *execution, const struct end *end, struct text *out)

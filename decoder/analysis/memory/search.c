@@ -1,7 +1,7 @@
-#include "decoder/analysis/memory/sightings.h"
+#include "decoder/analysis/memory/search.h"
 
 #include "decoder/analysis/memory/contents.h"
-#include "decoder/analysis/memory/tour.h"
+#include "decoder/analysis/memory/event_scan.h"
 
 enum { MOST_PAGES = 1 << 18, WINDOW = 1024 };
 
@@ -12,7 +12,7 @@ struct search {
     uint64_t first, last;
     struct contents contents;
     ARRAY(uint64_t) matches; /* of one touch */
-    sightings *found;
+    memory_matches *found;
     bool is_over, is_too_many;
 };
 
@@ -26,7 +26,7 @@ static bool is_news(const struct content *cells, size_t size)
 }
 
 /* Looks for matches that start at one of `count` addresses, WINDOW at most. */
-static void match(struct search *search, uint64_t address, size_t count)
+static void find_matches(struct search *search, uint64_t address, size_t count)
 {
     struct content cells[WINDOW + PATTERN_MOST];
     size_t size = count + search->size - 1;
@@ -52,29 +52,29 @@ static void mark_told(void *cells, size_t count)
         cell->flags &= ~(CONTENT_CHANGED | CONTENT_WRITTEN);
 }
 
-static void tell(struct search *search, const struct touch *touch)
+static void tell(struct search *search, const struct memory_event *event)
 {
-    uint64_t number = touch->step->number;
+    uint64_t number = event->step->number;
     for (size_t i = 0; i < search->matches.count; i++) {
-        struct sighting sighting = { number, search->matches.items[i], touch->role == TOUCH_WRITE };
-        shadow_each(&search->contents.shadow, sighting.address, search->size, mark_told);
+        struct memory_match match = { number, search->matches.items[i], event->role == MEM_WRITE };
+        shadow_each(&search->contents.shadow, match.address, search->size, mark_told);
         if (number < search->first || number > search->last)
             continue;
-        if (search->found->count == MOST_SIGHTINGS)
+        if (search->found->count == MOST_MATCHES)
             search->is_over = search->is_too_many = true;
         else
-            search->contents.shadow.failed |= !array_append(search->found, &sighting, 1);
+            search->contents.shadow.failed |= !array_append(search->found, &match, 1);
     }
     search->matches.count = 0;
 }
 
-static void visit(void *context, const struct touch *touch)
+static void visit(void *context, const struct memory_event *event)
 {
     struct search *search = context;
-    const struct effect *range = &touch->range;
-    if (search->is_over || !contents_take(&search->contents, touch))
+    const struct effect *range = &event->range;
+    if (search->is_over || !contents_take(&search->contents, event))
         return;
-    bool is_possible = !touch->access;
+    bool is_possible = !event->access;
     for (size_t i = 0; i < range->byte_count && !is_possible; i++)
         is_possible = search->has_byte[range->bytes[i]];
     if (!is_possible)
@@ -84,13 +84,13 @@ static void visit(void *context, const struct touch *touch)
                             UINT64_MAX - (search->size - 1));
     for (uint64_t left = last - at + 1, count; (count = min_u64(left, WINDOW));
          at += count, left -= count)
-        match(search, at, count);
-    tell(search, touch);
+        find_matches(search, at, count);
+    tell(search, event);
     search->is_over |= search->contents.shadow.failed;
 }
 
-bool sightings_find(const struct memory *memory, const uint8_t *pattern, size_t size,
-                    uint64_t first, uint64_t last, sightings *found, struct task *task)
+bool memory_search(const struct memory *memory, const uint8_t *pattern, size_t size, uint64_t first,
+                   uint64_t last, memory_matches *found, struct task *task)
 {
     struct search search = { .pattern = pattern,
                              .size = size,
@@ -100,13 +100,13 @@ bool sightings_find(const struct memory *memory, const uint8_t *pattern, size_t 
                              .found = found };
     for (size_t i = 0; i < size; i++)
         search.has_byte[pattern[i]] = true;
-    struct tour tour = tour_of_all(memory->trace, 0, last, visit, &search);
-    tour.done = &search.is_over;
-    bool sound = tour_run(memory, &tour, task) &&
+    struct event_scan scan = event_scan_of_all(memory->trace, 0, last, visit, &search);
+    scan.done = &search.is_over;
+    bool sound = event_scan_run(memory, &scan, task) &&
                  (!search.contents.shadow.failed || fail_memory(&task->error));
     contents_free(&search.contents);
     array_free(&search.matches);
     return sound && (!search.is_too_many ||
                      fail_limit(&task->error, "more than %d places: ask for more bytes, or a range",
-                                MOST_SIGHTINGS));
+                                MOST_MATCHES));
 }

@@ -16,4 +16,4 @@ static inline bool may_be_text(uint8_t byte)
 size_t text_prefix_length(const uint8_t *bytes, size_t size);
 
 /* How much likelier whole characters are as text than as random bytes, in tenths of a bit. */
-long text_likeness(const uint8_t *bytes, size_t size);
+long text_score(const uint8_t *bytes, size_t size);

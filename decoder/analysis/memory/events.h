@@ -15,23 +15,23 @@ struct memory {
     unsigned threads;
 };
 
-enum touch_role {
-    TOUCH_READ,
-    TOUCH_WRITE,
-    TOUCH_EMPTY, /* an access of no bytes, given the size 1 */
+enum event_role {
+    MEM_READ,
+    MEM_WRITE,
+    MEM_EMPTY, /* an access of no bytes, given the size 1 */
     /* The range may have changed, by the way: */
-    TOUCH_ALLOCATED,
-    TOUCH_RELEASED,
-    TOUCH_SCRATCH, /* the stack below an outside call */
-    TOUCH_SUSPECT, /* an argument of a call of unknown effect points there; not in footprints */
+    MEM_ALLOCATED,
+    MEM_RELEASED,
+    MEM_SCRATCH, /* the stack below an outside call */
+    MEM_EXPOSED, /* an argument of a call of unknown effect points there; not in footprints */
     /* Any byte may have changed. It has no range. */
-    TOUCH_UNSEEN,
+    MEM_UNSEEN,
 };
 
 /* It and what it points at last only while it is visited. */
-struct touch {
+struct memory_event {
     struct effect range;
-    enum touch_role role;
+    enum event_role role;
     uint64_t stamp;
     const struct step *step;
     const struct replay *replay;
@@ -55,9 +55,9 @@ static inline uint64_t stamp_number(uint64_t stamp)
     return (stamp >> STAMP_BITS) - 1;
 }
 
-static inline bool touch_is_exact_write(const struct touch *touch)
+static inline bool event_is_exact_write(const struct memory_event *event)
 {
-    return touch->role == TOUCH_WRITE && touch->range.extent == EXTENT_EXACT;
+    return event->role == MEM_WRITE && event->range.extent == EXTENT_EXACT;
 }
 
 /* What an access of any size, at any address, may cover. It is never empty and never wraps. */
@@ -76,17 +76,17 @@ static inline bool call_follows_unseen(const struct call *call)
     return call->kind == CALL_BACK || (call->kind == CALL_ROOT && call->first);
 }
 
-/* Gets the touches that overlap the bytes from `first` to `last`, and every TOUCH_UNSEEN. */
-struct visitor {
+/* Gets the touches that overlap the bytes from `first` to `last`, and every MEM_UNSEEN. */
+struct event_visitor {
     uint64_t first, last;
-    void (*visit)(void *context, const struct touch *touch);
+    void (*visit)(void *context, const struct memory_event *event);
     void *context;
 };
 
 /* Those of one outside or system call, with no step, and with no knowledge of memory. */
-enum peek_use touches_of_call(const struct trace *trace, const struct replay *replay,
-                              const struct call *call, const struct visitor *visitor);
+enum peek_use events_of_call(const struct trace *trace, const struct replay *replay,
+                             const struct call *call, const struct event_visitor *visitor);
 
 /* Runs a newly opened replay of `chunk` to its end, and closes it. */
-bool touches_of_chunk(const struct memory *memory, size_t chunk, struct replay *replay,
-                      const struct visitor *visitor, struct error *error);
+bool events_of_chunk(const struct memory *memory, size_t chunk, struct replay *replay,
+                     const struct event_visitor *visitor, struct error *error);

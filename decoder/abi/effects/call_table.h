@@ -3,9 +3,9 @@
 
 #include "decoder/abi/effects/effects.h"
 
-/* How many bytes a rule covers. `a` and `b` are arguments, but where it says otherwise. */
+/* How many bytes a range covers. `a` and `b` are arguments, but where it says otherwise. */
 enum measure {
-    MEASURE_NONE,     /* ends the rules */
+    MEASURE_NONE,     /* ends the ranges */
     MEASURE_ARGUMENT, /* a */
     MEASURE_PRODUCT,  /* a times b */
     MEASURE_ELEMENTS, /* the 32-bit a times the number b */
@@ -16,9 +16,9 @@ enum measure {
     MEASURE_STRING,   /* up to and with its NUL, and at most a unless that is NO_ARGUMENT */
 };
 
-enum { AT_RESULT = 254, MAX_RULES = 5 };
+enum { AT_RESULT = 254, MAX_RANGES = 5 };
 
-struct rule {
+struct range_spec {
     uint8_t kind;    /* enum effect_kind */
     uint8_t pointer; /* an argument, or AT_RESULT */
     uint8_t measure;
@@ -29,9 +29,9 @@ struct rule {
     bool is_context;
 };
 
-/* Calls that rules cannot describe. */
+/* Calls that ranges cannot describe. */
 enum shape {
-    SHAPE_RULES,
+    SHAPE_RANGES,
     SHAPE_COPY_STRING, /* strcpy */
     SHAPE_COPY_PADDED, /* strncpy */
     SHAPE_COPY_CUT,    /* strlcpy */
@@ -50,10 +50,10 @@ enum shape {
 /* By which result a call says that it wrote nothing. */
 enum failure { FAILS_NEVER, FAILS_NEGATIVE, FAILS_ZERO, FAILS_NONZERO };
 
-struct signature {
+struct call_spec {
     const char *name;
     uint8_t result; /* enum result_origin */
-    struct rule rules[MAX_RULES];
+    struct range_spec ranges[MAX_RANGES];
     uint8_t shape, failure;
     uint8_t format;            /* the argument that is the format */
     bool has_va_list;          /* and not the values themselves after it */
@@ -63,7 +63,7 @@ struct signature {
 };
 
 /* NULL for a name that is not in the table. */
-const struct signature *signature_find(const char *name);
+const struct call_spec *call_table_find(const char *name);
 
 /* The table in the order of its names; NULL past its end. */
-const struct signature *signature_at(size_t index);
+const struct call_spec *call_table_at(size_t index);

@@ -1,40 +1,41 @@
-#include "decoder/analysis/memory/recall.h"
+#include "decoder/analysis/memory/memory_at.h"
 
 #include "decoder/analysis/memory/evidence.h"
 
 /* How far the copies that outside code makes are followed, and over how many chunks in all. */
 enum { MOST_COPIES = 4, COPY_BUDGET = 256 };
 
-struct inquiry {
+struct query {
     const struct memory *memory;
     struct task *task;
     size_t *budget, *copy_budget;
     unsigned backward, forward; /* how many more copies may be followed */
 };
 
-static bool inquire(const struct inquiry *inquiry, struct evidence evidence, struct recalled *into);
+static bool run_query(const struct query *query, struct evidence evidence,
+                      struct memory_byte *into);
 
-static struct recalled because(enum cause cause, const struct mark *mark)
+static struct memory_byte because(enum cause cause, const struct observation *seen)
 {
-    return (struct recalled){ .number = cause == CAUSE_IMAGE ? 0 : stamp_number(mark->stamp),
-                              .site = mark->site,
-                              .name = mark->name,
-                              .cause = (uint8_t)cause };
+    return (struct memory_byte){ .number = cause == CAUSE_IMAGE ? 0 : stamp_number(seen->stamp),
+                                 .site = seen->site,
+                                 .name = seen->name,
+                                 .cause = (uint8_t)cause };
 }
 
-static struct recalled with_value(struct recalled recalled, const struct mark *mark)
+static struct memory_byte with_value(struct memory_byte byte_state, const struct observation *seen)
 {
-    recalled.value = mark->value;
-    recalled.is_known = mark->has_value;
-    return recalled;
+    byte_state.value = seen->value;
+    byte_state.is_known = seen->has_value;
+    return byte_state;
 }
 
-static struct recalled because_written(const struct byte_evidence *byte)
+static struct memory_byte because_written(const struct byte_evidence *byte)
 {
-    struct recalled recalled =
+    struct memory_byte byte_state =
         because(byte->write.stamp == IMAGE_STAMP ? CAUSE_IMAGE : CAUSE_WRITTEN, &byte->write);
-    recalled.source = byte->source;
-    return recalled;
+    byte_state.source = byte->source;
+    return byte_state;
 }
 
 static uint64_t last_doubt(const struct evidence *evidence, const struct byte_evidence *byte)
@@ -49,25 +50,26 @@ static bool next_is_sure(const struct evidence *evidence, const struct byte_evid
 }
 
 /* Names the writer of a value that a read has shown, where that is plain; or else the read. */
-static struct recalled explain(const struct evidence *evidence, const struct byte_evidence *byte,
-                               const struct mark *read, enum cause otherwise)
+static struct memory_byte explain(const struct evidence *evidence, const struct byte_evidence *byte,
+                                  const struct observation *read, enum cause otherwise)
 {
-    const struct mark *write = &byte->write, *loose = &byte->loose;
+    const struct observation *write = &byte->write, *bounded_write = &byte->bounded_write;
     uint64_t doubt = last_doubt(evidence, byte);
     if (write->has_value ? write->value == read->value : write->stamp > doubt)
         return with_value(because_written(byte), read);
-    if (loose->stamp > write->stamp && loose->stamp == doubt)
-        return with_value(because(CAUSE_PERHAPS_WRITTEN, loose), read);
+    if (bounded_write->stamp > write->stamp && bounded_write->stamp == doubt)
+        return with_value(because(CAUSE_PERHAPS_WRITTEN, bounded_write), read);
     return with_value(because(otherwise, read), read);
 }
 
-static struct recalled judge(const struct evidence *evidence, const struct byte_evidence *byte)
+static struct memory_byte judge(const struct evidence *evidence, const struct byte_evidence *byte)
 {
-    const struct mark *next = &byte->next;
-    const struct mark *last = byte->read.stamp > byte->write.stamp ? &byte->read : &byte->write;
-    struct recalled older = !last->stamp          ? (struct recalled){ 0 }
-                            : last == &byte->read ? explain(evidence, byte, last, CAUSE_READ)
-                                                  : with_value(because_written(byte), last);
+    const struct observation *next = &byte->next;
+    const struct observation *last =
+        byte->read.stamp > byte->write.stamp ? &byte->read : &byte->write;
+    struct memory_byte older = !last->stamp          ? (struct memory_byte){ 0 }
+                               : last == &byte->read ? explain(evidence, byte, last, CAUSE_READ)
+                                                     : with_value(because_written(byte), last);
     bool is_doubted = last_doubt(evidence, byte) > last->stamp || last->is_unconfirmed;
     uint64_t number = stamp_number(evidence->moment);
     if (last->has_value && next->has_value && last->value == next->value)
@@ -83,34 +85,34 @@ static struct recalled judge(const struct evidence *evidence, const struct byte_
                    ? older
                    : because(CAUSE_DISPUTED, next);
     }
-    if (byte->loose.stamp > last->stamp)
-        return because(CAUSE_PERHAPS_WRITTEN, &byte->loose);
+    if (byte->bounded_write.stamp > last->stamp)
+        return because(CAUSE_PERHAPS_WRITTEN, &byte->bounded_write);
     older.is_unconfirmed = older.is_known && is_doubted;
     return older;
 }
 
 /* One end of a copy, for a byte that needs it: where that is, and the moment to look. */
-struct lead {
+struct copy_end {
     uint64_t address, moment;
 };
 
-static struct lead lead_of(const struct evidence *evidence, size_t at,
-                           const struct recalled *judged)
+static struct copy_end copy_end_of(const struct evidence *evidence, size_t at,
+                                   const struct memory_byte *judged)
 {
     const struct byte_evidence *byte = &evidence->bytes[at];
     if (judged)
         return (!judged[at].is_known || judged[at].is_unconfirmed) && byte->copy.stamp &&
                        byte->copy.stamp < evidence->unseen_after
-                   ? (struct lead){ byte->copied_to,
-                                    stamp_before(stamp_number(byte->copy.stamp) + 1) }
-                   : (struct lead){ 0 };
+                   ? (struct copy_end){ byte->copied_to,
+                                        stamp_before(stamp_number(byte->copy.stamp) + 1) }
+                   : (struct copy_end){ 0 };
     bool is_wanted = !byte->write.has_value && byte->write.stamp > byte->read.stamp &&
                      !next_is_sure(evidence, byte);
-    return (struct lead){ is_wanted ? byte->source : 0, byte->write.stamp };
+    return (struct copy_end){ is_wanted ? byte->source : 0, byte->write.stamp };
 }
 
-static void take_found(struct byte_evidence *byte, struct recalled *judged,
-                       const struct recalled *found)
+static void take_found(struct byte_evidence *byte, struct memory_byte *judged,
+                       const struct memory_byte *found)
 {
     if (!found->is_known)
         return;
@@ -131,26 +133,26 @@ static void take_found(struct byte_evidence *byte, struct recalled *judged,
 }
 
 /* Asks where the bytes were copied from or, once they are `judged`, where they are copied to. */
-static bool follow_copies(const struct inquiry *inquiry, struct evidence *evidence,
-                          struct recalled *judged)
+static bool follow_copies(const struct query *query, struct evidence *evidence,
+                          struct memory_byte *judged)
 {
-    struct inquiry further = *inquiry;
-    further.budget = inquiry->copy_budget;
-    further.backward = judged ? 0 : inquiry->backward - 1;
-    further.forward = judged ? inquiry->forward - 1 : 0;
+    struct query further = *query;
+    further.budget = query->copy_budget;
+    further.backward = judged ? 0 : query->backward - 1;
+    further.forward = judged ? query->forward - 1 : 0;
     for (size_t at = 0, size; at<evidence->size && * further.budget> 1; at += size) {
-        struct lead lead = lead_of(evidence, at, judged);
+        struct copy_end lead = copy_end_of(evidence, at, judged);
         for (size = 1; lead.address && at + size < evidence->size; size++) {
-            struct lead next = lead_of(evidence, at + size, judged);
+            struct copy_end next = copy_end_of(evidence, at + size, judged);
             if (next.address != lead.address + size || next.moment != lead.moment)
                 break;
         }
         if (!lead.address)
             continue;
         --*further.budget;
-        struct recalled *found = calloc(size, sizeof *found);
+        struct memory_byte *found = calloc(size, sizeof *found);
         struct evidence other = { .address = lead.address, .size = size, .moment = lead.moment };
-        bool asked = found ? inquire(&further, other, found) : fail_memory(&inquiry->task->error);
+        bool asked = found ? run_query(&further, other, found) : fail_memory(&query->task->error);
         for (size_t i = 0; asked && i < size; i++)
             take_found(&evidence->bytes[at + i], judged ? &judged[at + i] : NULL, &found[i]);
         free(found);
@@ -160,21 +162,21 @@ static bool follow_copies(const struct inquiry *inquiry, struct evidence *eviden
     return true;
 }
 
-static bool inquire(const struct inquiry *inquiry, struct evidence evidence, struct recalled *into)
+static bool run_query(const struct query *query, struct evidence evidence, struct memory_byte *into)
 {
     if (!(evidence.bytes = calloc(evidence.size, sizeof *evidence.bytes)))
-        return fail_memory(&inquiry->task->error);
-    bool sound = evidence_gather(inquiry->memory, &evidence, inquiry->budget, inquiry->task) &&
-                 (!inquiry->backward || follow_copies(inquiry, &evidence, NULL));
+        return fail_memory(&query->task->error);
+    bool sound = evidence_gather(query->memory, &evidence, query->budget, query->task) &&
+                 (!query->backward || follow_copies(query, &evidence, NULL));
     for (size_t at = 0; sound && at < evidence.size; at++)
         into[at] = judge(&evidence, &evidence.bytes[at]);
-    sound = sound && (!inquiry->forward || follow_copies(inquiry, &evidence, into));
+    sound = sound && (!query->forward || follow_copies(query, &evidence, into));
     free(evidence.bytes);
     return sound;
 }
 
-bool recall(const struct memory *memory, uint64_t address, size_t size, uint64_t number,
-            size_t *budget, struct recalled *into, struct task *task)
+bool memory_at(const struct memory *memory, uint64_t address, size_t size, uint64_t number,
+               size_t *budget, struct memory_byte *into, struct task *task)
 {
     /* Without the program's own writes, whatever a call or the image says may be stale. */
     if (!trace_has(memory->trace, HAS_MEMORY)) {
@@ -182,10 +184,10 @@ bool recall(const struct memory *memory, uint64_t address, size_t size, uint64_t
         return true;
     }
     size_t copy_budget = COPY_BUDGET;
-    struct inquiry inquiry = { memory,      task,       budget, budget ? budget : &copy_budget,
-                               MOST_COPIES, MOST_COPIES };
-    return inquire(
-        &inquiry,
+    struct query query = { memory,      task,       budget, budget ? budget : &copy_budget,
+                           MOST_COPIES, MOST_COPIES };
+    return run_query(
+        &query,
         (struct evidence){ .address = address, .size = size, .moment = stamp_before(number) },
         into);
 }

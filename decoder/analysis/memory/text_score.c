@@ -1,4 +1,4 @@
-#include "decoder/analysis/memory/likeness.h"
+#include "decoder/analysis/memory/text_score.h"
 
 #include <string.h>
 
@@ -54,7 +54,7 @@ static int letter_weight(uint8_t byte)
     return strchr("etaoinsr", byte | 0x20) ? 8 : strchr("jkqvwxz", byte | 0x20) ? -15 : -2;
 }
 
-long text_likeness(const uint8_t *bytes, size_t size)
+long text_score(const uint8_t *bytes, size_t size)
 {
     long language = 0, password = 0, token = 0;
     enum kind previous = SPACE;

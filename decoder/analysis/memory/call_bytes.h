@@ -1,13 +1,13 @@
 /* Which bytes one call read before writing them, and which it left written. io.c groups them. */
 #pragma once
 
+#include "decoder/analysis/memory/events.h"
 #include "decoder/analysis/memory/shadow.h"
-#include "decoder/analysis/memory/touch.h"
 
 enum side { SIDE_IN, SIDE_OUT, SIDE_COUNT };
 
 /* One byte on one side. */
-struct passage {
+struct byte_use {
     unsigned value : 8, is_used : 1, has_value : 1;
     /* On the way out: the call has written it, even if it has freed it since. */
     unsigned is_own : 1;
@@ -19,24 +19,24 @@ struct passage {
     unsigned site : 13, function : 7;
 };
 
-struct traffic_cell {
-    struct passage sides[SIDE_COUNT];
+struct call_byte {
+    struct byte_use sides[SIDE_COUNT];
 };
 
 enum {
-    TRAFFIC_MOST_PAGES = 1 << 17,
+    CALL_BYTES_MOST_PAGES = 1 << 17,
     DATA_REACH = 64 << 20, /* how far past its code a module's data is taken to lie */
 };
 
-static inline bool traffic_is_in_module(const struct trace *trace, uint64_t address)
+static inline bool is_module_data(const struct trace *trace, uint64_t address)
 {
     return address >= trace->header.module_base && address < trace->facts.highest_pc + DATA_REACH;
 }
 
 /*
- * Follows a complete call of traced code with its callees. `shadow` gets a struct traffic_cell for
+ * Follows a complete call of traced code with its callees. `shadow` gets a struct call_byte for
  * each byte outside their stack frames, and is the caller's to free even after a failure.
  * `has_unseen` tells whether code of unknown effect ran meanwhile.
  */
-bool traffic_follow(const struct memory *memory, const struct call *call, struct shadow *shadow,
-                    bool *has_unseen, struct task *task);
+bool call_bytes_collect(const struct memory *memory, const struct call *call, struct shadow *shadow,
+                        bool *has_unseen, struct task *task);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "decoder/analysis/memory/touch.h"
+#include "decoder/analysis/memory/events.h"
 
 enum cause {
     CAUSE_NONE, /* nothing tells of it */
@@ -18,7 +18,7 @@ enum cause {
     CAUSE_DISPUTED,       /* it changed unseen, between `number` and a later read */
 };
 
-struct recalled {
+struct memory_byte {
     uint64_t number;  /* of the instruction that is the cause, */
     uint32_t site;    /* its place, */
     const char *name; /* and the call of known effect that it made, or NULL */
@@ -28,12 +28,12 @@ struct recalled {
     bool is_unconfirmed; /* outside code has run since, and no read follows */
 };
 
-enum { RECALL_MOST = 1 << 16 };
+enum { MEMORY_AT_MOST = 1 << 16 };
 
 /*
- * Fills in `size` bytes, 1 to RECALL_MOST, as they were just before instruction `number`, which may
- * be one past the last. `budget`, if set, bounds the chunks that are looked at, at the price of
+ * Fills in `size` bytes, 1 to MEMORY_AT_MOST, as they were just before instruction `number`, which
+ * may be one past the last. `budget`, if set, bounds the chunks that are looked at, at the price of
  * unknown bytes. The trace must not be empty.
  */
-bool recall(const struct memory *memory, uint64_t address, size_t size, uint64_t number,
-            size_t *budget, struct recalled *into, struct task *task);
+bool memory_at(const struct memory *memory, uint64_t address, size_t size, uint64_t number,
+               size_t *budget, struct memory_byte *into, struct task *task);

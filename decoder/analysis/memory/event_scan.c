@@ -1,0 +1,89 @@
+#include "decoder/analysis/memory/event_scan.h"
+
+#include "decoder/base/parallel.h"
+
+/* Most scans end within a chunk or two, so the batches start that short. */
+enum { LARGEST_BATCH = 512, BATCH_GROWTH = 4, MOST_THREADS = 4 };
+
+struct batch {
+    const struct memory *memory;
+    struct event_scan *scan;
+    size_t chunks[LARGEST_BATCH], count;
+    struct replay *replays[2 * MOST_THREADS + 2];
+};
+
+static bool is_done(const struct event_scan *scan)
+{
+    return scan->done && *scan->done;
+}
+
+static bool open_chunk(void *context, size_t index, unsigned slot, struct error *error)
+{
+    struct batch *batch = context;
+    return (batch->replays[slot] = replay_open(batch->memory->trace, batch->chunks[index], error));
+}
+
+static bool visit_chunk(void *context, size_t index, unsigned slot, bool *done, struct task *task)
+{
+    struct batch *batch = context;
+    struct replay *replay = batch->replays[slot];
+    batch->replays[slot] = NULL;
+    if (batch->scan->budget)
+        --*batch->scan->budget;
+    bool visited = events_of_chunk(batch->memory, batch->chunks[index], replay,
+                                   &batch->scan->visitor, &task->error);
+    *done = is_done(batch->scan);
+    return visited;
+}
+
+static bool run_batch(struct batch *batch, struct task *task)
+{
+    unsigned threads = (unsigned)min_u64(batch->memory->threads, MOST_THREADS);
+    bool ran = pipeline_run(&(struct pipeline){ open_chunk, visit_chunk, batch }, threads,
+                            batch->count, task);
+    for (size_t slot = 0; slot < COUNT_OF(batch->replays); slot++) {
+        struct error unwanted;
+        if (batch->replays[slot])
+            replay_close(batch->replays[slot], &unwanted);
+        batch->replays[slot] = NULL;
+    }
+    return ran;
+}
+
+static bool is_wanted(const struct event_scan *scan, const struct footprint *footprint)
+{
+    if (scan->unseen_only)
+        return footprint->flags & FOOTPRINT_HAS_UNSEEN;
+    return footprint_meets(footprint, scan->visitor.first, scan->visitor.last);
+}
+
+bool event_scan_run(const struct memory *memory, struct event_scan *scan, struct task *task)
+{
+    struct batch batch = { .memory = memory, .scan = scan };
+    bool backward = scan->to < scan->from;
+    size_t left = (backward ? scan->from - scan->to : scan->to - scan->from) + 1;
+    size_t chunk = scan->from;
+    for (size_t length = 1; left && !is_done(scan);
+         length = min_u64(length * BATCH_GROWTH, LARGEST_BATCH)) {
+        size_t most = scan->budget ? min_u64(length, *scan->budget) : length;
+        if (!most) {
+            scan->is_cut_short = true;
+            break;
+        }
+        for (batch.count = 0; left && batch.count < most; left--, backward ? chunk-- : chunk++)
+            if (is_wanted(scan, &memory->footprints[chunk]))
+                batch.chunks[batch.count++] = chunk;
+        if (!run_batch(&batch, task))
+            return false;
+    }
+    return true;
+}
+
+struct event_scan event_scan_of_all(const struct trace *trace, uint64_t first, uint64_t last,
+                                    void (*visit)(void *context, const struct memory_event *event),
+                                    void *context)
+{
+    return (struct event_scan){ .visitor = { 0, UINT64_MAX, visit, context },
+                                .from = trace_chunk_of(trace, first),
+                                .to = trace_chunk_of(trace, last) };
+}
