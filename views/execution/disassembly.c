@@ -2,6 +2,11 @@
 #include "views/execution/rows.h"
 #include "views/execution/views.h"
 
+struct code_rows {
+    ARRAY(struct code_row) list; /* all by address, then each function's by address */
+    size_t whole_count;
+};
+
 static const struct site *site_of(const struct trace *trace, const struct code_row *row)
 {
     return trace_site(trace, row->site);
@@ -69,10 +74,11 @@ static bool adjoins(const struct trace *trace, const struct code_row *before,
  * Writes each function's rows to `rows`, in no order. Code that never ran goes with the code before
  * it.
  */
-static size_t share_out(const struct execution *execution, struct code_row *rows)
+static size_t share_out(const struct execution *execution, const struct code_rows *made,
+                        struct code_row *rows)
 {
     const struct trace *trace = execution->trace;
-    const struct code_row *whole = execution->code_rows.items;
+    const struct code_row *whole = made->list.items;
     const struct guest *guest = execution->log_sizes.guests.items,
                        *guests_end = guest ? guest + execution->log_sizes.guests.count : NULL;
     size_t count = 0;
@@ -87,7 +93,7 @@ static size_t share_out(const struct execution *execution, struct code_row *rows
             rows[count++] = own;
     }
     uint32_t function = NO_FUNCTION;
-    for (size_t i = 0; i < execution->whole_row_count; i++) {
+    for (size_t i = 0; i < made->whole_count; i++) {
         const struct site *site = site_of(trace, &whole[i]);
         if (whole[i].runs || site->has_symbol || !i || !adjoins(trace, &whole[i - 1], &whole[i]))
             function = site->owner;
@@ -97,21 +103,32 @@ static size_t share_out(const struct execution *execution, struct code_row *rows
     return count;
 }
 
-static bool make_rows(void *context, struct task *task)
+static bool make_rows(void *result, struct execution *execution, struct task *task)
 {
-    struct execution *execution = context;
+    struct code_rows *made = result;
     const struct trace *trace = execution->trace;
     size_t sites = trace_site_count(trace);
-    if (!array_reserve(&execution->code_rows, 2 * sites + execution->log_sizes.guests.count))
+    if (!array_reserve(&made->list, 2 * sites + execution->log_sizes.guests.count))
         return fail_memory(&task->error);
-    struct code_row *rows = execution->code_rows.items;
+    struct code_row *rows = made->list.items;
     for (uint32_t id = 1; id < sites; id++)
         rows[id - 1] = (struct code_row){ NO_FUNCTION, id, trace_site(trace, id)->runs };
-    size_t whole = execution->whole_row_count = tidy(trace, rows, sites - 1);
-    execution->code_rows.count =
-        whole + tidy(trace, rows + whole, share_out(execution, rows + whole));
+    size_t whole = made->whole_count = tidy(trace, rows, sites - 1);
+    made->list.count = whole + tidy(trace, rows + whole, share_out(execution, made, rows + whole));
     return true;
 }
+
+static void free_rows(void *result)
+{
+    array_free(&((struct code_rows *)result)->list);
+}
+
+static const struct result_type rows_result = {
+    .name = "disassembly",
+    .size = sizeof(struct code_rows),
+    .make = make_rows,
+    .free = free_rows,
+};
 
 static void write_row(const struct rows *rows, size_t index, struct text *out)
 {
@@ -138,22 +155,21 @@ static void write_row(const struct rows *rows, size_t index, struct text *out)
 }
 
 /* The first of the functions' rows whose function is not below `function`. */
-static size_t first_row(const struct execution *execution, uint32_t function)
+static size_t first_row(const struct code_rows *made, uint32_t function)
 {
-    const struct code_row *rows = execution->code_rows.items;
-    return count_while(i, execution->code_rows.count,
-                       i < execution->whole_row_count || rows[i].function < function);
+    const struct code_row *rows = made->list.items;
+    return count_while(i, made->list.count, i < made->whole_count || rows[i].function < function);
 }
 
 const struct code_row *disassembly_rows(struct execution *execution, uint32_t function,
                                         size_t *count, struct task *task)
 {
-    if (!once_run(&execution->code_rows_once, make_rows, execution, task))
+    const struct code_rows *made = execution_result(execution, &rows_result, task);
+    if (!made)
         return NULL;
-    size_t first = function == ALL_FUNCTIONS ? 0 : first_row(execution, function);
-    *count = function == ALL_FUNCTIONS ? execution->whole_row_count
-                                       : first_row(execution, function + 1) - first;
-    return execution->code_rows.items + first;
+    size_t first = function == ALL_FUNCTIONS ? 0 : first_row(made, function);
+    *count = function == ALL_FUNCTIONS ? made->whole_count : first_row(made, function + 1) - first;
+    return made->list.items + first;
 }
 
 static bool open_rows(const struct node *node, struct log *log, struct task *task)

@@ -130,20 +130,29 @@ static void make_packets(const struct execution *execution, struct segment *segm
 }
 
 static const struct segment_format stream_format = {
-    .visit_size = sizeof(struct segment),
-    .measure = ctf_export_measure,
+    .visit_size = sizeof(struct ctf_visit),
+    .result = &ctf_export_result,
+    .step = ctf_export_measure,
+    .end = ctf_export_measure_calls,
+    .release = ctf_export_release,
     .finish = make_packets,
     .write = ctf_export_write,
 };
+
+static bool scan_trace(void *segments, struct execution *execution, struct scan_consumer *consumer,
+                       struct task *task)
+{
+    return segments_scan(segments, &stream_format, execution, consumer, task);
+}
+
+const struct result_type ctf_export_result = SEGMENTS_RESULT("ctf", scan_trace);
 
 static const struct thread_naming stream_naming = { "thread_", "", NODE_FILE };
 static const struct thread_naming index_naming = { "thread_", ".idx", NODE_FILE };
 
 static bool open_stream(const struct node *node, struct log *log, struct task *task)
 {
-    struct execution *execution = execution_of(node);
-    return segments_open(&execution->ctf_segments, &stream_format, execution, node_thread(node),
-                         log, task);
+    return segments_log(&stream_format, execution_of(node), node_thread(node), log, task);
 }
 
 static void put_index_entry(struct text *out, const uint8_t *head, uint64_t offset)
@@ -167,15 +176,14 @@ static void put_index_entry(struct text *out, const uint8_t *head, uint64_t offs
 /* LTTng's packet index, version 1.1, which is big-endian. */
 static bool write_index(const struct node *node, struct text *out, struct task *task)
 {
-    struct execution *execution = execution_of(node);
-    size_t count;
-    const struct segment *segments = segments_get(&execution->ctf_segments, &stream_format,
-                                                  execution, node_thread(node), &count, task);
-    if (!segments)
+    const struct segments *all = execution_result(execution_of(node), &ctf_export_result, task);
+    if (!all)
         return false;
+    size_t count;
+    const struct segment *segments = segments_of_thread(all, node_thread(node), &count);
     const uint32_t header[] = { htobe32(INDEX_MAGIC), htobe32(1), htobe32(1),
                                 htobe32(8 * INDEX_ENTRY_WORDS) };
-    const uint8_t *leads = (const uint8_t *)execution->ctf_segments.leads.data;
+    const uint8_t *leads = (const uint8_t *)all->leads.data;
     text_bytes(out, header, sizeof header);
     for (uint64_t i = 0, offset = 0; i < count; i++) {
         if (segments[i].lead_bytes)

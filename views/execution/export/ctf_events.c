@@ -51,12 +51,6 @@ struct mark {
     enum phase phase;
 };
 
-struct marks {
-    ARRAY(struct mark) list;
-    uint64_t last; /* instruction of the chunk */
-    bool failed;
-};
-
 void ctf_export_declare(struct text *out)
 {
     for (unsigned id = 0; id < ID_COUNT; id++) {
@@ -197,34 +191,41 @@ static uint64_t chunk_last(const struct trace *trace, uint64_t number)
     return trace->firsts.items[trace_chunk_of(trace, number) + 1] - 1;
 }
 
-bool ctf_export_measure(const struct execution *execution, struct replay *replay,
-                        struct visits *visits)
+void ctf_export_measure(const void *state, void *output, const struct replay *replay,
+                        const struct step *step)
 {
-    struct marks marks = { 0 };
-    struct segment *segment = NULL;
-    for (const struct step *step; (step = machine_step(replay));) {
-        if (unlikely(!segment || segment->thread != step->thread)) {
-            marks.last = segment ? marks.last : chunk_last(execution->trace, step->number);
-            if ((marks.failed |= !(segment = visits_get(visits, step))))
-                break;
-        }
-        struct line_writer writer = COUNTING_WRITER;
-        line_put_step(&writer, execution->trace, step);
-        segment->body_bytes += writer.at;
-        segment->last = step->number;
-        if (step->entered | step->outgoing | (step->number == segment->first))
-            mark_step(&marks, replay, step, step->number == segment->first);
-    }
-    mark_returns(&marks, replay);
-    for (size_t i = 0; i < marks.list.count && !marks.failed; i++) {
-        const struct mark *mark = &marks.list.items[i];
-        struct text event = { .counting = true };
-        put_mark(execution, replay, mark, &event);
-        const uint64_t *place = map_find(&visits->places, replay_call(replay, mark->call)->thread);
-        visits->list.items[*place - 1]->body_bytes += event.length;
-    }
-    array_free(&marks.list);
-    return !marks.failed;
+    (void)state;
+    struct visits *visits = output;
+    const struct trace *trace = visits->execution->trace;
+    struct ctf_visit *visit = (struct ctf_visit *)visit_of(visits, step);
+    if (!visit)
+        return;
+    struct line_writer writer = COUNTING_WRITER;
+    line_put_step(&writer, trace, step);
+    visit->segment.body_bytes += writer.at;
+    bool is_first = step->number == visit->segment.first;
+    if (unlikely(is_first))
+        visit->marks.last = chunk_last(trace, step->number);
+    if (step->entered | step->outgoing | is_first)
+        mark_step(&visit->marks, replay, step, is_first);
+}
+
+bool ctf_export_measure_calls(const struct execution *execution, const struct replay *replay,
+                              struct segment *segment)
+{
+    struct marks *marks = &((struct ctf_visit *)segment)->marks;
+    struct text events = { .counting = true };
+    mark_returns(marks, replay);
+    for (size_t i = 0; i < marks->list.count; i++)
+        put_mark(execution, replay, &marks->list.items[i], &events);
+    segment->body_bytes += events.length;
+    array_free(&marks->list);
+    return !marks->failed;
+}
+
+void ctf_export_release(struct segment *segment)
+{
+    array_free(&((struct ctf_visit *)segment)->marks.list);
 }
 
 static int compare_marks(const void *a, const void *b)

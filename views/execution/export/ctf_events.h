@@ -9,8 +9,22 @@
 /* The `event` blocks of the metadata. */
 void ctf_export_declare(struct text *out);
 
-/* The `measure` and `write` of a struct segment_format whose visits are bare segments. */
-bool ctf_export_measure(const struct execution *execution, struct replay *replay,
-                        struct visits *visits);
+struct marks {
+    ARRAY(struct mark) list;
+    uint64_t last; /* instruction of the chunk */
+    bool failed;
+};
+
+struct ctf_visit {
+    struct segment segment;
+    struct marks marks;
+};
+
+/* The `step`, `end`, `release` and `write` of a struct segment_format. */
+void ctf_export_measure(const void *state, void *output, const struct replay *replay,
+                        const struct step *step);
+bool ctf_export_measure_calls(const struct execution *execution, const struct replay *replay,
+                              struct segment *segment);
+void ctf_export_release(struct segment *segment);
 void ctf_export_write(const struct execution *execution, struct replay *replay,
                       const struct segment *segment, struct text *out);

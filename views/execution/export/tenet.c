@@ -41,6 +41,7 @@ struct told {
 
 struct visit {
     struct segment segment;
+    struct keys keys;
     struct state opening;
     struct told told;
 };
@@ -201,25 +202,25 @@ ALWAYS_INLINE void tell(const struct trace *trace, const struct keys *keys, stru
         put_effects(&told->accesses, trace, replay, replay_call(replay, step->outgoing));
 }
 
-static bool measure(const struct execution *execution, struct replay *replay, struct visits *visits)
+static void measure_step(const void *state, void *output, const struct replay *replay,
+                         const struct step *step)
 {
-    const struct keys keys = keys_of(execution->trace->arch);
-    struct visit *visit = NULL;
-    for (const struct step *step; (step = machine_step(replay));) {
-        if (unlikely(!visit || visit->segment.thread != step->thread) &&
-            !(visit = (struct visit *)visits_get(visits, step)))
-            return false;
+    (void)state;
+    struct visits *visits = output;
+    const struct trace *trace = visits->execution->trace;
+    struct visit *visit = (struct visit *)visit_of(visits, step);
+    if (!visit)
+        return;
+    if (unlikely(step->number == visit->segment.first)) {
+        visit->keys = keys_of(trace->arch);
+        tell(trace, &visit->keys, &visit->told, replay, step, NULL);
+        visit->opening = visit->told.state;
+    } else {
         struct text line = { .counting = true };
-        tell(execution->trace, &keys, &visit->told, replay, step, &line);
-        if (unlikely(visit->told.accesses.failed))
-            return false;
-        if (unlikely(step->number == visit->segment.first))
-            visit->opening = visit->told.state;
-        else
-            visit->segment.body_bytes += line.length;
-        visit->segment.last = step->number;
+        tell(trace, &visit->keys, &visit->told, replay, step, &line);
+        visit->segment.body_bytes += line.length;
     }
-    return true;
+    visits->failed |= visit->told.accesses.failed;
 }
 
 static void join(const struct execution *execution, struct segment *segment,
@@ -253,19 +254,26 @@ static void write_body(const struct execution *execution, struct replay *replay,
 
 static const struct segment_format tenet_format = {
     .visit_size = sizeof(struct visit),
-    .measure = measure,
+    .result = &tenet_result,
+    .step = measure_step,
     .join = join,
     .release = release,
     .write = write_body,
 };
 
+static bool scan_trace(void *segments, struct execution *execution, struct scan_consumer *consumer,
+                       struct task *task)
+{
+    return segments_scan(segments, &tenet_format, execution, consumer, task);
+}
+
+const struct result_type tenet_result = SEGMENTS_RESULT("tenet", scan_trace);
+
 static const struct thread_naming naming = { "", ".trace", NODE_FILE };
 
 static bool open_file(const struct node *node, struct log *log, struct task *task)
 {
-    struct execution *execution = execution_of(node);
-    return segments_open(&execution->tenet_segments, &tenet_format, execution, node_thread(node),
-                         log, task);
+    return segments_log(&tenet_format, execution_of(node), node_thread(node), log, task);
 }
 
 static const struct view tenet_file = { NODE_FILE, .exists = thread_exists, .open = open_file };
