@@ -79,7 +79,7 @@ static bool may_have(const struct log *log, size_t chunk)
 
 static void close_file(struct log *log)
 {
-    slices_put(((const struct execution *)log->trace)->slices, log->context);
+    slices_put(execution_result_if_made(log->trace, &slices_result), log->context);
 }
 
 static bool open_file(const struct node *node, struct log *log, struct task *task)
@@ -93,7 +93,8 @@ static bool open_file(const struct node *node, struct log *log, struct task *tas
     if (!read_question(node, &need.question, &task->error))
         return false;
     need.reach = reach_of(execution->trace, need.question.forward, kind, log->span);
-    if (!(log->context = slices_get(execution->slices, &need, task)))
+    struct slices *slices = execution_result(execution, &slices_result, task);
+    if (!slices || !(log->context = slices_get(slices, &need, task)))
         return false;
     execution_log(node, log, writers[kind], kind);
     log->may_have = may_have;
