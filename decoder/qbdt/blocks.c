@@ -8,6 +8,7 @@
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/hash.h"
+#include "decoder/qbdt/annotation_frame.h"
 #include "decoder/qbdt/frames.h"
 
 enum {
@@ -20,6 +21,15 @@ enum {
     ANY_EXPANSION_MIB = 1024,
 };
 
+static bool check_expansion(uint64_t unpacked, uint64_t read, struct error *error)
+{
+    return unpacked >> 20 <= ANY_EXPANSION_MIB || unpacked / MAX_EXPANSION <= read ||
+           fail_limit(
+               error,
+               "the file decompresses to more than %d times its size, which is past the limit",
+               MAX_EXPANSION);
+}
+
 bool blocks_add(struct blocks *blocks, struct block block, struct error *error)
 {
     struct block *last = blocks->list.count ? &blocks->list.items[blocks->list.count - 1] : NULL;
@@ -27,12 +37,9 @@ bool blocks_add(struct blocks *blocks, struct block block, struct error *error)
     uint64_t total = block.stream_offset + block.size;
     /* Against what has been read so far, not the whole file, so that the refusal comes early. */
     uint64_t read = block.place == BLOCK_SCRATCH ? blocks->walked : block.file_offset;
-    if (total >> 20 > ANY_EXPANSION_MIB && total / MAX_EXPANSION > read)
-        return fail_limit(error,
-                          "the file decompresses to more than %d times its size, which is "
-                          "past the limit",
-                          MAX_EXPANSION);
-    if (last && !block.follows_loss && block.place == last->place &&
+    if (!check_expansion(total, read, error))
+        return false;
+    if (last && !blocks->is_annotated && !block.follows_loss && block.place == last->place &&
         last->file_offset + last->file_size == block.file_offset &&
         last->size + block.size <= blocks->usual_size &&
         last->file_size + block.file_size <= BLOCK_MAX) {
@@ -115,7 +122,9 @@ bool blocks_open(struct blocks *blocks, const struct file *file, const struct he
                                .flags = header->flags,
                                .usual_size = usual_size,
                                .scratch = scratch_empty(nocache) };
-    return !(header->flags & HAS_BLOCKS) || read_index(blocks, error);
+    return !(header->flags & HAS_BLOCKS) ||
+           (annotation_frames_detect(file, &blocks->is_annotated, error) &&
+            read_index(blocks, error));
 }
 
 void blocks_close(struct blocks *blocks)
@@ -201,7 +210,28 @@ void unpacker_free(struct unpacker *unpacker)
     ZSTD_freeDCtx(unpacker->zstd);
     array_free(&unpacker->packed);
     array_free(&unpacker->plain);
+    array_free(&unpacker->annotations);
     *unpacker = (struct unpacker){ 0 };
+}
+
+bool unpacker_reserve(struct unpacker *unpacker, size_t size, struct error *error)
+{
+    if (!array_reserve(&unpacker->plain, BLOCK_HEADROOM + size + BLOCK_TAILROOM))
+        return fail_memory(error);
+    unpacker->bytes = unpacker->plain.items + BLOCK_HEADROOM;
+    unpacker->size = size;
+    return true;
+}
+
+bool unpacker_decompress(struct unpacker *unpacker, const struct block *block,
+                         const uint8_t *packed, size_t packed_size, uint8_t *into, size_t size,
+                         struct error *error)
+{
+    size_t got = ZSTD_decompressDCtx(unpacker->zstd, into, size, packed, packed_size);
+    if (ZSTD_getErrorCode(got) == ZSTD_error_memory_allocation)
+        return fail_memory(error);
+    return got == size ||
+           fail(error, "byte %" PRIu64 ": the block does not decompress", block->file_offset);
 }
 
 static bool fetch(const struct blocks *blocks, const struct block *block, struct unpacker *unpacker,
@@ -209,10 +239,10 @@ static bool fetch(const struct blocks *blocks, const struct block *block, struct
 {
     bool plain = block->place == BLOCK_PLAIN;
     unpacker->held = 0;
-    if (!array_reserve(&unpacker->plain, (size_t)BLOCK_HEADROOM + block->size + BLOCK_TAILROOM) ||
-        (!plain && !array_reserve(&unpacker->packed, block->file_size)))
+    if (!unpacker_reserve(unpacker, block->size, error))
+        return false;
+    if (!plain && !array_reserve(&unpacker->packed, block->file_size))
         return fail_memory(error);
-    unpacker->bytes = unpacker->plain.items + BLOCK_HEADROOM;
     uint8_t *into = plain ? unpacker->bytes : unpacker->packed.items;
     if (!file_read(block->place == BLOCK_SCRATCH ? &blocks->scratch.file : blocks->file,
                    block->file_offset, into, block->file_size, error))
@@ -221,8 +251,8 @@ static bool fetch(const struct blocks *blocks, const struct block *block, struct
     return true;
 }
 
-static bool unpack(const struct block *block, struct unpacker *unpacker, bool checked,
-                   struct error *error)
+static bool unpack(const struct blocks *blocks, const struct block *block,
+                   struct unpacker *unpacker, bool checked, struct error *error)
 {
     enum { OVERSHOOT = 64 }; /* all that is read past the end of sound records */
     if (block->place != BLOCK_PLAIN) {
@@ -234,24 +264,49 @@ static bool unpack(const struct block *block, struct unpacker *unpacker, bool ch
 #else
         (void)checked;
 #endif
-        size_t size = ZSTD_decompressDCtx(unpacker->zstd, unpacker->bytes, block->size,
-                                          unpacker->packed.items, block->file_size);
-        if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
-            return fail_memory(error);
-        if (size != block->size)
-            return fail(error, "byte %" PRIu64 ": the block does not decompress",
-                        block->file_offset);
+        if (blocks->is_annotated
+                ? !annotated_block_unpack(block, unpacker, error)
+                : !unpacker_decompress(unpacker, block, unpacker->packed.items, block->file_size,
+                                       unpacker->bytes, block->size, error))
+            return false;
     }
-    memset(unpacker->bytes + block->size, 0, OVERSHOOT);
+    memset(unpacker->bytes + unpacker->size, 0, OVERSHOOT);
     return true;
+}
+
+bool blocks_try(const struct blocks *blocks, const struct block *block, struct unpacker *unpacker,
+                struct error *error)
+{
+    uint64_t hash;
+    return fetch(blocks, block, unpacker, &hash, error) &&
+           unpack(blocks, block, unpacker, false, error);
 }
 
 bool blocks_read_first(struct blocks *blocks, size_t index, struct unpacker *unpacker,
                        struct error *error)
 {
     struct block *block = &blocks->list.items[index];
-    return fetch(blocks, block, unpacker, &block->hash, error) &&
-           unpack(block, unpacker, false, error);
+    if (!fetch(blocks, block, unpacker, &block->hash, error) ||
+        !unpack(blocks, block, unpacker, false, error))
+        return false;
+    block->unpacked_size = (uint32_t)unpacker->size;
+    return true;
+}
+
+bool blocks_place(struct blocks *blocks, size_t index, struct error *error)
+{
+    struct block *block = &blocks->list.items[index];
+    if (!index || !blocks->is_annotated)
+        return true;
+    block->stream_offset = block[-1].stream_offset + block[-1].unpacked_size;
+    return check_expansion(block->stream_offset, block->file_offset, error);
+}
+
+size_t blocks_find(const struct blocks *blocks, uint64_t stream_offset)
+{
+    size_t begun =
+        count_while(i, blocks->list.count, blocks->list.items[i].stream_offset <= stream_offset);
+    return begun ? begun - 1 : 0;
 }
 
 bool blocks_read(const struct blocks *blocks, size_t index, struct unpacker *unpacker,
@@ -266,7 +321,7 @@ bool blocks_read(const struct blocks *blocks, size_t index, struct unpacker *unp
     if (hash != block->hash)
         return fail(error, "byte %" PRIu64 ": the trace has changed since it was mounted",
                     block->file_offset);
-    if (!unpack(block, unpacker, true, error))
+    if (!unpack(blocks, block, unpacker, true, error))
         return false;
     unpacker->held = index + 1;
     return true;

@@ -22,10 +22,13 @@ enum {
 enum block_place { BLOCK_PLAIN, BLOCK_PACKED, BLOCK_SCRATCH };
 
 struct block {
-    uint64_t file_offset, stream_offset;
-    uint64_t hash; /* of the bytes in the file, taken when they were first read */
-    uint32_t file_size, size;
-    uint8_t place; /* enum block_place */
+    uint64_t file_offset;
+    uint64_t stream_offset; /* counts annotations too, once blocks_place() has been called */
+    uint64_t hash;          /* of the bytes in the file, taken when they were first read */
+    uint32_t file_size;
+    uint32_t size;          /* of its records */
+    uint32_t unpacked_size; /* with its annotations; known from the first reading */
+    uint8_t place;          /* enum block_place */
     bool follows_loss;
 };
 
@@ -35,6 +38,7 @@ enum blocks_trust { BLOCKS_UNLISTED, BLOCKS_AS_INDEXED, BLOCKS_AS_WALKED, BLOCKS
 struct blocks {
     const struct file *file;
     uint64_t flags;
+    bool is_annotated;
     uint32_t usual_size; /* small blocks are joined up to this, and a plain file is cut at it */
     enum blocks_trust trust;
     ARRAY(struct block) list;
@@ -64,16 +68,35 @@ bool blocks_add(struct blocks *blocks, struct block block, struct error *error);
 /* Room to read one block in, reused from one to the next. A zeroed one is ready. */
 struct unpacker {
     struct ZSTD_DCtx_s *zstd;
-    ARRAY(uint8_t) packed, plain;
+    ARRAY(uint8_t) packed, plain, annotations;
     uint8_t *bytes; /* the block last read, with its headroom and tailroom */
-    size_t held;    /* 1 more than that block's number, or 0 */
+    size_t size;
+    size_t held; /* 1 more than that block's number, or 0 */
 };
 
 void unpacker_free(struct unpacker *unpacker);
 
+/* Makes `bytes` room for a block of `size` bytes. */
+bool unpacker_reserve(struct unpacker *unpacker, size_t size, struct error *error);
+
+/* Decompresses a part of the block, which must come to exactly `size` bytes. */
+bool unpacker_decompress(struct unpacker *unpacker, const struct block *block,
+                         const uint8_t *packed, size_t packed_size, uint8_t *into, size_t size,
+                         struct error *error);
+
+/* Reads and checks a block that need not be in the list. */
+bool blocks_try(const struct blocks *blocks, const struct block *block, struct unpacker *unpacker,
+                struct error *error);
+
 /* The first reading, which checks the frames and takes the hash. */
 bool blocks_read_first(struct blocks *blocks, size_t index, struct unpacker *unpacker,
                        struct error *error);
+
+/* After the first reading of this block and all before it: sets its `stream_offset`. */
+bool blocks_place(struct blocks *blocks, size_t index, struct error *error);
+
+/* The last block that starts at or before that place in the stream. */
+size_t blocks_find(const struct blocks *blocks, uint64_t stream_offset);
 
 /* Fails if the file no longer holds what the first reading saw. */
 bool blocks_read(const struct blocks *blocks, size_t index, struct unpacker *unpacker,

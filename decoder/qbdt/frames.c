@@ -5,6 +5,7 @@
 #include <zstd_errors.h>
 
 #include "decoder/base/bytes.h"
+#include "decoder/qbdt/annotation_frame.h"
 
 enum {
     WINDOW_SIZE = 4 * BLOCK_MAX,
@@ -25,6 +26,7 @@ struct walk {
     ZSTD_DCtx *decompressor;
     ZSTD_CCtx *compressor;
     uint8_t *plain, *packed;
+    struct unpacker unpacker; /* for annotated blocks */
     bool after_loss;
 };
 
@@ -48,7 +50,7 @@ static bool look(struct walk *walk, uint64_t offset, size_t wanted, ZSTD_inBuffe
 
 static bool add(struct walk *walk, struct block block)
 {
-    if (!block.size)
+    if (!block.size && !walk->blocks->is_annotated)
         return true;
     block.follows_loss = walk->after_loss;
     walk->after_loss = false;
@@ -189,6 +191,33 @@ static bool take_frame(struct walk *walk, uint64_t *offset)
     return add(walk, block);
 }
 
+/* Records without their annotations would show wrong values, so a block is kept whole or lost. */
+static bool take_annotated_block(struct walk *walk, uint64_t *offset)
+{
+    ZSTD_inBuffer input;
+    if (!look(walk, *offset, 2 * BLOCK_MAX, &input))
+        return false;
+    unsigned long long size = ZSTD_getFrameContentSize(input.src, input.size);
+    size_t packed = annotated_block_size(input.src, min_u64(input.size, 2 * BLOCK_MAX));
+    struct block block = { .file_offset = *offset,
+                           .file_size = (uint32_t)packed,
+                           .size = (uint32_t)size,
+                           .place = BLOCK_PACKED };
+    struct error error = { ERROR_FAILED, "" };
+    if (packed && size <= BLOCK_MAX &&
+        (walk->blocks->trust != BLOCKS_PROVED ||
+         blocks_try(walk->blocks, &block, &walk->unpacker, &error))) {
+        *offset += packed;
+        return add(walk, block);
+    }
+    if (error.kind == ERROR_NO_MEMORY)
+        return fail_memory(&walk->task->error);
+    losses_add(&walk->blocks->losses, "byte %" PRIu64 ": a block is lost (%s)", (*offset)++,
+               packed ? "it is damaged" : "it or its annotations are cut short");
+    walk->after_loss = true;
+    return true;
+}
+
 /* Moves `*offset` to the next frame's magic number, or to the end. */
 static bool find_frame(struct walk *walk, uint64_t *offset)
 {
@@ -224,7 +253,7 @@ static bool walk_all(struct walk *walk)
         if (magic == ZSTD_MAGICNUMBER ||
             (!walk->after_loss &&
              (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)) {
-            if (!take_frame(walk, &offset))
+            if (!(walk->blocks->is_annotated ? take_annotated_block : take_frame)(walk, &offset))
                 return false;
             continue;
         }
@@ -260,6 +289,7 @@ bool frames_walk(struct blocks *blocks, struct task *task)
     blocks->scratch.file.size = 0;
     bool walked = ready ? walk_all(&walk) : fail_memory(&task->error);
     free(walk.window);
+    unpacker_free(&walk.unpacker);
     ZSTD_freeDCtx(walk.decompressor);
     ZSTD_freeCCtx(walk.compressor);
     free(walk.plain);

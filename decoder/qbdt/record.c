@@ -1,6 +1,7 @@
 #include "decoder/qbdt/record.h"
 
 #include "decoder/arch/insn.h"
+#include "decoder/qbdt/annotation_read.h"
 
 enum {
     THREAD_SIZE = 16,
@@ -8,8 +9,10 @@ enum {
     SVC_SIZE = 72,
     OBJC_SIZE = 80,
     OBJC_CLASS = 32,
+    OBJC_CLASS_MAX = OBJC_SIZE - OBJC_CLASS - 1, /* the recorder keeps room for a NUL */
     API_SIZE = 88,
     API_STRING_HEAD = 4,
+    API_RECORD_STRINGS = 4,
     RETVAL_LEAST = 64,
     VECTOR_BYTES = 16 * VECTOR_COUNT,
 };
@@ -54,7 +57,7 @@ static size_t head_size(const struct record_layout *layout, unsigned kind)
     case RECORD_API: return API_SIZE;
     case RECORD_RETVAL: return layout->flags & HAS_CALL_META ? RETVAL_LEAST : 0;
     case RECORD_IMAGE: return layout->flags & HAS_MEMORY_IMAGE ? IMAGE_BYTES : 0;
-    default: return 0;
+    default: return layout->is_annotated && is_annotation(kind) ? ANNOTATION_BODY : 0;
     }
 }
 
@@ -76,7 +79,7 @@ static size_t whole_size(const struct record_layout *layout, const uint8_t *reco
             size += API_STRING_HEAD + padded_text(record[size + 1]);
         }
         return size;
-    default: return size;
+    default: return is_annotation(record[0]) ? annotation_size(record) : size;
     }
 }
 
@@ -95,7 +98,7 @@ static const char *head_fault(const struct record_layout *layout, const uint8_t 
                    : NULL;
     case RECORD_API:
         return api_counts(layout, record)[0] > MAX_ARGUMENTS ||
-                       api_counts(layout, record)[1] > API_MAX_STRINGS
+                       api_counts(layout, record)[1] > API_RECORD_STRINGS
                    ? "a call record with too many arguments"
                    : NULL;
     case RECORD_RETVAL:
@@ -131,8 +134,11 @@ enum record_state record_check(const struct record_layout *layout, const uint8_t
         return RECORD_BAD;
     if ((*size = whole_size(layout, record, available)) > available)
         return RECORD_CUT;
-    return record[0] == RECORD_INST && (*fault = inst_fault(layout, record)) ? RECORD_BAD
-                                                                             : RECORD_SOUND;
+    if (record[0] == RECORD_INST)
+        *fault = inst_fault(layout, record);
+    else if (is_annotation(record[0]))
+        *fault = annotation_fault(record, layout->register_count);
+    return *fault ? RECORD_BAD : RECORD_SOUND;
 }
 
 void anchor_vector(const struct record_layout *layout, const uint8_t *record, bool pairs,
@@ -147,20 +153,22 @@ void anchor_vector(const struct record_layout *layout, const uint8_t *record, bo
 void api_record_read(const struct record_layout *layout, const uint8_t *record,
                      struct api_record *api)
 {
+    if (record[0] == ANNOTATION_CALL) {
+        annotation_call_read(record, api);
+        return;
+    }
+    api->name = (struct capture){ 0 };
+    api->count_is_guessed = false;
     api->id = layout->flags & HAS_CALL_META ? load_le16(record + 4) : record[1];
     api->argument_count = api_counts(layout, record)[0];
+    api->given_arguments = (1U << api->argument_count) - 1;
     api->string_count = api_counts(layout, record)[1];
     api->target = load_le64(record + 16);
     for (unsigned i = 0; i < MAX_ARGUMENTS; i++)
         api->arguments[i] = load_le64(record + 24 + 8 * i);
     const uint8_t *string = record + API_SIZE;
     for (unsigned i = 0; i < api->string_count; i++) {
-        api->strings[i] = (struct capture){ .bytes = string + API_STRING_HEAD,
-                                            .size = string[1],
-                                            .argument = string[0],
-                                            .cut = string[2] & 1,
-                                            .binary = string[2] & 2,
-                                            .unreadable = string[2] & 4 };
+        api->strings[i] = capture_make(string + API_STRING_HEAD, string[1], string[0], string[2]);
         string += API_STRING_HEAD + padded_text(string[1]);
     }
 }
@@ -174,7 +182,7 @@ void objc_record_read(const struct record_layout *layout, const uint8_t *record,
         .variant = record[1],
         .receiver = load_le64(record + 16),
         .selector_address = load_le64(record + 24),
-        .class_name = { .bytes = name, .size = length, .cut = length == OBJC_SIZE - OBJC_CLASS },
+        .class_name = { .bytes = name, .size = length, .cut = length >= OBJC_CLASS_MAX },
     };
     if ((layout->flags & HAS_CALL_META) && !(record[3] & 2))
         objc->selector = (struct capture){ .bytes = record + OBJC_SIZE,

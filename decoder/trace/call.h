@@ -10,6 +10,7 @@ enum call_kind {
     CALL_PLAIN,
     CALL_TAIL,
     CALL_BACK,    /* from outside the traced code into it */
+    CALL_SIGNAL,  /* of a handler; its `site` is the instruction that the signal came after */
     CALL_OUTSIDE, /* from the traced code out of it */
     CALL_SYSTEM,  /* never on a stack */
 };
@@ -24,6 +25,7 @@ enum call_flag {
     CALL_AFTER_LOSS = 1 << 6,    /* a root whose callers were lost */
     CALL_STORED = 1 << 7,        /* it lies in the index, and so do its records */
     CALL_LATE = 1 << 8,          /* its line needs what comes after the next instruction */
+    CALL_AFTER_PLAIN = 1 << 9,   /* a signal that came after an instruction that did not branch */
 };
 
 /* Ids of calls that live in one replay have LOCAL_CALL set; the others are the index's. */
@@ -35,7 +37,7 @@ enum { MAX_DEPTH = 1 << 21, USUAL_ARGUMENTS = 4 /* shown where their number cann
 struct call {
     /* The callee's first and last instruction; an outside or system call starts at its maker. */
     uint64_t first, last;
-    uint64_t target; /* of an outside call; the number of a system call */
+    uint64_t target; /* of an outside call; the number of a system call or signal */
     uint64_t arguments[MAX_ARGUMENTS], result;
     uint64_t return_address; /* 0 if not known */
     uint64_t base;           /* the caller's stack pointer: the frame lies below */

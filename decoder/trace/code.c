@@ -14,7 +14,8 @@ static uint32_t unseen_reads(const struct arch *arch)
     return (uint32_t)reads;
 }
 
-bool code_open(struct code *code, const struct arch *arch, bool has_vectors, struct error *error)
+bool code_open(struct code *code, const struct arch *arch, bool has_vectors, bool has_all_diffs,
+               struct error *error)
 {
     bool fixed_size = arch->id == ARCH_AARCH64;
     struct site blank = { .flow = FLOW_UNKNOWN,
@@ -27,7 +28,9 @@ bool code_open(struct code *code, const struct arch *arch, bool has_vectors, str
                             .size = blank.size,
                             .sp_kind = SP_UNWORKABLE,
                             .slow_flags = SLOW_ALWAYS | SLOW_CHANGED };
-    *code = (struct code){ .shift = fixed_size ? 2 : 0, .has_vectors = has_vectors };
+    *code = (struct code){ .shift = fixed_size ? 2 : 0,
+                           .has_vectors = has_vectors,
+                           .has_all_diffs = has_all_diffs };
     return (array_append(&code->sites, &blank, 1) && array_append(&code->hot_sites, &hot, 1) &&
             array_add(&code->insns, 1) && array_append(&code->texts, &"?"[0], 2) &&
             array_add(&code->buckets, FIRST_BUCKETS)) ||
@@ -169,16 +172,18 @@ bool code_define(struct code *code, uint32_t id, const struct arch *arch, const 
     hot->size = site->size = insn->size;
     hot->flow = site->flow = decoded ? insn->flow : FLOW_UNKNOWN;
     hot->sp_kind = decoded ? insn->sp.kind : SP_UNWORKABLE;
-    hot->reads = decoded ? insn->general_reads & HOT_SLOTS : unseen_reads(arch);
+    /* Zeroing a register by exclusive-or with itself is no use of what it held. */
+    uint64_t used = insn->traits & INSN_CONSTANT ? 0 : insn->general_reads;
+    uint64_t named = insn->general_reads | insn->general_writes;
+    hot->reads = decoded ? (used & HOT_SLOTS) | (named & NAMES_SLOT_31) : unseen_reads(arch);
     hot->writes = (insn->general_writes & HOT_SLOTS) | (loads_link ? LINK_LOADED : 0);
-    bool is_plain = find_sp_step(arch, &insn->sp, &hot->sp_step) && hot->flow <= FLOW_BRANCH &&
+    bool is_plain = (code->has_all_diffs || find_sp_step(arch, &insn->sp, &hot->sp_step)) &&
+                    hot->flow <= FLOW_BRANCH && named == (used | insn->general_writes) &&
                     !(code->has_vectors && (insn->vector_reads | insn->vector_writes));
     hot->slow_flags =
         (hot->slow_flags & (SLOW_START | SLOW_CHANGED)) | (is_plain ? 0 : SLOW_ALWAYS) |
+        (named >> arch->flags & 1 ? SLOW_NAMES_FLAGS : 0) |
         (arch->id != ARCH_AARCH64 || (insn->general_writes >> arch->flags & 1) ? 0 : SLOW_NZCV);
-    /* Zeroing a register by exclusive-or with itself is no use of what it held. */
-    if (insn->traits & INSN_CONSTANT)
-        hot->reads = 0;
     return true;
 }
 

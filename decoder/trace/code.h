@@ -21,6 +21,8 @@ enum {
 
 /* In a hot's `writes`, in place of sp: it loads the link register from memory. */
 #define LINK_LOADED ((uint32_t)1 << 31)
+/* In its `reads`: it reads or writes slot 31, which is the stack pointer of AArch64. */
+#define NAMES_SLOT_31 ((uint32_t)1 << 31)
 
 struct site {
     uint64_t pc;    /* runtime */
@@ -61,10 +63,11 @@ enum { HOT_SLOT_COUNT = 31 };
 
 /* What keeps an instruction off the fast ways. */
 enum slow_flag {
-    SLOW_NZCV = 15,        /* it does not write the flags, so a change of them is news */
-    SLOW_ALWAYS = 1 << 4,  /* it takes more than the fast path does: see fast_path.h */
-    SLOW_START = 1 << 5,   /* it may start a function */
-    SLOW_CHANGED = 1 << 6, /* its address has other bytes at other times */
+    SLOW_NZCV = 15,            /* it does not write the flags, so a change of them is news */
+    SLOW_ALWAYS = 1 << 4,      /* it takes more than the fast path does: see fast_path.h */
+    SLOW_START = 1 << 5,       /* it may start a function */
+    SLOW_CHANGED = 1 << 6,     /* its address has other bytes at other times */
+    SLOW_NAMES_FLAGS = 1 << 7, /* it reads or writes them, which matters while they are not known */
 };
 
 struct code {
@@ -75,9 +78,11 @@ struct code {
     ARRAY(uint32_t) buckets; /* the newest site of each address, chained */
     unsigned shift;
     bool has_vectors;
+    bool has_all_diffs; /* so the stack pointer need not be worked out */
 };
 
-bool code_open(struct code *code, const struct arch *arch, bool has_vectors, struct error *error);
+bool code_open(struct code *code, const struct arch *arch, bool has_vectors, bool has_all_diffs,
+               struct error *error);
 void code_close(struct code *code);
 void code_saved(struct code *code, struct saved *saved);
 

@@ -2,14 +2,6 @@
 
 #include "decoder/arch/address.h"
 
-/* The last block that starts at or before that place in the stream. */
-static size_t block_of(const struct blocks *blocks, uint64_t stream_offset)
-{
-    size_t begun =
-        count_while(i, blocks->list.count, blocks->list.items[i].stream_offset <= stream_offset);
-    return begun ? begun - 1 : 0;
-}
-
 bool first_image_read(const struct trace *trace, uint64_t address, uint64_t size,
                       void (*take)(void *context, uint64_t address, const uint8_t *bytes,
                                    size_t size),
@@ -25,13 +17,13 @@ bool first_image_read(const struct trace *trace, uint64_t address, uint64_t size
             continue;
         uint64_t at = max_u64(start, address), offset = part->stream_offset + (at - start);
         uint64_t left = min_u64(room - (at - start), size - (at - address));
-        for (size_t index = block_of(&trace->blocks, offset);
+        for (size_t index = blocks_find(&trace->blocks, offset);
              sound && left && index < trace->blocks.list.count; index++) {
             const struct block *block = &trace->blocks.list.items[index];
             uint64_t skipped = offset - block->stream_offset;
-            if (skipped > block->size)
+            if (skipped > block->unpacked_size)
                 break;
-            size_t piece = min_u64(left, block->size - skipped);
+            size_t piece = min_u64(left, block->unpacked_size - skipped);
             if ((sound = blocks_read(&trace->blocks, index, &unpacker, error)))
                 take(context, at, unpacker.bytes + skipped, piece);
             at += piece, offset += piece, left -= piece;

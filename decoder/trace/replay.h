@@ -11,12 +11,16 @@
 
 #include "decoder/trace/trace.h"
 
+/* The upper half of ymm register n counts as one more vector register, in slot UPPER_SLOT + n. */
+enum { UPPER_SLOT = VECTOR_SLOT + VECTOR_COUNT, UPPER_COUNT = 16 };
+
 /* A value means nothing unless its bit is set. The flags of AArch64 are in bits 31 to 28. */
 struct registers {
     uint64_t known;
     uint64_t vectors_known;
+    uint64_t low_known;   /* of registers that are not known, those whose low 32 bits are */
     uint64_t general[64]; /* the first MAX_REGISTERS; the pc's slot is not kept up */
-    uint64_t vectors[VECTOR_COUNT][2];
+    uint64_t vectors[VECTOR_COUNT + UPPER_COUNT][2];
 };
 
 enum outcome { BRANCH_NOT_TAKEN, BRANCH_TAKEN, BRANCH_UNKNOWN };
@@ -26,11 +30,16 @@ struct step {
     uint64_t number;
     uint32_t site; /* in `trace->code`; NO_SITE if even its address is not known */
     uint8_t outcome;
-    bool entered; /* it is the first instruction of `call` */
+    bool entered;         /* it is the first instruction of `call` */
+    bool is_skipped;      /* its condition failed, so it did nothing */
+    bool follows_gap;     /* the thread ran code before it that the trace leaves out */
+    bool follows_restore; /* registers were replaced before it, as by a signal's return */
     uint32_t thread, function;
     uint32_t call;     /* the innermost call */
     uint32_t outgoing; /* the outside or system call that it makes, complete, or NO_CALL */
     const struct registers *before, *after;
+    /* Only after a gap or a restore: the registers as the thread's last instruction left them. */
+    const struct registers *prior;
     uint64_t listed, vectors_listed; /* registers that its record gives a value, changed or not */
     const uint8_t *accesses;         /* see step_access() */
     unsigned access_count;
@@ -48,6 +57,9 @@ const struct step *replay_skip_to(struct replay *replay, uint64_t number);
 
 /* Runs on until that call and all its callers are complete: see replay_call(). */
 void replay_complete(struct replay *replay, uint32_t call);
+
+/* Whether replay_close() is going to report a failure. */
+bool replay_failed(const struct replay *replay);
 
 bool replay_close(struct replay *replay, struct error *error);
 
@@ -76,6 +88,13 @@ static inline bool registers_know(const struct registers *registers, unsigned sl
 {
     return slot < VECTOR_SLOT ? registers->known >> slot & 1
                               : registers->vectors_known >> (slot - VECTOR_SLOT) & 1;
+}
+
+static inline bool registers_know_part(const struct registers *registers, unsigned slot,
+                                       enum part part)
+{
+    return registers_know(registers, slot) ||
+           (slot < VECTOR_SLOT && part != PART_64 && (registers->low_known >> slot & 1));
 }
 
 /* False if access `index` is not in that direction. */

@@ -47,17 +47,7 @@ struct trace *trace_open(const struct trace_options *options, struct error *erro
 
 void trace_forget(struct trace *trace)
 {
-    code_close(&trace->code);
-    array_free(&trace->chunks);
-    array_free(&trace->firsts);
-    array_free(&trace->checkpoints);
-    array_free(&trace->calls);
-    array_free(&trace->call_records);
-    array_free(&trace->deferred);
-    array_free(&trace->functions);
-    array_free(&trace->threads);
-    array_free(&trace->image);
-    memset(&trace->facts, 0, sizeof trace->facts);
+    index_free(trace);
 }
 
 void trace_close(struct trace *trace)
@@ -83,20 +73,7 @@ bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struc
 
 void trace_saved(struct trace *trace, struct saved *saved)
 {
-    saved_array(saved, &trace->blocks.list);
-    saved_value(saved, &trace->blocks.losses);
-    scratch_saved(&trace->blocks.scratch, saved);
-    code_saved(&trace->code, saved);
-    saved_value(saved, &trace->facts);
-    saved_array(saved, &trace->chunks);
-    saved_array(saved, &trace->firsts);
-    saved_array(saved, &trace->checkpoints);
-    saved_array(saved, &trace->calls);
-    saved_array(saved, &trace->call_records);
-    saved_array(saved, &trace->deferred);
-    saved_array(saved, &trace->functions);
-    saved_array(saved, &trace->threads);
-    saved_array(saved, &trace->image);
+    index_saved(trace, saved);
 }
 
 const char *trace_symbol_name(const struct trace *trace, uint64_t pc)

@@ -7,6 +7,7 @@
 
 #include "decoder/base/chunk_sizes.h"
 #include "decoder/base/progress.h"
+#include "decoder/qbdt/annotation.h"
 #include "decoder/qbdt/blocks.h"
 #include "decoder/qbdt/record.h"
 #include "decoder/symbols/symbols.h"
@@ -60,6 +61,28 @@ struct image_part {
     uint64_t address, stream_offset, size;
 };
 
+/* A range of memory that a system call or an outside call read or wrote: see transfers.h. */
+struct transfer {
+    uint64_t number;      /* of the instruction that made the call */
+    uint64_t done_before; /* the next instruction of any thread; a blocking call ends late */
+    uint64_t address, length;
+    uint64_t stream_offset; /* of its bytes */
+    uint32_t byte_count;    /* how many of the first bytes the trace has */
+    bool is_write;
+};
+
+/* Code that the trace leaves out may have changed this memory just before instruction `number`. */
+struct memory_gap {
+    uint64_t number, address;
+    uint64_t length; /* 0 for anywhere */
+};
+
+/* A line for info.txt that the trace holds. The text is raw, and ends in a NUL. */
+struct info_line {
+    enum info_type type;
+    const char *text;
+};
+
 /* What the records must be taken to mean. Each is a guess until the records show otherwise. */
 struct quirks {
     uint64_t silent;   /* registers that are never in a diff */
@@ -99,7 +122,10 @@ struct trace {
     ARRAY(struct deferred_outcome) deferred; /* by number */
     ARRAY(struct function) functions;
     ARRAY(struct traced_thread) threads;
-    ARRAY(struct image_part) image; /* in the order of the file */
+    ARRAY(struct image_part) image;       /* in the order of the file */
+    ARRAY(struct transfer) transfers;     /* by number */
+    ARRAY(struct memory_gap) memory_gaps; /* by number */
+    ARRAY(char) info;                     /* see trace_next_info() */
 
     struct replay_pool *pool;
 };
@@ -119,6 +145,28 @@ void trace_saved(struct trace *trace, struct saved *saved);
 
 /* Drops the index, or as much of one as was loaded. */
 void trace_forget(struct trace *trace);
+
+/* The two above, for all that the indexer builds. */
+void index_saved(struct trace *trace, struct saved *saved);
+void index_free(struct trace *trace);
+
+/* Whether qbdtfs wrote the trace, so that its diffs are complete and its threads in time order. */
+static inline bool trace_is_annotated(const struct trace *trace)
+{
+    return trace->blocks.is_annotated;
+}
+
+/* Steps through the stored lines of info.txt. `cursor` starts at 0. */
+static inline bool trace_next_info(const struct trace *trace, size_t *cursor,
+                                   struct info_line *line)
+{
+    if (*cursor >= trace->info.count)
+        return false;
+    const char *stored = trace->info.items + *cursor;
+    *line = (struct info_line){ (enum info_type)stored[0], stored + 1 };
+    *cursor += strlen(line->text) + 2;
+    return true;
+}
 
 static inline uint64_t trace_length(const struct trace *trace)
 {

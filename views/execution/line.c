@@ -31,7 +31,7 @@ static void put_outputs(struct text *out, const struct trace *trace, const struc
     size_t start = out->length;
     text_put(out, " =>");
     size_t first = out->length;
-    for (unsigned i = 0; i < insn->write_count; i++)
+    for (unsigned i = 0; i < insn->write_count && !step->is_skipped; i++)
         put_register(out, trace, step->after, insn->writes[i].slot, insn->writes[i].part);
     struct surprises surprises = step_surprises(trace, step);
     for (uint64_t left = surprises.general; left; left &= left - 1)
@@ -60,6 +60,8 @@ void line_write_fully(const struct execution *execution, const struct replay *re
     if (step->outgoing) {
         text_put(out, " # ");
         call_write(execution, replay, replay_call(replay, step->outgoing), out);
+    } else if (step->is_skipped && insn->flow != FLOW_BRANCH) {
+        text_put(out, " # skipped");
     } else if (step->outcome != BRANCH_NOT_TAKEN) {
         text_put(out, step->outcome == BRANCH_TAKEN ? " # taken" : " # ?");
     }

@@ -126,6 +126,38 @@ static void lose_footing(struct pass *pass, uint64_t stream_offset, const char *
     pass->footing = LOST;
 }
 
+/*
+ * A block of an annotated trace starts with a whole record, so after a loss its records can be read
+ * up to the first anchor. Those that describe code or name the thread still count.
+ */
+static bool skip_to_anchor(struct indexer *indexer, bool *knows_thread)
+{
+    struct replay *replay = &indexer->replay;
+    size_t size;
+    const char *fault;
+    for (const uint8_t *record; (record = replay->at) < replay->end && !replay->failed;
+         replay->at += size) {
+        if (record_check(&indexer->trace->layout, record, replay->end - record, &size, &fault) !=
+            RECORD_SOUND)
+            return find_sound_anchor(indexer, &replay->at);
+        switch (record[0]) {
+        case RECORD_ANCHOR: return true;
+        case RECORD_THREAD:
+            indexer_select(indexer, record_address(record));
+            *knows_thread = true;
+            break;
+        case RECORD_CODE: learn_record(indexer, record); break;
+        case ANNOTATION_INFO:
+        case ANNOTATION_MODULE:
+        case ANNOTATION_UNLOAD:
+        case ANNOTATION_SYMBOLS:
+        case ANNOTATION_CODE_TEXT: learn_annotation(indexer, record); break;
+        default: break;
+        }
+    }
+    return false;
+}
+
 /* False if the block has no place to read on from. */
 static bool find_footing(struct pass *pass)
 {
@@ -139,9 +171,13 @@ static bool find_footing(struct pass *pass)
         lose_footing(pass, pass->zeros_offset, "zeros in place of records");
     }
     if (pass->footing == LOST) {
-        if (!find_sound_anchor(indexer, &replay->at))
+        bool knows_thread = false;
+        if (trace_is_annotated(indexer->trace) && replay->at == indexer->bytes
+                ? !skip_to_anchor(indexer, &knows_thread)
+                : !find_sound_anchor(indexer, &replay->at))
             return false;
-        indexer_guess_thread(indexer, anchor_register(replay->at, indexer->trace->arch->sp));
+        if (!knows_thread)
+            indexer_guess_thread(indexer, anchor_register(replay->at, indexer->trace->arch->sp));
         pass->footing = SOUND;
     }
     return true;
@@ -176,7 +212,9 @@ static bool read_records(struct pass *pass, struct task *task)
         if (!task_continue(task))
             return false;
     }
-    return true;
+    if (replay->failed)
+        task->error = replay->error;
+    return !replay->failed;
 }
 
 static bool unpack_block(void *context, size_t index, unsigned slot, struct error *error)
@@ -196,12 +234,14 @@ static bool read_block(void *context, size_t index, unsigned slot, bool *done, s
     const struct block *blocks = indexer->trace->blocks.list.items;
     size_t count = indexer->trace->blocks.list.count;
     uint8_t *bytes = pass->unpackers[slot].bytes;
+    if (!blocks_place(&indexer->trace->blocks, index, &task->error))
+        return false;
     if (blocks[index].follows_loss) {
         pass->carried = 0;
         lose_footing(pass, blocks[index].stream_offset, "records are missing");
     }
     replay->at = memcpy(bytes - pass->carried, pass->carry, pass->carried);
-    replay->end = bytes + blocks[index].size;
+    replay->end = bytes + blocks[index].unpacked_size;
     indexer->block = index;
     indexer->bytes = bytes;
     indexer->is_last = index + 1 == count || blocks[index + 1].follows_loss;
@@ -229,6 +269,7 @@ static bool begin_attempt(struct pass *pass, struct error *error)
     trace->chunks.count = trace->firsts.count = trace->checkpoints.count = trace->calls.count = 0;
     trace->call_records.count = trace->deferred.count = trace->functions.count = 0;
     trace->threads.count = trace->image.count = trace->facts.losses.count = 0;
+    trace->transfers.count = trace->memory_gaps.count = trace->info.count = 0;
     learn_quirks_again(indexer);
     indexer_free_threads(indexer);
     learn_functions_again(indexer);
@@ -250,6 +291,7 @@ static bool complete(struct pass *pass, struct error *error)
     indexer_end_threads(&pass->indexer);
     code_count_runs(&trace->code);
     array_sort(&trace->deferred, compare_deferred);
+    learn_annotations_complete(&pass->indexer);
     for (size_t id = 0; id < trace->code.sites.count; id++) {
         const struct site *site = &trace->code.sites.items[id];
         trace->facts.highest_pc = max_u64(trace->facts.highest_pc, site->runs ? site->pc : 0);
@@ -313,7 +355,9 @@ static bool indexer_blocks(struct trace *trace, unsigned threads, const struct p
     pass->indexer.replay.trace = trace;
     pass->indexer.replay.indexer = &pass->indexer;
     trace_forget(trace);
-    bool done = code_open(&trace->code, trace->arch, trace_has(trace, HAS_VECTORS), &task->error) &&
+    trace->layout.is_annotated = trace_is_annotated(trace);
+    bool done = code_open(&trace->code, trace->arch, trace_has(trace, HAS_VECTORS),
+                          trace_is_annotated(trace), &task->error) &&
                 (pass->indexer.disassembler = disassembler_open(trace->arch, &task->error)) &&
                 attempt_until_settled(pass, threads, task);
     *has_bad_block = pass->has_bad_block;

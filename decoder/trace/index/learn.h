@@ -17,6 +17,10 @@ uint32_t learn_site(struct indexer *indexer, uint64_t pc);
 /* Notes where the innermost call has returned to, so that it is found at once the next time. */
 void learn_return(struct indexer *indexer, uint32_t site);
 
+/* Takes an annotation that is about the trace rather than about a thread's state. */
+void learn_annotation(struct indexer *indexer, const uint8_t *annotation);
+void learn_annotations_complete(struct indexer *indexer);
+
 /* learn_functions.c */
 
 /* A function starts at the site; sets its `function`. */

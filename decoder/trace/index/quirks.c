@@ -8,6 +8,11 @@ void learn_first_quirks(struct indexer *indexer)
     struct trace *trace = indexer->trace;
     const struct arch *arch = trace->arch;
     trace->facts.results_since = NEVER;
+    if (trace_is_annotated(trace)) {
+        indexer->quirks = (struct quirks){ .vector_pairs = true };
+        trace->facts.vector_layout_proved = true;
+        return;
+    }
     indexer->quirks = (struct quirks){
         .vector_pairs = trace->vectors == LAYOUT_UNSAID
                             ? trace->header.version >= FIRST_VERSION_WITH_PAIRS

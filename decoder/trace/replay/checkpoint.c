@@ -10,16 +10,20 @@ struct stretch {
 
 /* The parts of a thread that follow its head, whose flags say which there are. */
 static size_t register_stretches(const struct trace *trace, const struct thread *thread,
-                                 struct stretch stretches[4])
+                                 struct stretch stretches[6])
 {
-    const size_t sets[] = { offsetof(struct thread, now), offsetof(struct thread, early_anchor) };
+    const size_t sets[] = { offsetof(struct thread, now), offsetof(struct thread, early_anchor),
+                            offsetof(struct thread, prior) };
+    const bool present[] = { true, thread->has_early_anchor, thread->has_prior };
     size_t count = 0;
-    for (unsigned i = 0; i < (thread->has_early_anchor ? 2U : 1U); i++) {
+    for (unsigned i = 0; i < COUNT_OF(sets); i++) {
+        if (!present[i])
+            continue;
         stretches[count++] =
             (struct stretch){ sets[i], offsetof(struct registers, general[MAX_REGISTERS]) };
         if (trace_has(trace, HAS_VECTORS))
             stretches[count++] = (struct stretch){ sets[i] + offsetof(struct registers, vectors),
-                                                   sizeof thread->now.vectors };
+                                                   vector_bytes(trace) };
     }
     return count;
 }
@@ -43,7 +47,7 @@ bool checkpoint_write(struct trace *trace, const struct thread *thread)
 {
     if (!array_reserve(&trace->checkpoints, sizeof *thread / WORD * VARINT_MAX))
         return false;
-    struct stretch stretches[4];
+    struct stretch stretches[6];
     uint8_t *to = pack(trace->checkpoints.items + trace->checkpoints.count, thread, head);
     for (size_t i = 0, count = register_stretches(trace, thread, stretches); i < count; i++)
         to = pack(to, thread, stretches[i]);
@@ -58,7 +62,7 @@ bool checkpoint_read(struct replay *replay)
         free(thread);
         return machine_out_of_memory(replay);
     }
-    struct stretch stretches[4];
+    struct stretch stretches[6];
     unpack(&replay->checkpoint, thread, head);
     for (size_t i = 0, count = register_stretches(replay->trace, thread, stretches); i < count; i++)
         unpack(&replay->checkpoint, thread, stretches[i]);

@@ -77,7 +77,7 @@ static void read_deferred(struct replay *replay)
 }
 
 /* What follows the thread's last instruction lies beyond this chunk or turn, if anywhere. */
-static void interrupt(struct replay *replay)
+void dispatch_interrupt(struct replay *replay)
 {
     struct thread *thread = replay->thread;
     if (thread->interrupted || !thread->has_run)
@@ -108,7 +108,7 @@ static void take_anchor(struct replay *replay, const uint8_t *record)
         return;
     }
     outside_infer(replay, thread->anchor_pc, true);
-    if (replay->indexer && trace_has(trace, HAS_VECTORS))
+    if (replay->indexer && trace_has(trace, HAS_VECTORS) && !trace_is_annotated(trace))
         learn_vectors(replay->indexer, record);
     machine_load_anchor(trace, record, machine_registers(replay));
     thread->fresh = UINT64_MAX;
@@ -122,7 +122,7 @@ static void take_thread(struct replay *replay, uint64_t id)
     if ((current->has_id && current->id == id) ||
         (replay->indexer && learn_thread_id(replay->indexer, id)))
         return;
-    interrupt(replay);
+    dispatch_interrupt(replay);
     checkpoint_switch(replay, id);
     replay->stale = true;
 }
@@ -137,7 +137,7 @@ static void take_record(struct replay *replay, const uint8_t *record)
         if (replay->indexer)
             learn_record(replay->indexer, record);
         break;
-    default: outside_take_record(replay, record);
+    default: (record[0] >= ANNOTATION_INFO ? annotation_take : outside_take_record)(replay, record);
     }
 }
 
@@ -157,6 +157,16 @@ static bool locate(const struct replay *replay, uint64_t *pc)
     return true;
 }
 
+/* A few instructions may be missing after the branch. False if `pc` does not tell where it went. */
+static bool decide_across_gap(const struct replay *replay, uint64_t pc, bool *taken)
+{
+    enum { LONGEST_GAP = 16 /* bytes */ };
+    const struct thread *thread = replay->thread;
+    const struct insn *insn = trace_insn(replay->trace, thread->last_site);
+    *taken = pc - insn->target <= LONGEST_GAP;
+    return *taken != (pc - (thread->last_pc + thread->size) <= LONGEST_GAP);
+}
+
 /* Completes the step before, now that it is known what came of it. */
 static void conclude(struct replay *replay, uint64_t pc)
 {
@@ -166,7 +176,8 @@ static void conclude(struct replay *replay, uint64_t pc)
     if (!thread->interrupted) {
         replay->step.outcome = taken;
         replay->step.outgoing = thread->outgoing;
-    } else if (thread->undecided && replay->indexer) {
+    } else if (thread->undecided && replay->indexer &&
+               (!thread->after_gap || decide_across_gap(replay, pc, &taken))) {
         learn_deferred_outcome(replay->indexer, NO_CALL, taken);
     }
     struct call *outgoing = machine_edit_call(replay, thread->outgoing);
@@ -238,5 +249,5 @@ void dispatch_records(struct replay *replay)
         take_record(replay, record);
     }
     replay->ready = false;
-    interrupt(replay);
+    dispatch_interrupt(replay);
 }

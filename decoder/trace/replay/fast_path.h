@@ -19,7 +19,7 @@
 
 #include "decoder/trace/replay/machine.h"
 
-/* A step with every general register known, no call, and no change that its code does not name. */
+/* A step whose operands are all known, with no call and no change that its code does not name. */
 struct plain_step {
     uint64_t number;
     uint32_t site;
@@ -64,8 +64,8 @@ ALWAYS_INLINE bool step_is_plain(const struct replay *replay, const struct step 
 {
     const struct hot_site *hot = &replay->trace->code.hot_sites.items[step->site];
     uint64_t named = hot->writes & ~LINK_LOADED;
-    named |= (hot->sp_kind ? BIT(replay->sp_slot) : 0) |
-             (hot->slow_flags & SLOW_NZCV ? 0 : BIT(AARCH64_FLAGS));
+    uint64_t named_sp = hot->sp_kind ? BIT(replay->sp_slot) : 0;
+    named |= named_sp | (hot->slow_flags & SLOW_NZCV ? 0 : BIT(AARCH64_FLAGS));
     *plain = (struct plain_step){ .number = step->number,
                                   .site = step->site,
                                   .taken = step->outcome,
@@ -73,8 +73,10 @@ ALWAYS_INLINE bool step_is_plain(const struct replay *replay, const struct step 
                                   .after = step->after->general,
                                   .accesses = step->accesses,
                                   .access_count = step->access_count };
-    return !((replay->all_registers & ~(step->before->known & step->after->known)) |
-             (step->listed & ~named) | step->vectors_listed | step->outgoing |
+    const struct insn *insn = trace_insn(replay->trace, step->site);
+    uint64_t unknown = replay->all_registers & ~(step->before->known & step->after->known);
+    return !((unknown && (unknown & (insn->general_reads | insn->general_writes | named_sp))) |
+             step->is_skipped | (step->listed & ~named) | step->vectors_listed | step->outgoing |
              (step->outcome == BRANCH_UNKNOWN) |
              (step->access_count && replay->access_size != PLAIN_ACCESS_SIZE)) &&
            plain_accesses(plain);
@@ -89,6 +91,8 @@ struct fast_path {
     uint64_t limit, distance; /* from this instruction to the next, in bytes */
     uint64_t usage;           /* the thread's `used`, and above it `written` */
     size_t slots[2];
+    uint32_t unknown; /* of the first 32 slots */
+    uint8_t stop_flags;
     bool is_viewed, needs_dispatch;
 };
 
@@ -113,9 +117,12 @@ ALWAYS_INLINE struct fast_path fast_path_begin(struct replay *replay, uint64_t l
                                                bool is_viewed)
 {
     struct thread *thread = replay->thread;
+    uint64_t unknown = replay->all_registers & ~thread->now.known;
+    uint8_t stop_flags = SLOW_ALWAYS | (unknown >> AARCH64_FLAGS ? SLOW_NAMES_FLAGS : 0);
     bool open = replay->has_fast_path && !thread->has_early_anchor && !replay->halt &&
-                !(replay->hot_sites[replay->site].slow_flags & SLOW_ALWAYS) &&
-                !(replay->all_registers & ~thread->now.known);
+                !(replay->hot_sites[replay->site].slow_flags & stop_flags) &&
+                !(unknown && !trace_is_annotated(replay->trace)) &&
+                !(replay->has_nzcv && unknown >> AARCH64_FLAGS);
     return (struct fast_path){
         .step = { .number = replay->number,
                   .site = replay->site,
@@ -127,13 +134,20 @@ ALWAYS_INLINE struct fast_path fast_path_begin(struct replay *replay, uint64_t l
         .at = replay->at,
         .limit = open ? limit : 0,
         .usage = (uint32_t)thread->used | thread->written << 32,
+        .unknown = (uint32_t)unknown,
+        .stop_flags = stop_flags | SLOW_START | SLOW_CHANGED,
         .is_viewed = is_viewed,
     };
 }
 
-ALWAYS_INLINE bool fast_path_names(const struct hot_site *hot, size_t slot)
+/* Whether the instruction is known to write the slot that a diff names. */
+ALWAYS_INLINE bool fast_path_names(const struct replay *replay, const struct hot_site *hot,
+                                   size_t slot)
 {
-    return slot < HOT_SLOT_COUNT && (hot->writes >> slot & 1);
+    if (likely(slot < HOT_SLOT_COUNT))
+        return hot->writes >> slot & 1;
+    return slot <= AARCH64_FLAGS && (replay->high_diffs >> slot & 1) &&
+           (slot == AARCH64_FLAGS ? !(hot->slow_flags & SLOW_NZCV) : hot->sp_kind);
 }
 
 /* Runs the next instruction, unless it is not for the fast path. */
@@ -151,24 +165,26 @@ ALWAYS_INLINE bool fast_path_run(struct fast_path *fast)
         unlikely(fast->next_record[0] != RECORD_INST) ||
         unlikely(record[replay->vector_count_offset]))
         return false;
+    if (unlikely(fast->unknown) && (fast->unknown & (hot->reads | (hot->writes & ~LINK_LOADED))))
+        return false;
     uint64_t flags = (uint32_t)record[INST_FLAGS] << 28;
     if (fast->is_viewed &&
-        (unlikely((flags ^ fast->now[AARCH64_FLAGS]) >> 28 & hot->slow_flags & SLOW_NZCV) ||
+        (unlikely((flags ^ fast->now[replay->nzcv_slot]) >> 28 & hot->slow_flags & SLOW_NZCV) ||
          unlikely(!plain_accesses(&fast->step))))
         return false;
 
     fast->slots[0] = fast->slots[1] = SPARE_SLOT;
-    if (count && unlikely(!fast_path_names(hot, fast->slots[0] = diffs[0])))
+    if (count && unlikely(!fast_path_names(replay, hot, fast->slots[0] = diffs[0])))
         return false;
     if (unlikely(count > 1) &&
-        (count > 2 || !fast_path_names(hot, fast->slots[1] = diffs[DIFF_SIZE])))
+        (count > 2 || !fast_path_names(replay, hot, fast->slots[1] = diffs[DIFF_SIZE])))
         return false;
     if (unlikely(hot->sp_step))
         fast->now[replay->sp_slot] += (uint64_t)(int64_t)hot->sp_step;
     fast->now[fast->slots[0]] = load_le64(diffs + 8);
     if (unlikely(count > 1))
         fast->now[fast->slots[1]] = load_le64(diffs + DIFF_SIZE + 8);
-    fast->now[AARCH64_FLAGS] = flags;
+    fast->now[replay->nzcv_slot] = flags;
     fast->usage |= (hot->reads | (uint64_t)hot->writes << 32) & ~(fast->usage >> 32);
     fast->distance = replay->has_delta ? inst_delta(fast->next_record)
                                        : record_address(fast->next_record) - hot->pc;
@@ -199,7 +215,7 @@ ALWAYS_INLINE bool fast_path_advance(struct fast_path *fast)
             fast->step.site = NO_SITE;
     }
     fast->hot = &replay->hot_sites[fast->step.site];
-    if (likely(!(fast->hot->slow_flags & (SLOW_ALWAYS | SLOW_START | SLOW_CHANGED))))
+    if (likely(!(fast->hot->slow_flags & fast->stop_flags)))
         return true;
     fast->needs_dispatch = fast->hot->slow_flags & (SLOW_START | SLOW_CHANGED);
     return false;
@@ -214,7 +230,8 @@ ALWAYS_INLINE bool fast_path_end(const struct fast_path *fast)
         return true;
     thread->used = (uint32_t)fast->usage;
     thread->written = fast->usage >> 32;
-    thread->sp = fast->now[replay->sp_slot];
+    if (likely(!(fast->unknown >> replay->sp_slot & 1)))
+        thread->sp = fast->now[replay->sp_slot];
     replay->at = fast->at;
     replay->site = fast->step.site;
     replay->number = fast->step.number;

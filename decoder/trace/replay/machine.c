@@ -6,7 +6,8 @@
 /* Whether every instruction has more to it than its diffs. */
 static bool is_irregular(const struct trace *trace)
 {
-    return !trace_has(trace, HAS_DIFFS) || trace_has(trace, HAS_VECTORS) ||
+    return !trace_has(trace, HAS_DIFFS) ||
+           (trace_has(trace, HAS_VECTORS) && !trace_is_annotated(trace)) ||
            (trace->facts.quirks.silent & BIT(trace->arch->flags));
 }
 
@@ -28,7 +29,11 @@ void machine_reset(struct replay *replay, uint64_t number)
     replay->all_registers = (BIT(arch->register_count) - 1) & ~BIT(arch->pc);
     replay->has_fast_path = trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
                             !(trace->facts.quirks.silent & BIT(arch->flags)) &&
-                            replay->has_nzcv == aarch64;
+                            (replay->has_nzcv == aarch64 || trace_is_annotated(trace));
+    replay->works_out_sp = !trace_is_annotated(trace);
+    replay->nzcv_slot = replay->has_nzcv ? AARCH64_FLAGS : SPARE_SLOT - 1;
+    replay->high_diffs = (BIT(arch->sp) & ~trace->facts.quirks.silent) |
+                         (trace_is_annotated(trace) && !replay->has_nzcv ? BIT(arch->flags) : 0);
     replay->special = BIT(arch->sp) | BIT(arch->pc) | (aarch64 ? BIT(arch->flags) : 0) |
                       (UINT64_MAX << arch->register_count);
     replay->calls.count = replay->call_records.count = 0;
@@ -40,9 +45,10 @@ static void copy_registers(const struct trace *trace, struct registers *to,
 {
     to->known = from->known;
     to->vectors_known = from->vectors_known;
+    to->low_known = from->low_known;
     memcpy(to->general, from->general, MAX_REGISTERS * sizeof *to->general);
     if (trace_has(trace, HAS_VECTORS))
-        memcpy(to->vectors, from->vectors, sizeof to->vectors);
+        memcpy(to->vectors, from->vectors, vector_bytes(trace));
 }
 
 void machine_refresh(struct replay *replay)
@@ -52,6 +58,11 @@ void machine_refresh(struct replay *replay)
     unsigned sp = replay->sp_slot;
     if (replay->stale && !replay->indexer)
         copy_registers(replay->trace, &replay->before, &thread->now);
+    for (uint64_t left = replay->changed_vectors; left; left &= left - 1)
+        memcpy(replay->before.vectors[__builtin_ctzll(left)],
+               thread->now.vectors[__builtin_ctzll(left)], sizeof *thread->now.vectors);
+    replay->changed_vectors = 0;
+    replay->before.vectors_known = thread->now.vectors_known;
     replay->before.general[sp] = thread->now.general[sp];
     replay->hot_sites = replay->trace->code.hot_sites.items;
     replay->fast_path_end = replay->end - replay->inst_size;
@@ -59,25 +70,33 @@ void machine_refresh(struct replay *replay)
     replay->stepped = true;
     replay->irregular = thread->has_early_anchor || replay->always_irregular;
     replay->halt = thread->outgoing ? UINT8_MAX : 0;
-    replay->refresh = thread->entered || thread->has_early_anchor;
+    replay->refresh =
+        thread->entered || thread->has_early_anchor || thread->after_gap || thread->restored;
     step->after = &thread->now;
     step->thread = thread->index;
     step->function = thread->function;
     step->call = thread->top;
     step->outgoing = NO_CALL;
     step->entered = thread->entered;
-    thread->entered = false;
+    if (thread->after_gap || thread->restored)
+        copy_registers(replay->trace, &replay->prior,
+                       thread->has_prior ? &thread->prior : &thread->now);
+    step->prior = thread->after_gap || thread->restored ? &replay->prior : NULL;
+    step->is_skipped = false;
+    step->follows_gap = thread->after_gap;
+    step->follows_restore = thread->restored;
+    thread->entered = thread->after_gap = thread->restored = thread->has_prior = false;
 }
 
 struct registers *machine_registers(struct replay *replay)
 {
-    struct registers *now = &replay->thread->now;
-    if (replay->step.after == now && !replay->indexer) {
-        copy_registers(replay->trace, &replay->kept, now);
-        replay->step.after = &replay->kept;
-    }
-    replay->stale = true;
-    return now;
+    struct thread *thread = replay->thread;
+    if (!thread->has_prior)
+        copy_registers(replay->trace, &thread->prior, &thread->now);
+    if (replay->step.after == &thread->now)
+        replay->step.after = &thread->prior;
+    thread->has_prior = replay->stale = true;
+    return &thread->now;
 }
 
 static bool sp_operand(const struct replay *replay, unsigned slot, uint64_t *value)
@@ -135,8 +154,8 @@ static void apply_vector_diffs(struct replay *replay, const struct insn *insn, b
     now->vectors_known |= listed;
     step->vectors_listed = listed;
     replay->thread->vectors_set = (replay->thread->vectors_set & ~written) | listed;
-    if (listed || known != now->vectors_known)
-        replay->stale = replay->refresh = true;
+    replay->changed_vectors |= listed;
+    replay->refresh |= listed || known != now->vectors_known;
 }
 
 /* The diffs' own slots: `listed` also has the flags where the INST's byte changed them. */
@@ -189,10 +208,11 @@ void machine_load_anchor(const struct trace *trace, const uint8_t *record, struc
     for (unsigned slot = 0; BYTE_ORDER != LITTLE_ENDIAN && slot < arch->register_count; slot++)
         into->general[slot] = le64toh(into->general[slot]);
     into->known = BIT(arch->register_count) - 1;
+    into->low_known = 0;
     if (arch->id == ARCH_AARCH64)
         into->general[arch->flags] = nzcv_normal(into->general[arch->flags]);
-    into->vectors_known = trace_has(trace, HAS_VECTORS) ? UINT32_MAX : 0;
-    for (unsigned i = 0; into->vectors_known && i < VECTOR_COUNT; i++)
+    into->vectors_known |= trace_has(trace, HAS_VECTORS) ? UINT32_MAX : 0;
+    for (unsigned i = 0; trace_has(trace, HAS_VECTORS) && i < VECTOR_COUNT; i++)
         anchor_vector(&trace->layout, record, trace->facts.quirks.vector_pairs, i,
                       into->vectors[i]);
 }

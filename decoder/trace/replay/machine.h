@@ -24,6 +24,7 @@ struct thread {
     uint64_t fresh;         /* registers given a value since the last instruction */
     uint32_t index, last_site, function;
     uint32_t top, outgoing, announced; /* calls; the last is a system call ahead of its INST */
+    uint32_t signal;                   /* whose handler the next instruction starts, or 0 */
     uint8_t flow, size;
     bool has_run, pc_known, sp_known;
     bool anchored, has_early_anchor; /* since the last instruction */
@@ -31,9 +32,11 @@ struct thread {
     bool interrupted;                /* a chunk or a turn has ended since the last instruction */
     bool undecided;                  /* and whether that branched could not be told then */
     bool entered, after_loss;
+    bool after_gap, restored, has_prior; /* since the last instruction */
 
     struct registers now;
     struct registers early_anchor; /* after the next instruction */
+    struct registers prior; /* as the last instruction left them, if `now` has changed since */
 
     /* The indexer's alone. */
     uint64_t counted, losses_seen, chunk_seen, vectors_set;
@@ -56,19 +59,22 @@ struct replay {
     bool irregular; /* the next instruction needs machine_fix_up() */
     uint8_t halt;   /* not 0 if the next instruction needs dispatch_records() */
     uint8_t changed[2];
+    uint64_t changed_vectors; /* in which `before` differs too; they need a `refresh` */
     /* Copies of what each instruction needs of the trace. */
     const struct hot_site *hot_sites; /* an indexer moves them only in dispatch_records() */
     unsigned inst_size, access_size, vector_count_offset, sp_slot;
     uint64_t all_registers;
+    uint64_t high_diffs; /* the slots past HOT_SLOT_COUNT whose diffs the fast path may apply */
+    unsigned nzcv_slot;  /* where the fast path puts the flags of an INST's head */
     const uint8_t *fast_path_end; /* the last place where the head of an INST fits */
-    bool has_nzcv, has_delta, always_irregular, has_fast_path;
+    bool has_nzcv, has_delta, works_out_sp, always_irregular, has_fast_path;
 
     uint64_t special; /* registers whose diffs need machine_fix_up() */
     uint64_t counted; /* the instructions before this one are in their thread's count */
     const uint8_t *record;
 
     struct step step;
-    struct registers before, kept;
+    struct registers before, prior;
 
     ARRAY(struct call) calls;
     ARRAY(uint8_t) call_records;
@@ -102,6 +108,12 @@ struct call *machine_begin_call(struct replay *replay, uint32_t *id);
 /* The call, to be completed, or NULL if the index has it complete already. */
 struct call *machine_edit_call(struct replay *replay, uint32_t id);
 
+/* Takes an annotation about the current thread. */
+void annotation_take(struct replay *replay, const uint8_t *annotation);
+
+/* Notes that what follows the thread's last instruction cannot be seen from here. */
+void dispatch_interrupt(struct replay *replay);
+
 /* Reads the records up to the next INST, and sets `ready` if there is one. */
 void dispatch_records(struct replay *replay);
 
@@ -120,6 +132,12 @@ static inline const struct call *machine_call(const struct replay *replay, uint3
 {
     return id & LOCAL_CALL ? &replay->calls.items[id & ~LOCAL_CALL]
                            : &replay->trace->calls.items[id];
+}
+
+/* How much of `vectors` in a struct registers the trace uses. */
+static inline size_t vector_bytes(const struct trace *trace)
+{
+    return (VECTOR_COUNT + (trace_is_annotated(trace) ? UPPER_COUNT : 0)) * sizeof(uint64_t[2]);
 }
 
 static inline uint64_t nzcv_normal(uint64_t value)
@@ -172,7 +190,7 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool indexing)
     if (replay->refresh)
         machine_refresh(replay);
     const struct hot_site *site = &replay->hot_sites[replay->site];
-    if (site->sp_kind)
+    if (site->sp_kind && replay->works_out_sp)
         machine_move_sp(replay);
     thread->used |= site->reads & ~thread->written;
     thread->written |= site->writes;
@@ -180,7 +198,7 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool indexing)
     unsigned diff_count = record[INST_DIFF_COUNT], access_count = record[INST_ACCESS_COUNT];
     const uint8_t *diffs = record + replay->inst_size;
     uint64_t listed = machine_apply_diffs(replay, now, diffs, diff_count);
-    bool odd = (listed & replay->special) | replay->irregular;
+    bool odd = (listed & replay->special) | replay->irregular | record[replay->vector_count_offset];
     now->known |= listed;
     if (replay->has_nzcv) {
         uint64_t flags = (uint64_t)(record[INST_FLAGS] & 15) << 28;
@@ -189,6 +207,7 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool indexing)
         now->known |= BIT(AARCH64_FLAGS);
     }
     step->listed = listed;
+    step->vectors_listed = 0;
     step->accesses = diffs + diff_count * DIFF_SIZE;
     if (unlikely(odd))
         machine_fix_up(replay);

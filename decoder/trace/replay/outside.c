@@ -82,7 +82,8 @@ static bool starts_over(const struct replay *replay, uint64_t pc)
 void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
 {
     struct thread *thread = replay->thread;
-    if (thread->flow < FLOW_JUMP || thread->flow > FLOW_RETURN || thread->left || !thread->pc_known)
+    if (thread->flow < FLOW_JUMP || thread->flow > FLOW_RETURN || thread->left ||
+        !thread->pc_known || thread->signal || thread->after_gap || thread->restored)
         return;
     const struct call *top = machine_call(replay, thread->top);
     uint64_t target,
@@ -119,14 +120,17 @@ static void take_api(struct replay *replay, const uint8_t *record)
     const struct arch *arch = replay->trace->arch;
     replay->thread->used =
         slot_bits(arch->arguments, (unsigned)min_u64(api.argument_count, arch->argument_count));
-    aim(replay, api.target);
+    if (api.target || !api.name.size)
+        aim(replay, api.target);
     struct call *call = machine_edit_call(replay, replay->thread->outgoing);
     if (!call || call->api)
         return;
     call->api = keep_record(replay, call, record);
-    memcpy(call->arguments, api.arguments, api.argument_count * sizeof *api.arguments);
-    call->known_arguments |= (1U << api.argument_count) - 1;
-    if (replay->indexer)
+    for (unsigned i = 0; i < MAX_ARGUMENTS; i++)
+        if (api.given_arguments >> i & 1)
+            call->arguments[i] = api.arguments[i];
+    call->known_arguments |= api.given_arguments;
+    if (replay->indexer && !api.name.size)
         learn_api(replay->indexer, call, api.id, api.argument_count);
 }
 
@@ -225,7 +229,7 @@ void outside_take_record(struct replay *replay, const uint8_t *record)
 {
     if (record[0] == RECORD_EVENT && record[1] == EVENT_LEAVE)
         leave_for(replay, record_address(record));
-    else if (record[0] == RECORD_API && depart(replay))
+    else if ((record[0] == RECORD_API || record[0] == ANNOTATION_CALL) && depart(replay))
         take_api(replay, record);
     else if (record[0] == RECORD_OBJC && depart(replay))
         take_objc(replay, record);
@@ -243,8 +247,9 @@ void outside_forget_registers(struct replay *replay, bool returned)
         return;
     struct registers *now = machine_registers(replay);
     now->known &= thread->fresh | (returned ? arch->preserved : 0);
+    now->low_known &= thread->fresh | (returned ? arch->preserved : 0);
     now->vectors_known = 0;
-    if (returned)
+    if (returned && !(thread->fresh & BIT(arch->sp)))
         now->general[arch->sp] = machine_call(replay, thread->outgoing)->base;
 }
 
@@ -301,7 +306,7 @@ void outside_end_syscall(struct replay *replay)
     struct call *call = machine_edit_call(replay, thread->outgoing);
     if (!call || call->kind != CALL_SYSTEM)
         return;
-    if (!thread->left)
+    if (!thread->left && !thread->signal)
         outside_take_result(replay, thread->outgoing);
     call->flags &= ~CALL_OPEN;
 }

@@ -59,6 +59,11 @@ static struct replay *take_idle(struct replay_pool *pool, size_t block)
     return replay;
 }
 
+bool replay_failed(const struct replay *replay)
+{
+    return replay->failed;
+}
+
 bool replay_close(struct replay *replay, struct error *error)
 {
     struct replay_pool *pool = replay->trace->pool;
@@ -180,7 +185,7 @@ struct surprises step_surprises(const struct trace *trace, const struct step *st
     const struct registers *before = step->before, *after = step->after;
     uint64_t trusted = trace_has(trace, HAS_DIFFS) ? UINT64_MAX : 0;
     struct surprises surprises = { step->listed & ~insn->general_writes,
-                                   step->vectors_listed & ~(uint64_t)insn->vector_writes };
+                                   step->vectors_listed & UINT32_MAX & ~insn->vector_writes };
     for (uint64_t left = surprises.general; left; left &= left - 1) {
         unsigned slot = __builtin_ctzll(left);
         if (registers_know(before, slot) ? before->general[slot] == after->general[slot]
@@ -205,7 +210,8 @@ bool step_changes(const struct trace *trace, const struct step *step, unsigned s
          unseen = trace->code.sites.items[step->site].flow == FLOW_UNKNOWN;
     unsigned index = slot % VECTOR_SLOT;
     bool listed = (is_vector ? step->vectors_listed : step->listed) >> index & 1;
-    bool written = (is_vector ? insn->vector_writes : insn->general_writes) >> index & 1;
+    bool written =
+        !step->is_skipped && (is_vector ? insn->vector_writes : insn->general_writes) >> index & 1;
     if (!listed && !written && !unseen)
         return false;
     /* A recorder that misses vector diffs also lists registers that were not written. */

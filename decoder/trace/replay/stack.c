@@ -292,6 +292,47 @@ static bool ret_is_jump(const struct replay *replay)
     return false;
 }
 
+/* Whether the innermost call is a signal handler, or a function that one has tail-called. */
+static bool in_handler(const struct replay *replay)
+{
+    const struct call *top = top_of(replay);
+    return (top->kind == CALL_TAIL ? machine_call(replay, top->parent) : top)->kind == CALL_SIGNAL;
+}
+
+static void enter_handler(struct replay *replay, uint32_t site)
+{
+    struct thread *thread = replay->thread;
+    struct frame frame = { CALL_SIGNAL, function_starting(replay, site), thread->last_site, 0,
+                           thread->flow == FLOW_NEXT ? CALL_AFTER_PLAIN : 0 };
+    stack_push(replay, frame);
+    struct call *call = replay->failed ? NULL : machine_edit_call(replay, thread->top);
+    if (call)
+        call->target = thread->signal;
+    thread->signal = 0;
+    thread->restored = true;
+}
+
+void stack_leave_handler(struct replay *replay)
+{
+    struct thread *thread = replay->thread;
+    uint32_t id = thread->top;
+    for (unsigned left = SEARCH_DEPTH; id && machine_call(replay, id)->kind != CALL_SIGNAL;)
+        id = left-- ? machine_call(replay, id)->parent : NO_CALL;
+    thread->restored = true;
+    if (!id)
+        return;
+    while (thread->top != id)
+        pop(replay, false);
+    const struct call *handler = top_of(replay);
+    const struct site *site = machine_site(replay, handler->site);
+    thread->last_site = handler->site;
+    thread->last_pc = site->pc;
+    thread->flow = handler->flags & CALL_AFTER_PLAIN ? FLOW_NEXT : site->flow;
+    thread->size = site->size;
+    pop(replay, false);
+    thread->left = top_of(replay)->kind == CALL_OUTSIDE;
+}
+
 static void after_return(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
@@ -299,6 +340,8 @@ static void after_return(struct replay *replay, uint32_t site)
     uint32_t id = stack_find_return(replay, machine_site(replay, site)->pc, SEARCH_DEPTH);
     if (id)
         stack_return_from(replay, id);
+    else if (in_handler(replay) && (!can_compare(replay, top) || thread->sp == top->base))
+        enter_tail(replay, site); /* the code that makes the sigreturn call */
     else if (!can_compare(replay, top) ? stack_unwind_to_owner(replay, site) : false)
         return;
     else if (can_compare(replay, top) &&
@@ -313,7 +356,9 @@ static void after_return(struct replay *replay, uint32_t site)
 void stack_arrive(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
-    if (!thread->pc_known) {
+    if (thread->signal) {
+        enter_handler(replay, site);
+    } else if (!thread->pc_known || (thread->after_gap && !thread->top)) {
         if (site)
             stack_abandon(replay);
     } else if (thread->left) {

@@ -18,6 +18,12 @@ uint32_t stack_call_outside(struct replay *replay);
 /* If going to `target` is a return, or `surely` is one anyway, ends the calls that it ends. */
 bool stack_return_outside(struct replay *replay, uint64_t target, bool surely);
 
+/* Ends the innermost call, and those that end when it does. */
+void stack_finish(struct replay *replay, bool returned);
+
+/* Ends the innermost signal handler, so that the thread goes on from where it was interrupted. */
+void stack_leave_handler(struct replay *replay);
+
 /* Ends every call of the current thread, with no result. */
 void stack_abandon(struct replay *replay);
 

@@ -73,9 +73,6 @@ static inline uint32_t function_starting(struct replay *replay, uint32_t site)
 /* Begins a call, which becomes the innermost. */
 void stack_push(struct replay *replay, struct frame frame);
 
-/* Ends the innermost call, and those that end when it does. */
-void stack_finish(struct replay *replay, bool returned);
-
 /* After a longjmp or an exception. */
 void stack_unwind(struct replay *replay);
 

@@ -87,11 +87,14 @@ void stack_come_back(struct replay *replay, uint32_t site)
                                            outgoing->return_address, CALL_SHARES_RETURN });
         return;
     }
-    thread->sp_known = thread->fresh == UINT64_MAX;
+    thread->sp_known = thread->fresh & thread->now.known & BIT(replay->sp_slot);
     uint32_t id = stack_find_return(replay, pc, SEARCH_DEPTH);
     outside_forget_registers(replay, id && id == thread->outgoing);
+    uint32_t outside = thread->top;
     if (id)
         stack_return_from(replay, id);
     else
         stack_come_in(replay, site);
+    bool is_callback = thread->entered && top_of(replay)->kind == CALL_BACK;
+    thread->restored |= id ? id != outside : outside && !is_callback;
 }

@@ -41,7 +41,7 @@ ALWAYS_INLINE bool is_number(const uint64_t value[2], struct number number)
 static bool register_shows(const struct trace *trace, const struct registers *registers,
                            unsigned slot, enum part part, struct number number)
 {
-    if (!registers_know(registers, slot))
+    if (!registers_know_part(registers, slot, part))
         return false;
     if (slot >= VECTOR_SLOT)
         return trace_has(trace, HAS_VECTORS) &&
@@ -57,7 +57,7 @@ static bool registers_show(const struct trace *trace, const struct step *step, s
     for (unsigned i = 0; i < insn->read_count; i++)
         if (register_shows(trace, step->before, insn->reads[i].slot, insn->reads[i].part, number))
             return true;
-    for (unsigned i = 0; i < insn->write_count; i++)
+    for (unsigned i = 0; i < insn->write_count && !step->is_skipped; i++)
         if (register_shows(trace, step->after, insn->writes[i].slot, insn->writes[i].part, number))
             return true;
     struct surprises surprises = step_surprises(trace, step);
