@@ -40,7 +40,8 @@ struct site {
     uint32_t judged_for;  /* the last function whose jump here was judged to be no tail call */
     uint32_t older, much_older, age; /* the sites before it at this address, and their number */
     uint32_t text;
-    bool recorded; /* the bytes are the trace's, not the image's */
+    uint16_t module; /* or NO_MODULE */
+    bool recorded;   /* the bytes are the trace's, not the image's */
     bool has_symbol, in_symbol, doubted;
     bool dispatches; /* the function here is one of a table of them, which jump to each other */
     bool called, only_jumped_to; /* of a start; the second is constant once it is known as one */

@@ -31,9 +31,13 @@ static bool open_parts(struct trace *trace, const struct trace_options *options,
     trace->layout = record_layout_of(header);
     trace->runtime_addresses = options->runtime_addresses;
     trace->vectors = options->vectors;
-    trace->symbols = symbols_open(options->image, options->symbols, header->arch,
-                                  header_static_address(header, header->module_base), error);
-    return trace->symbols && (trace->pool = replay_pool_open(error));
+    struct module_options modules = options->modules;
+    modules.image = options->image;
+    modules.symbols = options->symbols;
+    if (!(trace->modules = modules_open(header, &modules, error)))
+        return false;
+    trace->symbols = modules_item(trace->modules, MAIN_MODULE)->symbols;
+    return (trace->pool = replay_pool_open(error));
 }
 
 struct trace *trace_open(const struct trace_options *options, struct error *error)
@@ -45,19 +49,13 @@ struct trace *trace_open(const struct trace_options *options, struct error *erro
     return NULL;
 }
 
-void trace_forget(struct trace *trace)
-{
-    index_free(trace);
-}
-
 void trace_close(struct trace *trace)
 {
     if (!trace)
         return;
     trace_forget(trace);
     replay_pool_close(trace->pool);
-    if (trace->symbols)
-        symbols_close(trace->symbols);
+    modules_close(trace->modules);
     blocks_close(&trace->blocks);
     file_close(&trace->file);
     free(trace);
@@ -65,15 +63,11 @@ void trace_close(struct trace *trace)
 
 bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struct task *task)
 {
-    uint64_t options[] = { trace->runtime_addresses, trace->vectors, symbols_hash(trace->symbols),
+    uint64_t options[] = { trace->runtime_addresses, trace->vectors,
+                           modules_layout_hash(trace->modules), modules_names_hash(trace->modules),
                            disassembler_version() };
     *key = hash_bytes(0, options, sizeof options);
     return file_hash(&trace->file, threads, key, task);
-}
-
-void trace_saved(struct trace *trace, struct saved *saved)
-{
-    index_saved(trace, saved);
 }
 
 const char *trace_symbol_name(const struct trace *trace, uint64_t pc)
@@ -83,14 +77,6 @@ const char *trace_symbol_name(const struct trace *trace, uint64_t pc)
             ? symbols_at(trace->symbols, header_static_address(&trace->header, pc))
             : NULL;
     return symbol && symbol->name && *symbol->name ? symbol->name : NULL;
-}
-
-bool trace_holds_target(const struct trace *trace, const struct call *call)
-{
-    const struct insn *site = &trace->code.insns.items[call->site];
-    return call->target >= trace->header.module_base &&
-           (call->target <= trace->facts.highest_pc ||
-            ((site->traits & INSN_DIRECT) && site->target == call->target));
 }
 
 size_t trace_pcs_of(const struct trace *trace, uint64_t address, uint64_t pcs[2])

@@ -10,14 +10,15 @@
 #include "decoder/qbdt/annotation.h"
 #include "decoder/qbdt/blocks.h"
 #include "decoder/qbdt/record.h"
-#include "decoder/symbols/symbols.h"
 #include "decoder/trace/call.h"
 #include "decoder/trace/code.h"
+#include "decoder/trace/modules.h"
 
 enum vector_layout { LAYOUT_UNSAID, LAYOUT_PAIRS, LAYOUT_HALVES };
 
 struct trace_options {
     const char *path, *image, *symbols;
+    struct module_options modules;
     bool runtime_addresses, nocache;
     enum vector_layout vectors;
     struct chunk_sizes chunk_sizes;
@@ -106,7 +107,8 @@ struct trace {
     struct header header;
     const struct arch *arch;
     struct record_layout layout;
-    struct symbols *symbols;
+    struct modules *modules;
+    struct symbols *symbols; /* the main module's */
     bool runtime_addresses;
     enum vector_layout vectors;
     struct chunk_sizes chunk_sizes; /* with the defaults filled in */
@@ -145,10 +147,6 @@ void trace_saved(struct trace *trace, struct saved *saved);
 
 /* Drops the index, or as much of one as was loaded. */
 void trace_forget(struct trace *trace);
-
-/* The two above, for all that the indexer builds. */
-void index_saved(struct trace *trace, struct saved *saved);
-void index_free(struct trace *trace);
 
 /* Whether qbdtfs wrote the trace, so that its diffs are complete and its threads in time order. */
 static inline bool trace_is_annotated(const struct trace *trace)

@@ -1,5 +1,6 @@
 /* Where functions start, and what each has run. */
 #include "decoder/qbdt/apis.h"
+#include "decoder/trace/addresses.h"
 #include "decoder/trace/index/learn.h"
 
 enum {
@@ -13,10 +14,10 @@ static struct site *site_of(struct indexer *indexer, uint32_t id)
     return &indexer->trace->code.sites.items[id];
 }
 
-static uint32_t function_at(struct indexer *indexer, uint64_t pc)
+static uint32_t function_at(struct indexer *indexer, uint32_t module, uint64_t pc)
 {
     struct trace *trace = indexer->trace;
-    uint64_t *id = map_add(&indexer->function_ids, pc);
+    uint64_t *id = map_add(&indexer->function_ids, pc ^ (uint64_t)module << 48);
     if (id && *id)
         return (uint32_t)*id;
     if (!id ||
@@ -68,7 +69,7 @@ void learn_start(struct indexer *indexer, uint32_t id)
     struct site *site = site_of(indexer, id);
     if (site->function || !id)
         return;
-    site->function = function_at(indexer, site->pc);
+    site->function = function_at(indexer, site->module, site->pc);
     code_mark_start(&indexer->trace->code, id, indexer->replay.number);
     list_start(indexer, site->pc);
 }
@@ -76,12 +77,10 @@ void learn_start(struct indexer *indexer, uint32_t id)
 /* The function of the symbol that covers the site, or else one that starts at it. */
 static uint32_t function_around(struct indexer *indexer, const struct site *site)
 {
-    const struct trace *trace = indexer->trace;
-    uint64_t address = header_static_address(&trace->header, site->pc);
-    const struct symbol *symbol =
-        site->pc >= trace->header.module_base ? symbols_around(trace->symbols, address) : NULL;
-    bool near = symbol && address - symbol->address < LONGEST_FUNCTION;
-    return function_at(indexer, near ? site->pc - (address - symbol->address) : site->pc);
+    uint64_t start;
+    bool is_near = trace_symbol_around(indexer->trace, site->pc, indexer->replay.number, &start) &&
+                   site->pc - start < LONGEST_FUNCTION;
+    return function_at(indexer, site->module, is_near ? start : site->pc);
 }
 
 void learn_root(struct indexer *indexer, uint32_t id)

@@ -298,9 +298,12 @@ static bool complete(struct pass *pass, struct error *error)
         trace->facts.codeless += trace->code.insns.items[id].size ? 0 : site->runs;
     }
     trace->facts.ends_in_zeros = pass->footing == IN_ZEROS;
-    return (!pass->indexer.replay.failed &&
-            array_append(&trace->firsts, &pass->indexer.replay.number, 1)) ||
-           fail_memory(error);
+    if (pass->indexer.replay.failed ||
+        !array_append(&trace->firsts, &pass->indexer.replay.number, 1))
+        return fail_memory(error);
+    bool finished = modules_finish(trace->modules, error);
+    trace->symbols = modules_item(trace->modules, MAIN_MODULE)->symbols;
+    return finished;
 }
 
 /*

@@ -1,11 +1,13 @@
 /* Saves, loads and frees what the indexer builds. */
 #include "decoder/trace/trace.h"
 
-void index_saved(struct trace *trace, struct saved *saved)
+void trace_saved(struct trace *trace, struct saved *saved)
 {
     saved_array(saved, &trace->blocks.list);
     saved_value(saved, &trace->blocks.losses);
     scratch_saved(&trace->blocks.scratch, saved);
+    modules_saved(trace->modules, saved);
+    trace->symbols = modules_item(trace->modules, MAIN_MODULE)->symbols;
     code_saved(&trace->code, saved);
     saved_value(saved, &trace->layout);
     saved_value(saved, &trace->facts);
@@ -23,9 +25,11 @@ void index_saved(struct trace *trace, struct saved *saved)
     saved_array(saved, &trace->info);
 }
 
-void index_free(struct trace *trace)
+void trace_forget(struct trace *trace)
 {
     code_close(&trace->code);
+    if (trace->modules)
+        modules_forget(trace->modules);
     array_free(&trace->chunks);
     array_free(&trace->firsts);
     array_free(&trace->checkpoints);
