@@ -1,6 +1,8 @@
 /* registers/history/x6.txt: `N ADDRESS VALUE` for each change of one register. */
 #include <stdio.h>
 
+#include "views/core/line_writer.h"
+#include "views/execution/values.h"
 #include "views/execution/views.h"
 
 enum { SLOT_COUNT = VECTOR_SLOT + VECTOR_COUNT };
@@ -76,52 +78,118 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
     return execution_write_steps(log, chunk, span, write_step, out, error);
 }
 
-static void count_changes(struct text *counters, const struct trace *trace,
-                          const struct replay *replay, const struct step *step, uint64_t suspects,
-                          unsigned first_slot)
+/* The sizes of all the histories, which one scan gives, since a listing asks for every size. */
+struct histories {
+    struct tables tables; /* by register slot */
+    /* Only during the scan: */
+    const struct trace *trace;
+    uint64_t plain_slots; /* the general registers whose values are written as hex numbers */
+    struct table_builder builder;
+};
+
+static void count_changes(uint64_t *sizes, const struct trace *trace, const struct replay *replay,
+                          const struct step *step, uint64_t suspects, unsigned first_slot)
 {
     for (; suspects; suspects &= suspects - 1) {
         unsigned slot = first_slot + __builtin_ctzll(suspects);
+        struct text counter = { .counting = true };
         if (has_history(trace, slot))
-            put_changes(&counters[slot], trace, replay, step, slot);
+            put_changes(&counter, trace, replay, step, slot);
+        if (counter.length)
+            sizes[slot] += counter.length;
     }
 }
 
-static bool measure_chunk(void *context, size_t chunk, struct tally *tally, struct error *error)
+/* What put_changes() writes in the usual case: a register that is known before and after. */
+static void count_plain_changes(uint64_t *sizes, const struct trace *trace, const struct step *step,
+                                uint64_t slots)
 {
-    const struct trace *trace = ((const struct execution *)context)->trace;
-    struct replay *replay = replay_open(trace, chunk, error);
-    if (!replay)
-        return false;
-    struct text counters[SLOT_COUNT];
-    for (unsigned slot = 0; slot < SLOT_COUNT; slot++)
-        counters[slot] = (struct text){ .counting = true };
-    for (const struct step *step; (step = replay_next(replay));) {
-        const struct insn *insn = trace_insn(trace, step->site);
-        bool anything = step->outgoing || trace_site(trace, step->site)->flow == FLOW_UNKNOWN;
-        count_changes(counters, trace, replay, step,
-                      anything ? UINT64_MAX : step->listed | insn->general_writes, 0);
-        if (trace_has(trace, HAS_VECTORS))
-            count_changes(counters, trace, replay, step,
-                          anything ? UINT32_MAX : step->vectors_listed | insn->vector_writes,
-                          VECTOR_SLOT);
+    struct line_writer start = COUNTING_WRITER;
+    line_put_decimal(&start, step->number);
+    line_put_hex(&start, trace_shown(trace, trace_site(trace, step->site)->pc));
+    line_put_literal(&start, "  \n");
+    for (; slots; slots &= slots - 1) {
+        unsigned slot = __builtin_ctzll(slots);
+        struct line_writer line = start;
+        if (slot == trace->arch->flags && trace->arch->id == ARCH_AARCH64)
+            line_put_nzcv(&line, 0);
+        else
+            line_put_hex(&line, step->after->general[slot]);
+        sizes[slot] += step->before->general[slot] != step->after->general[slot] ? line.at : 0;
     }
-    for (unsigned slot = 0; slot < SLOT_COUNT; slot++)
-        tally_add(tally, slot, counters[slot].length);
-    return replay_close(replay, error);
 }
 
-/* Listing the folder asks for every size, so one scan gives them all. */
-static bool measure_all(void *context, struct task *task)
+static void measure_step(const void *state, void *sizes, const struct replay *replay,
+                         const struct step *step)
 {
-    struct execution *execution = context;
-    struct measurement measurement = { .measure = measure_chunk,
-                                       .context = execution,
-                                       .end_chunk = execution->trace->chunks.count,
-                                       .key_count = SLOT_COUNT,
-                                       .threads = execution->threads };
-    return tables_measure(&execution->histories, &measurement, task);
+    const struct histories *histories = state;
+    const struct trace *trace = histories->trace;
+    const struct insn *insn = trace_insn(trace, step->site);
+    bool anything =
+        step->outgoing || !step->site || trace_site(trace, step->site)->flow == FLOW_UNKNOWN;
+    uint64_t general = anything ? UINT64_MAX : step->listed | insn->general_writes;
+    uint64_t vectors = anything ? UINT32_MAX : step->vectors_listed | insn->vector_writes;
+    uint64_t plain =
+        anything ? 0 : general & histories->plain_slots & step->before->known & step->after->known;
+    if (plain)
+        count_plain_changes(sizes, trace, step, plain);
+    if (general != plain)
+        count_changes(sizes, trace, replay, step, general & ~plain, 0);
+    if (vectors && trace_has(trace, HAS_VECTORS))
+        count_changes(sizes, trace, replay, step, vectors, VECTOR_SLOT);
 }
+
+static bool merge_sizes(void *state, void *sizes, size_t chunk, struct error *error)
+{
+    (void)chunk;
+    bool added = table_builder_add(&((struct histories *)state)->builder, sizes, SLOT_COUNT, error);
+    memset(sizes, 0, SLOT_COUNT * sizeof(uint64_t));
+    return added;
+}
+
+static bool finish_sizes(void *state, struct task *task)
+{
+    struct histories *histories = state;
+    return table_builder_finish(&histories->builder, SLOT_COUNT, &histories->tables, &task->error);
+}
+
+static bool scan_sizes(void *result, struct execution *execution, struct scan_consumer *consumer,
+                       struct task *task)
+{
+    (void)task;
+    struct histories *histories = result;
+    histories->trace = execution->trace;
+    for (unsigned slot = 0; slot < VECTOR_SLOT; slot++)
+        histories->plain_slots |= (uint64_t)has_history(execution->trace, slot) << slot;
+    *consumer = (struct scan_consumer){ .state = histories,
+                                        .output_size = SLOT_COUNT * sizeof(uint64_t),
+                                        .step = measure_step,
+                                        .merge = merge_sizes,
+                                        .finish = finish_sizes };
+    return true;
+}
+
+static void free_sizes(void *result)
+{
+    struct histories *histories = result;
+    tables_free(&histories->tables);
+    array_free(&histories->builder.rows);
+}
+
+static void saved_sizes(void *result, struct execution *execution, struct saved *saved)
+{
+    (void)execution;
+    tables_saved(&((struct histories *)result)->tables, saved);
+}
+
+const struct result_type histories_result = {
+    .name = "histories",
+    .size = sizeof(struct histories),
+    .scan = scan_sizes,
+    .free = free_sizes,
+    .saved = saved_sizes,
+    .ignores_names = true,
+};
 
 static unsigned slot_named(const struct node *node)
 {
@@ -143,11 +211,12 @@ static bool open_history(const struct node *node, struct log *log, struct task *
 {
     struct execution *execution = execution_of(node);
     execution_log(node, log, write_chunk, slot_named(node));
-    if (log->span.last != UINT64_MAX && !execution->histories_once.done)
+    if (log->span.last != UINT64_MAX && !execution_result_if_made(execution, &histories_result))
         return true;
-    if (!once_run(&execution->histories_once, measure_all, execution, task))
+    const struct histories *histories = execution_result(execution, &histories_result, task);
+    if (!histories)
         return false;
-    log->table = tables_get(&execution->histories, log->key);
+    log->table = tables_get(&histories->tables, log->key);
     log->has_table = true;
     return true;
 }
