@@ -9,17 +9,17 @@ typedef bool record_decoder(struct ctf_cursor *cursor, enum ctf_fault *fault, st
 
 static bool decode_head(struct ctf_cursor *cursor, enum ctf_fault *fault, struct error *error)
 {
-    struct ctf_reading *reading = &cursor->reading;
-    const struct ctf_model *model = reading->model;
-    const struct ctf_mark *id = &reading->marks[CTF_STREAM_CLASS];
-    memset(reading->marks, 0, sizeof reading->marks);
-    if ((*fault = ctf_read_scope(reading, model->packet_header)))
+    struct ctf_field_reader *reader = &cursor->reader;
+    const struct ctf_model *model = reader->model;
+    const struct ctf_role_value *id = &reader->roles[CTF_STREAM_CLASS];
+    memset(reader->roles, 0, sizeof reader->roles);
+    if ((*fault = ctf_read_scope(reader, model->packet_header)))
         return false;
     cursor->stream_class =
         id->bits ? ctf_stream_class_find(model, id->value) : model->streams.items;
     if (!cursor->stream_class)
         return fail(error, "stream id %" PRIu64 " is not declared", id->value);
-    return !(*fault = ctf_read_scope(reading, cursor->stream_class->packet_context));
+    return !(*fault = ctf_read_scope(reader, cursor->stream_class->packet_context));
 }
 
 /* Ids mostly count from 0 with no gap. */
@@ -34,26 +34,26 @@ find_class(const struct ctf_model *model, const struct ctf_stream_class *stream,
 ALWAYS_INLINE bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault,
                                 struct error *error)
 {
-    struct ctf_reading *reading = &cursor->reading;
+    struct ctf_field_reader *reader = &cursor->reader;
     const struct ctf_stream_class *stream = cursor->stream_class;
-    struct ctf_mark *id = &reading->marks[CTF_EVENT_CLASS];
-    *id = (struct ctf_mark){ 0 };
-    if ((*fault = ctf_read_event_header(reading, stream)))
+    struct ctf_role_value *id = &reader->roles[CTF_EVENT_CLASS];
+    *id = (struct ctf_role_value){ 0 };
+    if ((*fault = ctf_read_event_header(reader, stream)))
         return false;
     if (!id->bits && stream->event_count != 1)
         return fail(error, "an event has no id, and its stream has %u kinds", stream->event_count);
     const struct ctf_event_class *class = cursor->event_class =
-        id->bits ? find_class(reading->model, stream, id->value)
-                 : &reading->model->events.items[stream->first_event];
+        id->bits ? find_class(reader->model, stream, id->value)
+                 : &reader->model->events.items[stream->first_event];
     if (!class)
         return fail(error, "event id %" PRIu64 " is not declared", id->value);
-    cursor->time = ctf_clock_time(&stream->clock, reading->cycles);
-    if ((*fault = ctf_read_scope(reading, stream->event_context)) ||
-        (*fault = ctf_read_scope(reading, class->context)) ||
-        (*fault = cursor->skims ? ctf_skip_scope(reading, class->payload)
-                                : ctf_read_scope(reading, class->payload)))
+    cursor->time = ctf_clock_time(&stream->clock, reader->cycles);
+    if ((*fault = ctf_read_scope(reader, stream->event_context)) ||
+        (*fault = ctf_read_scope(reader, class->context)) ||
+        (*fault = cursor->skips_payload ? ctf_skip_scope(reader, class->payload)
+                                        : ctf_read_scope(reader, class->payload)))
         return false;
-    return reading->at > cursor->event_at || fail(error, "an event takes no bits");
+    return reader->at > cursor->event_at || fail(error, "an event takes no bits");
 }
 
 static enum ctf_outcome explain(enum ctf_fault fault, bool at_end, const char *what,
@@ -79,24 +79,24 @@ static enum ctf_outcome explain(enum ctf_fault fault, bool at_end, const char *w
 ALWAYS_INLINE enum ctf_outcome read_record(struct ctf_cursor *cursor, record_decoder *decode,
                                            const char *what, struct error *error)
 {
-    struct ctf_reading *reading = &cursor->reading;
-    cursor->event_at = reading->at;
-    cursor->cycles_before = reading->cycles;
-    reading->base = reading->at / 8;
-    uint64_t start = cursor->file_offset + reading->base;
+    struct ctf_field_reader *reader = &cursor->reader;
+    cursor->event_at = reader->at;
+    cursor->cycles_before = reader->cycles;
+    reader->base = reader->at / 8;
+    uint64_t start = cursor->file_offset + reader->base;
     for (;;) {
         size_t held =
             min_u64(ctf_window_held(&cursor->window, cursor->file, start), CTF_MAX_EVENT_BYTES);
         if (likely(held)) {
             enum ctf_fault fault;
-            reading->data = ctf_window_at(&cursor->window, start);
-            reading->limit = min_u64(cursor->end, 8 * (reading->base + held));
-            reading->values.words.count = reading->idle = reading->skipped = 0;
+            reader->data = ctf_window_at(&cursor->window, start);
+            reader->limit = min_u64(cursor->end, 8 * (reader->base + held));
+            reader->values.words.count = reader->empty_fields = reader->skipped = 0;
             if (likely(decode(cursor, &fault, error)))
                 return CTF_READ;
-            reading->at = cursor->event_at;
-            reading->cycles = cursor->cycles_before;
-            bool at_end = reading->limit == cursor->end;
+            reader->at = cursor->event_at;
+            reader->cycles = cursor->cycles_before;
+            bool at_end = reader->limit == cursor->end;
             if (fault != CTF_OVERRUN || at_end || held == CTF_MAX_EVENT_BYTES)
                 return explain(fault, at_end, what, error);
         }
@@ -109,12 +109,12 @@ ALWAYS_INLINE enum ctf_outcome read_record(struct ctf_cursor *cursor, record_dec
 enum ctf_outcome ctf_cursor_enter(struct ctf_cursor *cursor, uint32_t file, uint64_t file_offset,
                                   uint64_t end, struct error *error)
 {
-    struct ctf_reading *reading = &cursor->reading;
-    reading->model = ctf_file_model(cursor->sources, file);
-    if (!array_reserve(&cursor->slots, reading->model->slot_count))
+    struct ctf_field_reader *reader = &cursor->reader;
+    reader->model = ctf_file_model(cursor->sources, file);
+    if (!array_reserve(&cursor->slots, reader->model->slot_count))
         return explain(CTF_NO_MEMORY, false, NULL, error);
-    reading->slots = cursor->slots.items;
-    reading->at = 0;
+    reader->slots = cursor->slots.items;
+    reader->at = 0;
     cursor->file = file;
     cursor->file_offset = file_offset;
     cursor->end = end;
@@ -122,10 +122,10 @@ enum ctf_outcome ctf_cursor_enter(struct ctf_cursor *cursor, uint32_t file, uint
     if (outcome != CTF_READ)
         return outcome;
     struct ctf_values spare = cursor->context;
-    cursor->context = reading->values;
-    reading->values = spare;
+    cursor->context = reader->values;
+    reader->values = spare;
     cursor->head.count = 0;
-    return array_append(&cursor->head, reading->data, (reading->at + 7) / 8)
+    return array_append(&cursor->head, reader->data, (reader->at + 7) / 8)
                ? CTF_READ
                : explain(CTF_NO_MEMORY, false, NULL, error);
 }
@@ -139,7 +139,7 @@ void ctf_cursor_close(struct ctf_cursor *cursor)
 {
     array_free(&cursor->window.bytes);
     array_free(&cursor->slots);
-    array_free(&cursor->reading.values.words);
+    array_free(&cursor->reader.values.words);
     array_free(&cursor->context.words);
     array_free(&cursor->head);
 }

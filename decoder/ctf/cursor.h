@@ -18,10 +18,10 @@ enum ctf_outcome {
 struct ctf_cursor {
     const struct ctf_sources *sources;
     size_t window_bytes; /* how much to read at a time */
-    bool skims;          /* it may leave out a payload's values */
+    bool skips_payload;  /* it may leave out a payload's values */
     struct ctf_window window;
     ARRAY(uint64_t) slots;
-    struct ctf_reading reading; /* has the event's values and data, the marks and the clock */
+    struct ctf_field_reader reader; /* has the event's values and data, the marks and the clock */
 
     /* The packet. */
     uint32_t file;
@@ -43,7 +43,7 @@ enum ctf_outcome ctf_cursor_enter(struct ctf_cursor *cursor, uint32_t file, uint
 
 static inline bool ctf_cursor_has_event(const struct ctf_cursor *cursor)
 {
-    return cursor->reading.at < cursor->end;
+    return cursor->reader.at < cursor->end;
 }
 
 /* Reads the packet's next event. If it is bad, the cursor stays before it. */

@@ -16,7 +16,7 @@
 enum { CTF_READ_SLACK = 16, CTF_MAX_VALUES = 1 << 22, CTF_MAX_EMPTY_ELEMENTS = 1 << 16 };
 
 enum ctf_fault {
-    CTF_SOUND,
+    CTF_OK,
     CTF_OVERRUN,   /* a field reaches past the limit */
     CTF_NO_OPTION, /* a variant's tag selects nothing */
     CTF_TOO_MANY,
@@ -28,12 +28,12 @@ struct ctf_values {
 };
 
 /* The latest field that had some role. A UUID's value is its offset in `data`. */
-struct ctf_mark {
+struct ctf_role_value {
     uint64_t value;
     uint32_t bits; /* 0 if there has been none */
 };
 
-struct ctf_reading {
+struct ctf_field_reader {
     const struct ctf_model *model;
     const uint8_t *data;
     uint64_t base;      /* the packet's byte that `data` starts with */
@@ -41,47 +41,49 @@ struct ctf_reading {
     uint64_t *slots;
     uint64_t cycles;
     struct ctf_values values;
-    uint32_t idle;    /* fields passed in elements that took no bits */
-    uint32_t skipped; /* about how many values ctf_skip_scope() last left out */
-    struct ctf_mark marks[CTF_ROLE_COUNT];
+    uint32_t empty_fields; /* fields passed in elements that took no bits */
+    uint32_t skipped;      /* about how many values ctf_skip_scope() last left out */
+    struct ctf_role_value roles[CTF_ROLE_COUNT];
 };
 
 /* Reads a field and all within it. */
-enum ctf_fault ctf_read_field(struct ctf_reading *reading, uint32_t index);
+enum ctf_fault ctf_read_field(struct ctf_field_reader *reader, uint32_t index);
 
 /* `scope` is the outermost field, or 0 for nothing. */
-static inline enum ctf_fault ctf_read_scope(struct ctf_reading *reading, uint32_t scope)
+static inline enum ctf_fault ctf_read_scope(struct ctf_field_reader *reader, uint32_t scope)
 {
-    return scope ? ctf_read_field(reading, scope) : CTF_SOUND;
+    return scope ? ctf_read_field(reader, scope) : CTF_OK;
 }
 
 /* The same for a scope on which no other depends, where its values are not wanted. */
-enum ctf_fault ctf_skip_scope(struct ctf_reading *reading, uint32_t scope);
+enum ctf_fault ctf_skip_scope(struct ctf_field_reader *reader, uint32_t scope);
 
-static inline uint64_t ctf_load_placed(const uint8_t *start, const struct ctf_placed *placed)
+static inline uint64_t ctf_header_field_load(const uint8_t *start,
+                                             const struct ctf_header_field *position)
 {
-    return load_le64(start + placed->byte) >> placed->shift & placed->mask;
+    return load_le64(start + position->byte) >> position->shift & position->mask;
 }
 
 /* Reads the stream's event header as ctf_read_scope() would, but its short form at one go. */
-ALWAYS_INLINE enum ctf_fault ctf_read_event_header(struct ctf_reading *reading,
+ALWAYS_INLINE enum ctf_fault ctf_read_event_header(struct ctf_field_reader *reader,
                                                    const struct ctf_stream_class *stream)
 {
     const struct ctf_short_header *header = &stream->short_header;
-    uint64_t at = ctf_aligned(reading->at, &reading->model->fields.items[stream->event_header]);
-    if (!header->bits || at + header->bits > reading->limit)
-        return ctf_read_scope(reading, stream->event_header);
-    const uint8_t *start = reading->data + (at / 8 - reading->base);
-    uint64_t id = ctf_load_placed(start, &header->id), time = ctf_load_placed(start, &header->time);
+    uint64_t at = ctf_aligned(reader->at, &reader->model->fields.items[stream->event_header]);
+    if (!header->bits || at + header->bits > reader->limit)
+        return ctf_read_scope(reader, stream->event_header);
+    const uint8_t *start = reader->data + (at / 8 - reader->base);
+    uint64_t id = ctf_header_field_load(start, &header->id),
+             time = ctf_header_field_load(start, &header->time);
     if (id < header->low || id > header->high)
-        return ctf_read_scope(reading, stream->event_header);
-    reading->slots[header->id.slot] = id;
-    reading->slots[header->time.slot] = time;
-    reading->marks[CTF_EVENT_CLASS] = (struct ctf_mark){ id, header->id.bits };
-    reading->marks[CTF_CLOCK] = (struct ctf_mark){ time, header->time.bits };
-    reading->cycles = ctf_clock_advance(reading->cycles, time, header->time.bits);
-    reading->at = at + header->bits;
-    return CTF_SOUND;
+        return ctf_read_scope(reader, stream->event_header);
+    reader->slots[header->id.slot] = id;
+    reader->slots[header->time.slot] = time;
+    reader->roles[CTF_EVENT_CLASS] = (struct ctf_role_value){ id, header->id.bits };
+    reader->roles[CTF_CLOCK] = (struct ctf_role_value){ time, header->time.bits };
+    reader->cycles = ctf_clock_advance(reader->cycles, time, header->time.bits);
+    reader->at = at + header->bits;
+    return CTF_OK;
 }
 
 static inline size_t ctf_number_words(const struct ctf_field *field)

@@ -3,7 +3,7 @@
 #include "decoder/base/bytes.h"
 #include "decoder/ctf/packets.h"
 #include "decoder/ctf/queue.h"
-#include "decoder/ctf/survey.h"
+#include "decoder/ctf/stream_scan.h"
 
 /*
  * A weight stands for about 8 bytes of text. A chunk grows with its streams, since each costs a
@@ -12,16 +12,16 @@
 enum {
     EVENT_WEIGHT = 8,
     CHUNK_WEIGHT = 64 << 10,
-    SLICE_WEIGHT = 1 << 10,
+    CHECKPOINT_WEIGHT = 1 << 10,
     MAX_CHUNK_WEIGHT = 1 << 20,
     ALL_WINDOWS_BYTES = 16 << 20,
     MAX_WINDOW_BYTES = 64 << 10,
     MIN_WINDOW_BYTES = 512,
 };
 
-struct lane {
-    struct ctf_survey survey;
-    size_t slice_end; /* its latest slice, plus 1 */
+struct input {
+    struct ctf_stream_scan scan;
+    size_t checkpoint_end; /* its latest slice, plus 1 */
 };
 
 struct merge {
@@ -29,9 +29,9 @@ struct merge {
     const struct ctf_sources *sources;
     const struct ctf_indexing *indexing;
     struct task *task;
-    struct lane *lanes;
+    struct input *inputs;
     struct ctf_queue queue;
-    struct ctf_oddities oddities;
+    struct ctf_time_anomalies anomalies;
     struct ctf_chunk *chunk;
     uint64_t weight, next_boundary, bytes_done;
 };
@@ -45,7 +45,7 @@ static bool start_chunk(struct merge *merge)
     if (!(merge->chunk = array_add(&index->chunks, 1)) ||
         !array_append(&index->firsts, &index->totals.events, 1))
         return fail_memory(&merge->task->error);
-    *merge->chunk = (struct ctf_chunk){ index->slices.count, 0, INT64_MAX, INT64_MIN };
+    *merge->chunk = (struct ctf_chunk){ index->checkpoints.count, 0, INT64_MAX, INT64_MIN };
     merge->weight = 0;
     if (index->totals.events == merge->next_boundary)
         merge->next_boundary += indexing->boundary;
@@ -60,32 +60,32 @@ static void widen(int64_t *earliest, int64_t *latest, int64_t time)
 }
 
 /* Puts the event that the lane has ready at the end of the trace. */
-static bool place(struct merge *merge, struct lane *lane)
+static bool place(struct merge *merge, struct input *input)
 {
     struct ctf_index *index = merge->index;
-    const struct ctf_cursor *cursor = &lane->survey.cursor;
+    const struct ctf_cursor *cursor = &input->scan.cursor;
     if ((index->totals.events == merge->next_boundary ||
-         merge->weight >=
-             min_u64(CHUNK_WEIGHT + SLICE_WEIGHT * merge->chunk->slice_count, MAX_CHUNK_WEIGHT)) &&
+         merge->weight >= min_u64(CHUNK_WEIGHT + CHECKPOINT_WEIGHT * merge->chunk->checkpoint_count,
+                                  MAX_CHUNK_WEIGHT)) &&
         !start_chunk(merge))
         return false;
-    if (lane->slice_end <= merge->chunk->first_slice) {
-        struct ctf_slice slice = { .at = cursor->event_at,
-                                   .cycles = cursor->cycles_before,
-                                   .packet =
-                                       (uint32_t)(lane->survey.packet - index->packets.items) };
-        if (!array_append(&index->slices, &slice, 1))
+    if (input->checkpoint_end <= merge->chunk->first_checkpoint) {
+        struct ctf_checkpoint checkpoint = { .at = cursor->event_at,
+                                             .cycles = cursor->cycles_before,
+                                             .packet = (uint32_t)(input->scan.packet -
+                                                                  index->packets.items) };
+        if (!array_append(&index->checkpoints, &checkpoint, 1))
             return fail_memory(&merge->task->error);
-        lane->slice_end = index->slices.count;
-        merge->chunk->slice_count++;
+        input->checkpoint_end = index->checkpoints.count;
+        merge->chunk->checkpoint_count++;
     }
-    uint32_t bytes = (uint32_t)(cursor->reading.at / 8 - cursor->event_at / 8);
-    struct ctf_slice *slice = &index->slices.items[lane->slice_end - 1];
-    slice->event_count++;
-    slice->bytes += bytes;
+    uint32_t bytes = (uint32_t)(cursor->reader.at / 8 - cursor->event_at / 8);
+    struct ctf_checkpoint *checkpoint = &index->checkpoints.items[input->checkpoint_end - 1];
+    checkpoint->event_count++;
+    checkpoint->bytes += bytes;
     merge->bytes_done += bytes;
-    merge->weight += EVENT_WEIGHT + (bytes + cursor->head.count) / 8 + cursor->reading.idle +
-                     cursor->reading.skipped + cursor->reading.values.words.count +
+    merge->weight += EVENT_WEIGHT + (bytes + cursor->head.count) / 8 + cursor->reader.empty_fields +
+                     cursor->reader.skipped + cursor->reader.values.words.count +
                      cursor->context.words.count;
     if (cursor->time != CTF_NO_TIME && cursor->time != CTF_TIME_OVERFLOW)
         widen(&merge->chunk->earliest, &merge->chunk->latest, cursor->time);
@@ -93,37 +93,39 @@ static bool place(struct merge *merge, struct lane *lane)
     return true;
 }
 
-static bool start_lanes(struct merge *merge)
+static bool start_inputs(struct merge *merge)
 {
     struct ctf_index *index = merge->index;
     size_t window_bytes =
         max_u64(min_u64(ALL_WINDOWS_BYTES / (index->streams.count + 1), MAX_WINDOW_BYTES),
                 MIN_WINDOW_BYTES);
     for (uint32_t i = 0; i < index->streams.count; i++) {
-        struct ctf_survey *survey = &merge->lanes[i].survey;
-        *survey = (struct ctf_survey){
-            .cursor = { .sources = merge->sources, .window_bytes = window_bytes, .skims = true },
+        struct ctf_stream_scan *scan = &merge->inputs[i].scan;
+        *scan = (struct ctf_stream_scan){
+            .cursor = { .sources = merge->sources,
+                        .window_bytes = window_bytes,
+                        .skips_payload = true },
             .index = index,
-            .oddities = &merge->oddities,
+            .anomalies = &merge->anomalies,
             .stream = &index->streams.items[i],
         };
         bool ended;
-        if (!ctf_survey_next(survey, &ended, merge->task))
+        if (!ctf_stream_scan_next(scan, &ended, merge->task))
             return false;
         if (!ended)
-            ctf_queue_add(&merge->queue, (struct ctf_turn){ survey->cursor.time, i, i });
+            ctf_queue_add(&merge->queue, (struct ctf_queue_entry){ scan->cursor.time, i, i });
     }
     return true;
 }
 
-static bool run_lanes(struct merge *merge)
+static bool merge_inputs(struct merge *merge)
 {
     while (merge->queue.count) {
-        struct lane *lane = &merge->lanes[merge->queue.turns->owner];
+        struct input *input = &merge->inputs[merge->queue.entries->owner];
         bool ended;
-        if (!place(merge, lane) || !ctf_survey_next(&lane->survey, &ended, merge->task))
+        if (!place(merge, input) || !ctf_stream_scan_next(&input->scan, &ended, merge->task))
             return false;
-        ctf_queue_step(&merge->queue, ended, lane->survey.cursor.time);
+        ctf_queue_step(&merge->queue, ended, input->scan.cursor.time);
     }
     return true;
 }
@@ -141,19 +143,19 @@ static bool finish(struct merge *merge)
     }
     index->totals.earliest = earliest <= latest ? earliest : CTF_NO_TIME;
     index->totals.latest = latest;
-    ctf_oddities_note(&merge->oddities, &index->findings.warnings);
+    ctf_time_anomalies_report(&merge->anomalies, &index->diagnostics.warnings);
     return (array_append(&index->firsts, &index->totals.events, 1) &&
-            !ctf_findings_failed(&index->findings)) ||
+            !ctf_diagnostics_failed(&index->diagnostics)) ||
            fail_memory(&merge->task->error);
 }
 
 bool ctf_index_build(struct ctf_index *index, const struct ctf_sources *sources,
                      const struct ctf_indexing *indexing, struct task *task)
 {
-    struct ctf_sightings sightings = { 0 };
-    bool built = ctf_packets_find(&sightings, sources, &index->findings, task) &&
-                 ctf_streams_gather(index, &sightings, sources, task);
-    array_free(&sightings.list);
+    struct ctf_found_packets candidates = { 0 };
+    bool built = ctf_packets_find(&candidates, sources, &index->diagnostics, task) &&
+                 ctf_streams_group(index, &candidates, sources, task);
+    array_free(&candidates.list);
     if (!built)
         return false;
     struct merge merge = {
@@ -161,43 +163,43 @@ bool ctf_index_build(struct ctf_index *index, const struct ctf_sources *sources,
         .sources = sources,
         .indexing = indexing,
         .task = task,
-        .lanes = calloc(index->streams.count + 1, sizeof *merge.lanes),
-        .queue.turns = calloc(index->streams.count + 1, sizeof *merge.queue.turns),
+        .inputs = calloc(index->streams.count + 1, sizeof *merge.inputs),
+        .queue.entries = calloc(index->streams.count + 1, sizeof *merge.queue.entries),
     };
-    built = ((merge.lanes && merge.queue.turns) || fail_memory(&task->error)) &&
-            start_lanes(&merge) && run_lanes(&merge) && finish(&merge);
-    for (size_t i = 0; merge.lanes && i < index->streams.count; i++)
-        ctf_cursor_close(&merge.lanes[i].survey.cursor);
-    free(merge.lanes);
-    free(merge.queue.turns);
+    built = ((merge.inputs && merge.queue.entries) || fail_memory(&task->error)) &&
+            start_inputs(&merge) && merge_inputs(&merge) && finish(&merge);
+    for (size_t i = 0; merge.inputs && i < index->streams.count; i++)
+        ctf_cursor_close(&merge.inputs[i].scan.cursor);
+    free(merge.inputs);
+    free(merge.queue.entries);
     return built;
 }
 
-static void notes_saved(struct ctf_notes *notes, struct saved *saved)
+static void messages_saved(struct ctf_messages *messages, struct saved *saved)
 {
-    saved_array(saved, &notes->text);
-    saved_value(saved, &notes->count);
+    saved_array(saved, &messages->text);
+    saved_value(saved, &messages->count);
 }
 
 void ctf_index_saved(struct ctf_index *index, struct saved *saved)
 {
     saved_array(saved, &index->packets);
     saved_array(saved, &index->streams);
-    saved_array(saved, &index->slices);
+    saved_array(saved, &index->checkpoints);
     saved_array(saved, &index->chunks);
     saved_array(saved, &index->firsts);
     saved_value(saved, &index->totals);
-    notes_saved(&index->findings.damage, saved);
-    notes_saved(&index->findings.warnings, saved);
+    messages_saved(&index->diagnostics.damage, saved);
+    messages_saved(&index->diagnostics.warnings, saved);
 }
 
 void ctf_index_free(struct ctf_index *index)
 {
     array_free(&index->packets);
     array_free(&index->streams);
-    array_free(&index->slices);
+    array_free(&index->checkpoints);
     array_free(&index->chunks);
     array_free(&index->firsts);
-    ctf_findings_free(&index->findings);
+    ctf_diagnostics_free(&index->diagnostics);
     *index = (struct ctf_index){ 0 };
 }

@@ -27,14 +27,14 @@ struct ctf_stream {
 };
 
 /* The checkpoint of one stream in one chunk: its next `event_count` events, from this place on. */
-struct ctf_slice {
+struct ctf_checkpoint {
     uint64_t at, cycles;
     uint32_t packet, event_count;
     uint32_t bytes; /* about how many they take */
 };
 
 struct ctf_chunk {
-    uint64_t first_slice, slice_count;
+    uint64_t first_checkpoint, checkpoint_count;
     int64_t earliest, latest;
 };
 
@@ -46,11 +46,11 @@ struct ctf_totals {
 struct ctf_index {
     ARRAY(struct ctf_packet) packets; /* by stream */
     ARRAY(struct ctf_stream) streams;
-    ARRAY(struct ctf_slice) slices;
+    ARRAY(struct ctf_checkpoint) checkpoints;
     ARRAY(struct ctf_chunk) chunks;
     ARRAY(uint64_t) firsts; /* each chunk's first event, then the number of events */
     struct ctf_totals totals;
-    struct ctf_findings findings;
+    struct ctf_diagnostics diagnostics;
 };
 
 struct ctf_indexing {

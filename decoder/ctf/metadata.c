@@ -104,7 +104,7 @@ static bool check_text(struct ctf_metadata *metadata, struct error *error)
 }
 
 bool ctf_metadata_parse(struct ctf_metadata *metadata, char *bytes, size_t size, const char *path,
-                        struct ctf_notes *warnings, struct error *error)
+                        struct ctf_messages *warnings, struct error *error)
 {
     *metadata = (struct ctf_metadata){ .text = bytes, .length = size };
     bool big_endian = size >= 4 && load_word((uint8_t *)bytes, true) == PACKET_MAGIC;

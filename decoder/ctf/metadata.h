@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decoder/base/error.h"
-#include "decoder/ctf/findings.h"
+#include "decoder/ctf/diagnostics.h"
 #include "decoder/ctf/model.h"
 
 enum { CTF_MAX_METADATA_BYTES = 64 << 20 };
@@ -18,5 +18,5 @@ struct ctf_metadata {
  * `path`; the error does not. Free the metadata whatever the result.
  */
 bool ctf_metadata_parse(struct ctf_metadata *metadata, char *bytes, size_t size, const char *path,
-                        struct ctf_notes *warnings, struct error *error);
+                        struct ctf_messages *warnings, struct error *error);
 void ctf_metadata_free(struct ctf_metadata *metadata);

@@ -36,7 +36,7 @@ const struct ctf_event_class *ctf_event_class_find(const struct ctf_model *model
     return bsearch(&id, events, stream->event_count, sizeof *events, compare_id);
 }
 
-const struct ctf_setting *ctf_setting_find(const struct ctf_model *model, const char *name)
+const struct ctf_env_entry *ctf_env_find(const struct ctf_model *model, const char *name)
 {
     for (size_t i = 0; i < model->environment.count; i++)
         if (strcmp(ctf_string(model, model->environment.items[i].name), name) == 0)
@@ -58,7 +58,7 @@ static bool holds_only_hidden(const struct ctf_field *fields, uint32_t parent)
     return fields[parent].end > parent + 1;
 }
 
-static void settle_hidden(struct ctf_model *model)
+static void decide_hidden(struct ctf_model *model)
 {
     struct ctf_field *fields = model->fields.items;
     /* Backward, since a field comes after its source and before what is within it. */
@@ -111,17 +111,17 @@ static bool place_in_header(struct ctf_short_header *header, const struct ctf_fi
                             uint32_t index)
 {
     const struct ctf_field *field = &fields[index];
-    struct ctf_placed *placed = field->role == CTF_CLOCK ? &header->time : &header->id;
-    if ((field->role != CTF_CLOCK && field->role != CTF_EVENT_CLASS) || placed->field ||
+    struct ctf_header_field *position = field->role == CTF_CLOCK ? &header->time : &header->id;
+    if ((field->role != CTF_CLOCK && field->role != CTF_EVENT_CLASS) || position->field ||
         field->unit_bits || field->big_endian || field->is_signed ||
         header->bits % 8 + field->bits > 64 || header->bits / 8 > UINT8_MAX)
         return false;
-    *placed = (struct ctf_placed){ .mask = UINT64_MAX >> (64 - field->bits),
-                                   .field = index,
-                                   .slot = field->slot,
-                                   .byte = (uint8_t)(header->bits / 8),
-                                   .shift = header->bits % 8,
-                                   .bits = (uint8_t)field->bits };
+    *position = (struct ctf_header_field){ .mask = UINT64_MAX >> (64 - field->bits),
+                                           .field = index,
+                                           .slot = field->slot,
+                                           .byte = (uint8_t)(header->bits / 8),
+                                           .shift = header->bits % 8,
+                                           .bits = (uint8_t)field->bits };
     header->bits += field->bits;
     return true;
 }
@@ -161,7 +161,7 @@ static struct ctf_short_header find_short_header(const struct ctf_model *model, 
 void ctf_model_finish(struct ctf_model *model)
 {
     struct ctf_field *fields = model->fields.items;
-    settle_hidden(model);
+    decide_hidden(model);
     for (uint32_t i = (uint32_t)model->fields.count - 1; i > 0; i--) {
         struct ctf_field *field = &fields[i];
         uint64_t bits = find_fixed_bits(fields, i);

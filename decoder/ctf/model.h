@@ -44,7 +44,7 @@ enum ctf_role {
     CTF_ROLE_COUNT,
 };
 
-/* Values `low` to `high`, as ctf_rank() gives them, mean `target`: a label, or an option. */
+/* Values `low` to `high`, as ctf_sort_key() gives them, mean `target`: a label, or an option. */
 struct ctf_range {
     uint64_t low, high;
     uint32_t target;
@@ -86,7 +86,7 @@ struct ctf_clock {
 };
 
 /* An unsigned little-endian number that one word holds, at a fixed place. */
-struct ctf_placed {
+struct ctf_header_field {
     uint64_t mask;
     uint32_t field, slot;
     uint8_t byte, shift, bits;
@@ -94,7 +94,7 @@ struct ctf_placed {
 
 /* The form that most event headers take: it starts a byte, and has an id and a time alone. */
 struct ctf_short_header {
-    struct ctf_placed id, time;
+    struct ctf_header_field id, time;
     uint32_t bits;      /* 0 if the header has no such form */
     uint64_t low, high; /* the ids that have it */
 };
@@ -117,7 +117,7 @@ struct ctf_event_class {
     int64_t level;
 };
 
-struct ctf_setting {
+struct ctf_env_entry {
     uint32_t name, text;
     bool is_number, negative;
     uint64_t magnitude;
@@ -135,7 +135,7 @@ struct ctf_model {
     ARRAY(struct ctf_clock) clocks;
     ARRAY(struct ctf_stream_class) streams; /* by id */
     ARRAY(struct ctf_event_class) events;   /* by stream class, then id */
-    ARRAY(struct ctf_setting) environment;
+    ARRAY(struct ctf_env_entry) environment;
     ARRAY(struct ctf_callsite) callsites;
     uint32_t packet_header;
     uint32_t magic; /* the field, if every packet starts with one of 32 bits; else 0 */
@@ -157,7 +157,7 @@ static inline uint64_t ctf_aligned(uint64_t bits, const struct ctf_field *field)
 }
 
 /* Makes values of either signedness compare as unsigned ones. */
-static inline uint64_t ctf_rank(uint64_t value, bool is_signed)
+static inline uint64_t ctf_sort_key(uint64_t value, bool is_signed)
 {
     return value ^ (uint64_t)is_signed << 63;
 }
@@ -165,16 +165,17 @@ static inline uint64_t ctf_rank(uint64_t value, bool is_signed)
 /* The first range that holds `rank` and comes after `after`, which may be NULL; or NULL. */
 static inline const struct ctf_range *ctf_mapping_find(const struct ctf_model *model,
                                                        const struct ctf_mapping *mapping,
-                                                       uint64_t rank, const struct ctf_range *after)
+                                                       uint64_t sort_key,
+                                                       const struct ctf_range *after)
 {
     const struct ctf_range *at = model->ranges.items + mapping->first, *end = at + mapping->count;
     if (mapping->sorted) {
         for (size_t count = mapping->count; count > 1; count -= count / 2)
-            at += at[count / 2].low <= rank ? count / 2 : 0;
-        return !after && at->low <= rank && rank <= at->high ? at : NULL;
+            at += at[count / 2].low <= sort_key ? count / 2 : 0;
+        return !after && at->low <= sort_key && sort_key <= at->high ? at : NULL;
     }
     for (at = after ? after + 1 : at; at < end; at++)
-        if (at->low <= rank && rank <= at->high)
+        if (at->low <= sort_key && sort_key <= at->high)
             return at;
     return NULL;
 }
@@ -184,7 +185,7 @@ const struct ctf_stream_class *ctf_stream_class_find(const struct ctf_model *mod
 const struct ctf_event_class *ctf_event_class_find(const struct ctf_model *model,
                                                    const struct ctf_stream_class *stream,
                                                    uint64_t id);
-const struct ctf_setting *ctf_setting_find(const struct ctf_model *model, const char *name);
+const struct ctf_env_entry *ctf_env_find(const struct ctf_model *model, const char *name);
 
 static inline int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles)
 {

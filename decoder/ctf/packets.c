@@ -10,8 +10,8 @@ enum { MAGIC_BYTES = 4, HEAD_WINDOW_BYTES = 8 << 10, SEARCH_BYTES = 64 << 10 };
 #define PACKET_MAGIC 0xc1fc1fc1u
 
 struct scan {
-    struct ctf_sightings *sightings;
-    struct ctf_findings *findings;
+    struct ctf_found_packets *candidates;
+    struct ctf_diagnostics *diagnostics;
     struct task *task;
     struct ctf_cursor cursor;
 
@@ -23,8 +23,8 @@ struct scan {
     uint64_t head_end; /* of the last packet */
     uint64_t used;     /* where the zeros at the end start; 0 until that is needed */
     uint8_t magic[MAGIC_BYTES];
-    size_t first_sighting;
-    bool is_stray, is_foreign;
+    size_t first_candidate;
+    bool is_not_stream, has_other_uuid;
 };
 
 static enum ctf_outcome bad_unless(bool sound)
@@ -55,64 +55,69 @@ static enum ctf_outcome check_magic(struct scan *scan, uint64_t at)
 static bool check_head(const struct ctf_cursor *cursor, uint64_t *content_bits,
                        uint64_t *packet_bits, struct error *error)
 {
-    const struct ctf_mark *marks = cursor->reading.marks;
-    const struct ctf_mark *whole = &marks[CTF_PACKET_SIZE], *content = &marks[CTF_CONTENT_SIZE];
-    if (marks[CTF_MAGIC].bits == 32 && marks[CTF_MAGIC].value != PACKET_MAGIC)
+    const struct ctf_role_value *roles = cursor->reader.roles;
+    const struct ctf_role_value *whole = &roles[CTF_PACKET_SIZE],
+                                *content = &roles[CTF_CONTENT_SIZE];
+    if (roles[CTF_MAGIC].bits == 32 && roles[CTF_MAGIC].value != PACKET_MAGIC)
         return fail(error, "a packet lacks the magic number");
     *content_bits = content->bits ? content->value : whole->bits ? whole->value : cursor->end;
     *packet_bits = whole->bits ? whole->value : (*content_bits + 7) / 8 * 8;
     return (*packet_bits % 8 == 0 && *content_bits <= *packet_bits &&
-            *content_bits >= cursor->reading.at) ||
+            *content_bits >= cursor->reader.at) ||
            fail(error,
                 "a packet of %" PRIu64 " bits cannot have %" PRIu64 " of content and %" PRIu64
                 " of header",
-                *packet_bits, *content_bits, cursor->reading.at);
+                *packet_bits, *content_bits, cursor->reader.at);
 }
 
-static void identify(struct scan *scan, struct ctf_sighting *sighting)
+static void identify(struct scan *scan, struct ctf_found_packet *candidate)
 {
-    const struct ctf_mark *marks = scan->cursor.reading.marks;
-    const struct ctf_mark *begin = &marks[CTF_PACKET_BEGIN], *number = &marks[CTF_PACKET_NUMBER];
-    sighting->trace = ctf_file_folder(scan->cursor.sources, scan->file)->trace;
-    sighting->class_id = scan->cursor.stream_class->id;
-    sighting->by_file = !marks[CTF_STREAM_INSTANCE].bits || !begin->bits;
-    sighting->stream_id =
-        marks[CTF_STREAM_INSTANCE].bits ? marks[CTF_STREAM_INSTANCE].value : scan->file;
-    sighting->order = scan->order =
+    const struct ctf_role_value *roles = scan->cursor.reader.roles;
+    const struct ctf_role_value *begin = &roles[CTF_PACKET_BEGIN],
+                                *number = &roles[CTF_PACKET_NUMBER];
+    candidate->trace = ctf_file_folder(scan->cursor.sources, scan->file)->trace;
+    candidate->class_id = scan->cursor.stream_class->id;
+    candidate->by_file = !roles[CTF_STREAM_INSTANCE].bits || !begin->bits;
+    candidate->stream_id =
+        roles[CTF_STREAM_INSTANCE].bits ? roles[CTF_STREAM_INSTANCE].value : scan->file;
+    candidate->order = scan->order =
         max_u64(scan->order, begin->bits == 64 ? begin->value : number->value);
-    uint64_t facts[] = { begin->value, marks[CTF_PACKET_END].value, number->value,
-                         sighting->packet.events_end };
-    sighting->identity = begin->bits ? hash_bytes(0, facts, sizeof facts) : 0;
-    sighting->is_exact = begin->bits && number->bits;
+    uint64_t facts[] = { begin->value, roles[CTF_PACKET_END].value, number->value,
+                         candidate->packet.events_end };
+    candidate->identity = begin->bits ? hash_bytes(0, facts, sizeof facts) : 0;
+    candidate->is_exact = begin->bits && number->bits;
 }
 
 /* Streams that were copied between traces are about, and babeltrace2 reads them too. */
 static void check_uuid(struct scan *scan, uint64_t at)
 {
-    const struct ctf_mark *uuid = &scan->cursor.reading.marks[CTF_UUID];
-    if (scan->is_foreign || !uuid->bits || !scan->model->has_uuid ||
+    const struct ctf_role_value *uuid = &scan->cursor.reader.roles[CTF_UUID];
+    if (scan->has_other_uuid || !uuid->bits || !scan->model->has_uuid ||
         memcmp(scan->cursor.head.items + uuid->value, scan->model->uuid, CTF_UUID_BYTES) == 0)
         return;
-    scan->is_foreign = true;
-    ctf_note(&scan->findings->warnings,
-             "%s: byte %" PRIu64 ": the UUID is not the metadata's, so the events may be misread",
-             scan->name, at);
+    scan->has_other_uuid = true;
+    ctf_message_add(&scan->diagnostics->warnings,
+                    "%s: byte %" PRIu64
+                    ": the UUID is not the metadata's, so the events may be misread",
+                    scan->name, at);
 }
 
-static void note_losses(struct scan *scan, struct ctf_packet *packet, uint64_t whole_bytes,
-                        bool lacks_content)
+static void report_lost_content(struct scan *scan, struct ctf_packet *packet, uint64_t whole_bytes,
+                                bool lacks_content)
 {
-    const struct ctf_mark *marks = scan->cursor.reading.marks;
+    const struct ctf_role_value *roles = scan->cursor.reader.roles;
     if (packet->size < whole_bytes)
-        ctf_note(&scan->findings->damage,
-                 "%s: byte %" PRIu64 ": a packet of %" PRIu64 " bytes is cut to %" PRIu64 "%s",
-                 scan->name, packet->file_offset, whole_bytes, packet->size,
-                 lacks_content ? "" : ", but has all its events");
-    if (marks[CTF_COMPRESSION].value || marks[CTF_ENCRYPTION].value) {
-        ctf_note(&scan->findings->damage,
-                 "%s: byte %" PRIu64 ": the packet declares %s, which is not supported", scan->name,
-                 packet->file_offset, marks[CTF_COMPRESSION].value ? "compression" : "encryption");
-        packet->events_end = scan->cursor.reading.at;
+        ctf_message_add(&scan->diagnostics->damage,
+                        "%s: byte %" PRIu64 ": a packet of %" PRIu64 " bytes is cut to %" PRIu64
+                        "%s",
+                        scan->name, packet->file_offset, whole_bytes, packet->size,
+                        lacks_content ? "" : ", but has all its events");
+    if (roles[CTF_COMPRESSION].value || roles[CTF_ENCRYPTION].value) {
+        ctf_message_add(&scan->diagnostics->damage,
+                        "%s: byte %" PRIu64 ": the packet declares %s, which is not supported",
+                        scan->name, packet->file_offset,
+                        roles[CTF_COMPRESSION].value ? "compression" : "encryption");
+        packet->events_end = scan->cursor.reader.at;
     }
 }
 
@@ -120,7 +125,7 @@ static void note_losses(struct scan *scan, struct ctf_packet *packet, uint64_t w
 static enum ctf_outcome try_packet(struct scan *scan, uint64_t at)
 {
     struct error *error = &scan->task->error;
-    const struct ctf_mark *marks = scan->cursor.reading.marks;
+    const struct ctf_role_value *roles = scan->cursor.reader.roles;
     uint64_t left = scan->size - at, content_bits, packet_bits;
     enum ctf_outcome outcome = task_continue(scan->task) ? check_magic(scan, at) : CTF_FAILED;
     if (outcome != CTF_READ ||
@@ -128,22 +133,22 @@ static enum ctf_outcome try_packet(struct scan *scan, uint64_t at)
         return outcome;
     if (!check_head(&scan->cursor, &content_bits, &packet_bits, error))
         return CTF_BAD;
-    struct ctf_sighting *sighting = array_add(&scan->sightings->list, 1);
-    if (!sighting) {
+    struct ctf_found_packet *candidate = array_add(&scan->candidates->list, 1);
+    if (!candidate) {
         (void)fail_memory(error);
         return CTF_FAILED;
     }
-    sighting->packet = (struct ctf_packet){
+    candidate->packet = (struct ctf_packet){
         .file = scan->file,
         .file_offset = at,
         .size = min_u64(packet_bits / 8, left),
         .events_end = min_u64(content_bits, 8 * left),
-        .is_endless = !marks[CTF_PACKET_SIZE].bits && !marks[CTF_CONTENT_SIZE].bits,
+        .is_endless = !roles[CTF_PACKET_SIZE].bits && !roles[CTF_CONTENT_SIZE].bits,
     };
-    identify(scan, sighting);
+    identify(scan, candidate);
     check_uuid(scan, at);
-    note_losses(scan, &sighting->packet, packet_bits / 8, content_bits > 8 * left);
-    scan->head_end = at + (scan->cursor.reading.at + 7) / 8;
+    report_lost_content(scan, &candidate->packet, packet_bits / 8, content_bits > 8 * left);
+    scan->head_end = at + (scan->cursor.reader.at + 7) / 8;
     scan->next = packet_bits / 8 <= left ? at + packet_bits / 8 : UINT64_MAX;
     return CTF_READ;
 }
@@ -151,8 +156,9 @@ static enum ctf_outcome try_packet(struct scan *scan, uint64_t at)
 /* The packet before the one just added was not as long as it said. */
 static void shorten_previous(struct scan *scan)
 {
-    struct ctf_sighting *added = &scan->sightings->list.items[scan->sightings->list.count - 1];
-    if (scan->sightings->list.count - 1 == scan->first_sighting)
+    struct ctf_found_packet *added =
+        &scan->candidates->list.items[scan->candidates->list.count - 1];
+    if (scan->candidates->list.count - 1 == scan->first_candidate)
         return;
     struct ctf_packet *previous = &added[-1].packet;
     previous->size = min_u64(previous->size, added->packet.file_offset - previous->file_offset);
@@ -184,25 +190,28 @@ static enum ctf_outcome search(struct scan *scan, uint64_t *found)
 /* There is no packet at `at`, for the reason in the task's error. */
 static enum ctf_outcome recover(struct scan *scan, uint64_t at)
 {
-    struct ctf_findings *findings = scan->findings;
+    struct ctf_diagnostics *diagnostics = scan->diagnostics;
     struct error cause = scan->task->error;
     if (!scan->used &&
         !ctf_file_used_bytes(scan->cursor.sources, scan->file, &scan->used, scan->task))
         return CTF_FAILED;
     if (scan->used <= at) {
-        ctf_note(&findings->warnings, "%s: only zeros follow byte %" PRIu64, scan->name, at);
+        ctf_message_add(&diagnostics->warnings, "%s: only zeros follow byte %" PRIu64, scan->name,
+                        at);
         return CTF_BAD;
     }
     uint64_t found = 0;
     enum ctf_outcome magic = check_magic(scan, at);
     enum ctf_outcome outcome = magic == CTF_FAILED ? magic : search(scan, &found);
-    scan->is_stray = outcome == CTF_BAD && !at && magic == CTF_BAD;
+    scan->is_not_stream = outcome == CTF_BAD && !at && magic == CTF_BAD;
     if (outcome == CTF_READ)
-        ctf_note(&findings->damage, "%s: byte %" PRIu64 ": %s; reading goes on at byte %" PRIu64,
-                 scan->name, at, cause.message, found);
-    else if (!scan->is_stray)
-        ctf_note(&findings->damage, "%s: byte %" PRIu64 ": %s; the last %" PRIu64 " bytes are lost",
-                 scan->name, at, cause.message, scan->size - at);
+        ctf_message_add(&diagnostics->damage,
+                        "%s: byte %" PRIu64 ": %s; reading goes on at byte %" PRIu64, scan->name,
+                        at, cause.message, found);
+    else if (!scan->is_not_stream)
+        ctf_message_add(&diagnostics->damage,
+                        "%s: byte %" PRIu64 ": %s; the last %" PRIu64 " bytes are lost", scan->name,
+                        at, cause.message, scan->size - at);
     return outcome;
 }
 
@@ -213,9 +222,9 @@ static bool scan_file(struct scan *scan, uint32_t file)
     scan->name = ctf_file_name(sources, file);
     scan->model = ctf_file_model(sources, file);
     scan->size = sources->files.items[file].size;
-    scan->first_sighting = scan->sightings->list.count;
+    scan->first_candidate = scan->candidates->list.count;
     scan->order = scan->next = scan->head_end = scan->used = 0;
-    scan->is_stray = scan->is_foreign = false;
+    scan->is_not_stream = scan->has_other_uuid = false;
     uint32_t magic = scan->model->fields.items[scan->model->magic].big_endian
                          ? htobe32(PACKET_MAGIC)
                          : htole32(PACKET_MAGIC);
@@ -231,25 +240,26 @@ static bool scan_file(struct scan *scan, uint32_t file)
     return outcome != CTF_FAILED;
 }
 
-bool ctf_packets_find(struct ctf_sightings *sightings, const struct ctf_sources *sources,
-                      struct ctf_findings *findings, struct task *task)
+bool ctf_packets_find(struct ctf_found_packets *candidates, const struct ctf_sources *sources,
+                      struct ctf_diagnostics *diagnostics, struct task *task)
 {
     struct scan scan = {
-        .sightings = sightings,
-        .findings = findings,
+        .candidates = candidates,
+        .diagnostics = diagnostics,
         .task = task,
         .cursor = { .sources = sources, .window_bytes = HEAD_WINDOW_BYTES },
     };
     bool scanned = true;
-    size_t strays = 0;
+    size_t non_streams = 0;
     for (uint32_t file = 0; scanned && file < sources->files.count; file++) {
         scanned = scan_file(&scan, file);
-        strays += scan.is_stray;
-        if (scan.is_stray)
-            ctf_note(&findings->warnings, "%s: not a CTF stream, so it is ignored", scan.name);
+        non_streams += scan.is_not_stream;
+        if (scan.is_not_stream)
+            ctf_message_add(&diagnostics->warnings, "%s: not a CTF stream, so it is ignored",
+                            scan.name);
     }
-    if (strays && !sightings->list.count)
-        ctf_note(&findings->damage, "no file beside the metadata holds a CTF packet");
+    if (non_streams && !candidates->list.count)
+        ctf_message_add(&diagnostics->damage, "no file beside the metadata holds a CTF packet");
     ctf_cursor_close(&scan.cursor);
     return scanned;
 }

@@ -4,7 +4,7 @@
 #include "decoder/ctf/index.h"
 
 /* What tells a packet's stream, and its place there. */
-struct ctf_sighting {
+struct ctf_found_packet {
     struct ctf_packet packet;
     uint64_t class_id, stream_id;
     uint64_t order;    /* never falls within a file */
@@ -14,14 +14,14 @@ struct ctf_sighting {
     bool is_exact; /* it has both a time and a number, so even its own file can repeat it */
 };
 
-struct ctf_sightings {
-    ARRAY(struct ctf_sighting) list;
+struct ctf_found_packets {
+    ARRAY(struct ctf_found_packet) list;
 };
 
 /* Adds the packets of all files, each file's in their order. */
-bool ctf_packets_find(struct ctf_sightings *sightings, const struct ctf_sources *sources,
-                      struct ctf_findings *findings, struct task *task);
+bool ctf_packets_find(struct ctf_found_packets *candidates, const struct ctf_sources *sources,
+                      struct ctf_diagnostics *diagnostics, struct task *task);
 
 /* Fills the index's packets and streams, leaving out packets that repeat. */
-bool ctf_streams_gather(struct ctf_index *index, struct ctf_sightings *sightings,
-                        const struct ctf_sources *sources, struct task *task);
+bool ctf_streams_group(struct ctf_index *index, struct ctf_found_packets *candidates,
+                       const struct ctf_sources *sources, struct task *task);

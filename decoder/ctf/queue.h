@@ -9,41 +9,43 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct ctf_turn {
+struct ctf_queue_entry {
     int64_t time;
     uint32_t stream; /* breaks ties */
     uint32_t owner;  /* for the caller */
 };
 
 struct ctf_queue {
-    struct ctf_turn *turns; /* the caller's, with room for all; the first is next */
+    struct ctf_queue_entry *entries; /* the caller's, with room for all; the first is next */
     size_t count;
 };
 
-static inline bool ctf_turn_before(const struct ctf_turn *a, const struct ctf_turn *b)
+static inline bool ctf_queue_precedes(const struct ctf_queue_entry *a,
+                                      const struct ctf_queue_entry *b)
 {
     return a->time != b->time ? a->time < b->time : a->stream < b->stream;
 }
 
-static inline void ctf_queue_add(struct ctf_queue *queue, struct ctf_turn turn)
+static inline void ctf_queue_add(struct ctf_queue *queue, struct ctf_queue_entry entry)
 {
     size_t at = queue->count++;
-    for (; at && ctf_turn_before(&turn, &queue->turns[(at - 1) / 2]); at = (at - 1) / 2)
-        queue->turns[at] = queue->turns[(at - 1) / 2];
-    queue->turns[at] = turn;
+    for (; at && ctf_queue_precedes(&entry, &queue->entries[(at - 1) / 2]); at = (at - 1) / 2)
+        queue->entries[at] = queue->entries[(at - 1) / 2];
+    queue->entries[at] = entry;
 }
 
 /* The first stream now has an event ready at `time`, or if it has `ended`, none. */
 static inline void ctf_queue_step(struct ctf_queue *queue, bool ended, int64_t time)
 {
-    struct ctf_turn *turns = queue->turns, turn = turns[ended ? --queue->count : 0];
-    turn.time = ended ? turn.time : time;
+    struct ctf_queue_entry *entries = queue->entries, entry = entries[ended ? --queue->count : 0];
+    entry.time = ended ? entry.time : time;
     size_t at = 0;
     for (size_t child; (child = 2 * at + 1) < queue->count; at = child) {
-        child += child + 1 < queue->count && ctf_turn_before(&turns[child + 1], &turns[child]);
-        if (!ctf_turn_before(&turns[child], &turn))
+        child +=
+            child + 1 < queue->count && ctf_queue_precedes(&entries[child + 1], &entries[child]);
+        if (!ctf_queue_precedes(&entries[child], &entry))
             break;
-        turns[at] = turns[child];
+        entries[at] = entries[child];
     }
-    turns[at] = turn;
+    entries[at] = entry;
 }

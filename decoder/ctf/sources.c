@@ -31,19 +31,19 @@ struct names {
 };
 
 /* What cannot be read is damage, so that the rest is still served. */
-static bool tolerate(struct search *search, struct error *fault)
+static bool record_damage(struct search *search, struct error *fault)
 {
     if (fault->kind == ERROR_NO_MEMORY)
         return fail_memory(search->error);
     const char *place = ctf_relative(search->sources, search->path);
     error_locate(fault, *place ? place : search->path);
-    ctf_note(&search->sources->findings.damage, "%s", fault->message);
+    ctf_message_add(&search->sources->diagnostics.damage, "%s", fault->message);
     if (!search->first_fault.message[0])
         search->first_fault = *fault;
     return true;
 }
 
-static void take_note_of(struct search *search, const struct file *file)
+static void record_file(struct search *search, const struct file *file)
 {
     struct ctf_sources *sources = search->sources;
     const char *name = ctf_relative(sources, search->path);
@@ -57,7 +57,7 @@ static bool parse_new(struct search *search, char *bytes, size_t size, struct er
     struct ctf_sources *sources = search->sources;
     struct ctf_metadata metadata;
     bool added = ctf_metadata_parse(&metadata, bytes, size, ctf_relative(sources, search->path),
-                                    &sources->findings.warnings, error) &&
+                                    &sources->diagnostics.warnings, error) &&
                  (array_append(&sources->metadata, &metadata, 1) || fail_memory(error));
     if (!added)
         ctf_metadata_free(&metadata);
@@ -69,7 +69,7 @@ static bool load_metadata(struct search *search, uint32_t *index, struct error *
     struct file file;
     if (!file_open(&file, search->path, error))
         return false;
-    take_note_of(search, &file);
+    record_file(search, &file);
     char *bytes = file_read_all(&file, CTF_MAX_METADATA_BYTES, error);
     file_close(&file);
     if (!bytes)
@@ -98,9 +98,9 @@ static bool add_file(struct search *search)
     if (!stat(search->path, &status) && (!S_ISREG(status.st_mode) || !status.st_size))
         return true;
     if (!file_open(&file, search->path, &fault))
-        return tolerate(search, &fault);
+        return record_damage(search, &fault);
     file_close(&file);
-    take_note_of(search, &file);
+    record_file(search, &file);
     struct ctf_file *added = array_add(&sources->files, 1);
     if (!added || !(added->path = strdup(search->path)))
         return fail_memory(search->error);
@@ -123,7 +123,7 @@ static bool add_trace(struct search *search, size_t length, const struct names *
     struct error fault;
     uint32_t metadata;
     if (!load_metadata(search, &metadata, &fault))
-        return tolerate(search, &fault);
+        return record_damage(search, &fault);
     struct ctf_folder *folder = array_add(&search->sources->folders, 1);
     if (!folder || !(folder->metadata_path = strdup(search->path)))
         return fail_memory(search->error);
@@ -208,7 +208,7 @@ static bool search_folder(struct search *search, unsigned depth)
     struct names names = { 0 };
     struct error fault;
     bool searched = list_folder(search->path, &names, &fault) ? search_listed(search, &names, depth)
-                                                              : tolerate(search, &fault);
+                                                              : record_damage(search, &fault);
     for (size_t i = 0; i < names.list.count; i++)
         free(names.list.items[i]);
     array_free(&names.list);
@@ -280,7 +280,7 @@ bool ctf_sources_open(struct ctf_sources *sources, const char *path, struct erro
     map_free(&search.texts);
     if (!searched)
         return false;
-    if (ctf_findings_failed(&sources->findings))
+    if (ctf_diagnostics_failed(&sources->diagnostics))
         return fail_memory(error);
     if (sources->folders.count)
         return number_traces(sources, error);
@@ -303,5 +303,5 @@ void ctf_sources_close(struct ctf_sources *sources)
     array_free(&sources->folders);
     array_free(&sources->files);
     array_free(&sources->block_hashes);
-    ctf_findings_free(&sources->findings);
+    ctf_diagnostics_free(&sources->diagnostics);
 }

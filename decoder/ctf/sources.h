@@ -36,7 +36,7 @@ struct ctf_sources {
     uint64_t total_bytes;
     uint64_t hash; /* of the names and metadata, and after ctf_sources_hash() of every byte */
     struct timespec modified;
-    struct ctf_findings findings;
+    struct ctf_diagnostics diagnostics;
 };
 
 /* `path` is a folder or a metadata file. Fills zeroed sources; close them whatever the result. */

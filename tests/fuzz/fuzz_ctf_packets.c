@@ -82,7 +82,7 @@ static void read_trace(struct ctf_trace *trace)
         assert(task.error.kind == ERROR_INTERRUPTED || task.error.kind == ERROR_LIMIT);
         return;
     }
-    for (size_t key = 0; key < kind_key(trace, 0); key++)
+    for (size_t key = 0; key < class_key(trace, 0); key++)
         check_log(trace, key);
 }
 

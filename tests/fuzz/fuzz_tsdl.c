@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "decoder/ctf/metadata.h"
-#include "views/ctf/form.h"
+#include "views/ctf/line_template.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -24,22 +24,22 @@ static void check_field(const struct ctf_model *model, uint32_t index)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct ctf_metadata metadata;
-    struct ctf_findings findings = { 0 };
-    struct form form = { 0 };
+    struct ctf_diagnostics diagnostics = { 0 };
+    struct line_template line_template = { 0 };
     struct error error = { 0 };
     char *bytes = malloc(size + 1);
     if (!bytes)
         return 0;
     memcpy(bytes, data, size);
-    if (ctf_metadata_parse(&metadata, bytes, size, "metadata", &findings.warnings, &error)) {
+    if (ctf_metadata_parse(&metadata, bytes, size, "metadata", &diagnostics.warnings, &error)) {
         for (uint32_t i = 1; i < metadata.model.fields.count; i++)
             check_field(&metadata.model, i);
-        form_build(&form, &metadata.model, &error);
+        line_template_build(&line_template, &metadata.model, &error);
     } else {
         assert(error.message[0]);
     }
-    form_free(&form);
+    line_template_free(&line_template);
     ctf_metadata_free(&metadata);
-    ctf_findings_free(&findings);
+    ctf_diagnostics_free(&diagnostics);
     return 0;
 }

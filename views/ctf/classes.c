@@ -6,26 +6,26 @@
 #include "views/ctf/events.h"
 #include "views/ctf/folders.h"
 
-static bool find_kind(const struct node *node, uint32_t *kind, struct error *error)
+static bool find_class_number(const struct node *node, uint32_t *class_number, struct error *error)
 {
     const struct ctf_trace *trace = node_trace(node);
-    return roster_find(&trace->kinds, node_question(node)->word, kind) ||
+    return name_table_find(&trace->class_names, node_question(node)->word, class_number) ||
            fail_missing(error, "no such class of event: classes/index.txt lists them");
 }
 
 static bool class_exists(const struct node *node, struct error *error)
 {
-    uint32_t kind;
-    return find_kind(node, &kind, error);
+    uint32_t class_number;
+    return find_class_number(node, &class_number, error);
 }
 
 static bool open_events(const struct node *node, struct log *log, struct task *task)
 {
     const struct ctf_trace *trace = node_trace(node);
-    uint32_t kind;
-    if (!find_kind(node, &kind, &task->error))
+    uint32_t class_number;
+    if (!find_class_number(node, &class_number, &task->error))
         return false;
-    ctf_events_describe(trace, kind_key(trace, kind), log);
+    ctf_events_describe(trace, class_key(trace, class_number), log);
     return true;
 }
 
@@ -58,16 +58,16 @@ static void write_callsites(struct text *out, const struct ctf_model *model, uin
 static bool write_info(const struct node *node, struct text *out, struct task *task)
 {
     const struct ctf_trace *trace = node_trace(node);
-    uint32_t kind;
-    if (!find_kind(node, &kind, &task->error))
+    uint32_t class_number;
+    if (!find_class_number(node, &class_number, &task->error))
         return false;
-    text_format(out, "events: %" PRIu64 "\n", trace->kind_counts.items[kind]);
-    for (size_t i = 0; i < trace->dialects.count; i++) {
-        const struct dialect *dialect = &trace->dialects.items[i];
-        const struct ctf_model *model = dialect->form.model;
+    text_format(out, "events: %" PRIu64 "\n", trace->class_counts.items[class_number]);
+    for (size_t i = 0; i < trace->schemas.count; i++) {
+        const struct schema *schema = &trace->schemas.items[i];
+        const struct ctf_model *model = schema->line_template.model;
         const struct ctf_event_class *event = NULL;
-        for (size_t at = 0; at < dialect->kinds.count; at++)
-            if (dialect->kinds.items[at] == kind)
+        for (size_t at = 0; at < schema->class_numbers.count; at++)
+            if (schema->class_numbers.items[at] == class_number)
                 write_declaration(out, model, event = &model->events.items[at]);
         if (event)
             write_callsites(out, model, event->name);
@@ -97,9 +97,10 @@ static bool list_classes(const struct node *folder, const struct listing *listin
                          struct task *task)
 {
     const struct ctf_trace *trace = node_trace(folder);
-    for (size_t i = 0; i < trace->kind_counts.count; i++)
-        if (trace->kind_counts.items[i] &&
-            !listing_add(listing, roster_name(&trace->kinds, i), NODE_FOLDER, &task->error))
+    for (size_t i = 0; i < trace->class_counts.count; i++)
+        if (trace->class_counts.items[i] &&
+            !listing_add(listing, name_table_get(&trace->class_names, i), NODE_FOLDER,
+                         &task->error))
             return false;
     return true;
 }
@@ -119,12 +120,13 @@ static int compare_rows(const void *a, const void *b)
 static bool write_index(const struct node *node, struct text *out, struct task *task)
 {
     const struct ctf_trace *trace = node_trace(node);
-    size_t count = trace->kind_counts.count;
+    size_t count = trace->class_counts.count;
     struct row *rows = calloc(count + 1, sizeof *rows);
     if (!rows)
         return fail_memory(&task->error);
     for (size_t i = 0; i < count; i++)
-        rows[i] = (struct row){ trace->kind_counts.items[i], roster_name(&trace->kinds, i) };
+        rows[i] =
+            (struct row){ trace->class_counts.items[i], name_table_get(&trace->class_names, i) };
     qsort(rows, count, sizeof *rows, compare_rows);
     for (size_t i = 0; i < count; i++)
         text_format(out, "%s %" PRIu64 "\n", rows[i].name, rows[i].count);

@@ -24,12 +24,12 @@ static void write_if_selected(void *context, const struct ctf_cursor *event, uin
 {
     const struct selection *selection = context;
     const struct period *period = selection->period;
-    const struct dialect *dialect = dialect_of(selection->trace, event);
+    const struct schema *schema = schema_of(selection->trace, event);
     if (number >= selection->span.first && number <= selection->span.last &&
         (!period || (event->time >= period->first && event->time <= period->last)) &&
         (selection->key == ALL_EVENTS_KEY || selection->key == stream_key(stream) ||
-         selection->key == kind_key(selection->trace, kind_of(dialect, event))))
-        form_write(&dialect->form, event, selection->out);
+         selection->key == class_key(selection->trace, class_number_of(schema, event))))
+        line_template_write(&schema->line_template, event, selection->out);
 }
 
 static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
@@ -40,7 +40,7 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
     struct ctf_replay replay = { &trace->sources, &trace->index, CTF_ALL_STREAMS, write_if_selected,
                                  &selection };
     /* The other streams matter only for counting events up to the edge of a cut. */
-    if (log->key >= stream_key(0) && log->key < kind_key(trace, 0) &&
+    if (log->key >= stream_key(0) && log->key < class_key(trace, 0) &&
         span.first <= log->firsts[chunk] && span.last >= log->firsts[chunk + 1] - 1)
         replay.stream = (uint32_t)(log->key - stream_key(0));
     return ctf_replay_chunk(&replay, chunk, error);
@@ -110,19 +110,19 @@ static void measure_event(void *context, const struct ctf_cursor *event, uint32_
     struct chunk_scan *scan = context;
     if (scan->bytes > MAX_CHUNK_BYTES)
         return;
-    const struct dialect *dialect = dialect_of(scan->trace, event);
-    uint32_t kind = kind_of(dialect, event);
+    const struct schema *schema = schema_of(scan->trace, event);
+    uint32_t class_number = class_number_of(schema, event);
     struct text counter = { .counting = true };
-    form_write(&dialect->form, event, &counter);
+    line_template_write(&schema->line_template, event, &counter);
     scan->bytes += counter.length;
     tally_add(scan->tally, stream_key(stream), counter.length);
-    tally_add(scan->tally, kind_key(scan->trace, kind), counter.length);
-    tally_add(scan->tally, scan->counts_key + kind, 1);
+    tally_add(scan->tally, class_key(scan->trace, class_number), counter.length);
+    tally_add(scan->tally, scan->counts_key + class_number, 1);
 }
 
 static size_t first_count_key(const struct ctf_trace *trace)
 {
-    return kind_key(trace, trace->kinds.starts.count);
+    return class_key(trace, trace->class_names.starts.count);
 }
 
 static bool measure_chunk(void *context, size_t chunk, struct tally *tally, struct error *error)
@@ -156,20 +156,20 @@ static bool find_parts(struct ctf_trace *trace)
 bool ctf_events_measure(struct ctf_trace *trace, unsigned threads, const struct progress *progress,
                         struct task *task)
 {
-    size_t kinds = trace->kinds.starts.count;
+    size_t classes = trace->class_names.starts.count;
     struct scan scan = { trace, progress };
     struct measurement measurement = {
         .measure = measure_chunk,
         .context = &scan,
         .end_chunk = trace->index.chunks.count,
-        .key_count = first_count_key(trace) + kinds,
+        .key_count = first_count_key(trace) + classes,
         .threads = threads,
     };
     if (!tables_measure(&trace->tables, &measurement, task))
         return false;
-    if (!array_add(&trace->kind_counts, kinds) || !find_parts(trace))
+    if (!array_add(&trace->class_counts, classes) || !find_parts(trace))
         return fail_memory(&task->error);
-    for (size_t i = 0; i < kinds; i++)
-        trace->kind_counts.items[i] = tables_get(&trace->tables, first_count_key(trace) + i).total;
+    for (size_t i = 0; i < classes; i++)
+        trace->class_counts.items[i] = tables_get(&trace->tables, first_count_key(trace) + i).total;
     return true;
 }

@@ -32,7 +32,7 @@ static struct timespec trace_time(const void *context)
 static const char *early_damage(const void *context)
 {
     const struct ctf_trace *trace = context;
-    return trace->sources.findings.damage.text.items;
+    return trace->sources.diagnostics.damage.text.items;
 }
 
 static const char *found_file(const void *context, size_t index)

@@ -5,21 +5,21 @@
 #include "views/ctf/folders.h"
 #include "views/ctf/scalars.h"
 
-static void write_notes(struct text *out, const struct ctf_notes *notes)
+static void write_messages(struct text *out, const struct ctf_messages *messages)
 {
-    for (size_t at = 0; at < notes->text.count; at += strlen(notes->text.items + at) + 1) {
-        text_message(out, notes->text.items + at);
+    for (size_t at = 0; at < messages->text.count; at += strlen(messages->text.items + at) + 1) {
+        text_message(out, messages->text.items + at);
         text_char(out, '\n');
     }
-    if (notes->count > CTF_MAX_NOTES)
-        text_format(out, "and %" PRIu64 " more\n", notes->count - CTF_MAX_NOTES);
+    if (messages->count > CTF_MAX_MESSAGES)
+        text_format(out, "and %" PRIu64 " more\n", messages->count - CTF_MAX_MESSAGES);
 }
 
 static size_t count_occurring(const struct ctf_trace *trace)
 {
     size_t count = 0;
-    for (size_t i = 0; i < trace->kind_counts.count; i++)
-        count += trace->kind_counts.items[i] != 0;
+    for (size_t i = 0; i < trace->class_counts.count; i++)
+        count += trace->class_counts.items[i] != 0;
     return count;
 }
 
@@ -33,10 +33,10 @@ void ctf_write_report(const void *context, struct report *report)
     text_put(&report->summary, ", ");
     text_count(&report->summary, index->streams.count, "stream");
     text_char(&report->summary, '\n');
-    write_notes(&report->damage, &trace->sources.findings.damage);
-    write_notes(&report->damage, &index->findings.damage);
-    write_notes(&report->warnings, &trace->sources.findings.warnings);
-    write_notes(&report->warnings, &index->findings.warnings);
+    write_messages(&report->damage, &trace->sources.diagnostics.damage);
+    write_messages(&report->damage, &index->diagnostics.damage);
+    write_messages(&report->warnings, &trace->sources.diagnostics.warnings);
+    write_messages(&report->warnings, &index->diagnostics.warnings);
 }
 
 static void write_counts(struct text *out, const struct ctf_trace *trace)
@@ -79,7 +79,7 @@ static void write_model(struct text *out, const struct ctf_model *model)
         text_char(out, '\n');
     }
     for (size_t i = 0; i < model->environment.count; i++) {
-        const struct ctf_setting *setting = &model->environment.items[i];
+        const struct ctf_env_entry *setting = &model->environment.items[i];
         text_put(out, "env.");
         text_message(out, ctf_string(model, setting->name));
         text_put(out, setting->negative ? ": -" : ": ");

@@ -1,11 +1,11 @@
 /* Runs a form's steps over an event's values. */
-#include "views/ctf/form.h"
+#include "views/ctf/line_template.h"
 #include "views/ctf/scalars.h"
 
 enum { SHORT_LITERAL = 48 };
 
 struct writer {
-    const struct form *form;
+    const struct line_template *line_template;
     struct text *out;
     const uint64_t *values;
     const uint8_t *data;
@@ -15,10 +15,10 @@ static void run_steps(struct writer *writer, uint32_t first);
 
 static void write_labels(struct writer *writer, const struct ctf_field *field)
 {
-    const struct ctf_model *model = writer->form->model;
-    uint64_t rank = ctf_rank(*writer->values, field->is_signed);
+    const struct ctf_model *model = writer->line_template->model;
+    uint64_t sort_key = ctf_sort_key(*writer->values, field->is_signed);
     const struct ctf_range *range = NULL, *written = NULL;
-    while ((range = ctf_mapping_find(model, &field->mapping, rank, range))) {
+    while ((range = ctf_mapping_find(model, &field->mapping, sort_key, range))) {
         if (written && written->target == range->target)
             continue;
         const char *label = ctf_string(model, range->target);
@@ -48,8 +48,8 @@ static void write_elements(struct writer *writer, uint32_t element)
 /* Gives the step to go on with. */
 static uint32_t write_value(struct writer *writer, uint32_t at)
 {
-    const struct form *form = writer->form;
-    const struct step *step = &form->steps.items[at];
+    const struct line_template *line_template = writer->line_template;
+    const struct step *step = &line_template->steps.items[at];
     const struct ctf_field *field = step->field;
     switch (step->kind) {
     case STEP_STRING:
@@ -60,7 +60,7 @@ static uint32_t write_value(struct writer *writer, uint32_t at)
     case STEP_LABELS: write_labels(writer, field); return at + 1;
     case STEP_ARRAY: write_elements(writer, at + 1); return step->next;
     case STEP_VARIANT:
-        run_steps(writer, form->option_steps.items[*writer->values++]);
+        run_steps(writer, line_template->option_steps.items[*writer->values++]);
         return step->next;
     default:
         text_ctf_number(writer->out, field, writer->values);
@@ -71,10 +71,10 @@ static uint32_t write_value(struct writer *writer, uint32_t at)
 
 /* Writes steps up to the literal of the first whose value is not a plain integer, and gives that.
  */
-ALWAYS_INLINE const struct step *write_stretch(struct writer *writer, const struct step *step,
-                                               struct line_writer *line)
+ALWAYS_INLINE const struct step *write_integer_steps(struct writer *writer, const struct step *step,
+                                                     struct line_writer *line)
 {
-    const char *literals = writer->form->literals.data;
+    const char *literals = writer->line_template->literals.data;
     const uint64_t *values = writer->values;
     for (;; step++) {
         if (likely(step->literal_length <= SHORT_LITERAL))
@@ -91,15 +91,15 @@ ALWAYS_INLINE const struct step *write_stretch(struct writer *writer, const stru
 
 ALWAYS_INLINE void run_inline(struct writer *writer, uint32_t first)
 {
-    const struct step *steps = writer->form->steps.items;
+    const struct step *steps = writer->line_template->steps.items;
     for (const struct step *step = &steps[first];;) {
-        struct line_writer line = line_writer_begin(writer->out, step->stretch_bytes);
+        struct line_writer line = line_writer_begin(writer->out, step->max_bytes);
         /* Two copies, so that each is compiled knowing whether it only counts. */
         if (line.data) {
-            step = write_stretch(writer, step, &line);
+            step = write_integer_steps(writer, step, &line);
         } else {
             struct line_writer counter = { .at = line.at };
-            step = write_stretch(writer, step, &counter);
+            step = write_integer_steps(writer, step, &counter);
             line.at = counter.at;
         }
         line_writer_end(writer->out, &line);
@@ -114,11 +114,12 @@ static void run_steps(struct writer *writer, uint32_t first)
     run_inline(writer, first);
 }
 
-void form_write(const struct form *form, const struct ctf_cursor *event, struct text *out)
+void line_template_write(const struct line_template *line_template, const struct ctf_cursor *event,
+                         struct text *out)
 {
     const struct line_steps *steps =
-        &form->classes.items[event->event_class - form->model->events.items];
-    struct writer writer = { form, out, event->context.words.items, event->head.items };
+        &line_template->classes.items[event->event_class - line_template->model->events.items];
+    struct writer writer = { line_template, out, event->context.words.items, event->head.items };
     if (event->stream_class->clock.frequency) {
         struct line_writer line = line_writer_begin(out, 1 + CTF_TIME_MAX);
         line_put_char(&line, '[');
@@ -128,8 +129,8 @@ void form_write(const struct form *form, const struct ctf_cursor *event, struct 
     run_inline(&writer, steps->name);
     if (steps->packet_context)
         run_inline(&writer, steps->packet_context);
-    writer.values = event->reading.values.words.items;
-    writer.data = event->reading.data;
+    writer.values = event->reader.values.words.items;
+    writer.data = event->reader.data;
     if (steps->stream_context)
         run_inline(&writer, steps->stream_context);
     run_inline(&writer, steps->own);

@@ -26,11 +26,11 @@ static size_t busiest_stream(const struct ctf_index *index)
     return best;
 }
 
-static size_t commonest_kind(const struct ctf_trace *trace)
+static size_t commonest_class(const struct ctf_trace *trace)
 {
     size_t best = 0;
-    for (size_t i = 0; i < trace->kind_counts.count; i++)
-        if (trace->kind_counts.items[i] > trace->kind_counts.items[best])
+    for (size_t i = 0; i < trace->class_counts.count; i++)
+        if (trace->class_counts.items[i] > trace->class_counts.items[best])
             best = i;
     return best;
 }
@@ -38,7 +38,7 @@ static size_t commonest_kind(const struct ctf_trace *trace)
 static void write_examples(struct text *out, const struct ctf_trace *trace)
 {
     const struct ctf_totals *totals = &trace->index.totals;
-    const char *stream = roster_name(&trace->streams, busiest_stream(&trace->index));
+    const char *stream = name_table_get(&trace->streams, busiest_stream(&trace->index));
     text_format(out,
                 "\nThe first and last events, and ten from the middle (they count from 0):\n"
                 "  $ head events.txt\n  $ tail events.txt\n  $ cat events/%" PRIu64 "+10.txt\n",
@@ -50,7 +50,7 @@ static void write_examples(struct text *out, const struct ctf_trace *trace)
         text_put(out, "-end.txt\n");
     }
     text_put(out, "\nThe most frequent events:\n  $ head classes/index.txt\n");
-    write_example(out, "head classes/", roster_name(&trace->kinds, commonest_kind(trace)),
+    write_example(out, "head classes/", name_table_get(&trace->class_names, commonest_class(trace)),
                   "events.txt");
     text_put(out, "\nThe busiest stream, and its packets with what the tracer lost:\n");
     write_example(out, "head streams/", stream, "events.txt");

@@ -9,7 +9,7 @@ enum { PACKETS_PER_CHUNK = 4096 };
 static bool find_stream(const struct node *node, uint32_t *stream, struct error *error)
 {
     const struct ctf_trace *trace = node_trace(node);
-    return roster_find(&trace->streams, node_question(node)->word, stream) ||
+    return name_table_find(&trace->streams, node_question(node)->word, stream) ||
            fail_missing(error, "no such stream: streams/index.txt lists them");
 }
 
@@ -108,7 +108,7 @@ static bool list_streams(const struct node *folder, const struct listing *listin
 {
     const struct ctf_trace *trace = node_trace(folder);
     for (size_t i = 0; i < trace->index.streams.count; i++)
-        if (!listing_add(listing, roster_name(&trace->streams, i), NODE_FOLDER, &task->error))
+        if (!listing_add(listing, name_table_get(&trace->streams, i), NODE_FOLDER, &task->error))
             return false;
     return true;
 }
@@ -120,7 +120,7 @@ static bool write_index(const struct node *node, struct text *out, struct task *
     for (size_t i = 0; i < trace->index.streams.count; i++) {
         const struct ctf_stream *stream = &trace->index.streams.items[i];
         const struct ctf_packet *first = &trace->index.packets.items[stream->first_packet];
-        text_put(out, roster_name(&trace->streams, i));
+        text_put(out, name_table_get(&trace->streams, i));
         write_count(out, stream->event_count, true);
         write_count(out, stream->packet_count, true);
         write_count(out, stream->lost_events, first->counts_events);

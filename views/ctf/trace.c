@@ -9,23 +9,23 @@
 enum { HASHED = 50, MERGED = 550 };
 
 /* `known` takes a hash of each name seen so far to its kind, plus 1. */
-static bool add_dialect(struct ctf_trace *trace, const struct ctf_model *model, struct map *known,
-                        struct error *error)
+static bool add_schema(struct ctf_trace *trace, const struct ctf_model *model, struct map *known,
+                       struct error *error)
 {
-    struct dialect *dialect = array_add(&trace->dialects, 1);
-    if (!dialect || !array_add(&dialect->kinds, model->events.count))
+    struct schema *schema = array_add(&trace->schemas, 1);
+    if (!schema || !array_add(&schema->class_numbers, model->events.count))
         return fail_memory(error);
     for (size_t i = 0; i < model->events.count; i++) {
         const char *name = ctf_string(model, model->events.items[i].name);
-        uint64_t *kind = map_add(known, hash_bytes(0, name, strlen(name)));
-        if (!kind)
+        uint64_t *class_number = map_add(known, hash_bytes(0, name, strlen(name)));
+        if (!class_number)
             return fail_memory(error);
-        if (!*kind && !roster_add(&trace->kinds, name, error))
+        if (!*class_number && !name_table_add(&trace->class_names, name, error))
             return false;
-        *kind = *kind ? *kind : trace->kinds.starts.count;
-        dialect->kinds.items[i] = (uint32_t)*kind - 1;
+        *class_number = *class_number ? *class_number : trace->class_names.starts.count;
+        schema->class_numbers.items[i] = (uint32_t)*class_number - 1;
     }
-    return form_build(&dialect->form, model, error);
+    return line_template_build(&schema->line_template, model, error);
 }
 
 void *ctf_trace_open(const struct tree_options *options, struct error *error)
@@ -41,7 +41,7 @@ void *ctf_trace_open(const struct tree_options *options, struct error *error)
                   fail(error, "image= and symbols= are for QBDT traces, and this one is CTF");
     opened = opened && ctf_sources_open(&trace->sources, options->trace, error);
     for (size_t i = 0; opened && i < trace->sources.metadata.count; i++)
-        opened = add_dialect(trace, &trace->sources.metadata.items[i].model, &known, error);
+        opened = add_schema(trace, &trace->sources.metadata.items[i].model, &known, error);
     map_free(&known);
     if (opened)
         return trace;
@@ -54,7 +54,7 @@ static void name_saved(struct saved *saved, void *context)
     struct ctf_trace *trace = context;
     ctf_index_saved(&trace->index, saved);
     tables_saved(&trace->tables, saved);
-    saved_array(saved, &trace->kind_counts);
+    saved_array(saved, &trace->class_counts);
     saved_array(saved, &trace->part_offsets);
 }
 
@@ -62,20 +62,20 @@ static void free_saved(struct ctf_trace *trace)
 {
     ctf_index_free(&trace->index);
     tables_free(&trace->tables);
-    array_free(&trace->kind_counts);
+    array_free(&trace->class_counts);
     array_free(&trace->part_offsets);
 }
 
 void ctf_trace_close(void *context)
 {
     struct ctf_trace *trace = context;
-    for (size_t i = 0; i < trace->dialects.count; i++) {
-        form_free(&trace->dialects.items[i].form);
-        array_free(&trace->dialects.items[i].kinds);
+    for (size_t i = 0; i < trace->schemas.count; i++) {
+        line_template_free(&trace->schemas.items[i].line_template);
+        array_free(&trace->schemas.items[i].class_numbers);
     }
-    array_free(&trace->dialects);
-    roster_free(&trace->kinds);
-    roster_free(&trace->streams);
+    array_free(&trace->schemas);
+    name_table_free(&trace->class_names);
+    name_table_free(&trace->streams);
     free_saved(trace);
     ctf_sources_close(&trace->sources);
     free(trace);
@@ -96,8 +96,8 @@ static bool name_streams(struct ctf_trace *trace, struct error *error)
     const struct ctf_index *index = &trace->index;
     for (size_t i = 0; i < index->streams.count; i++) {
         uint32_t file = index->packets.items[index->streams.items[i].first_packet].file;
-        if (!roster_add(&trace->streams, strrchr(trace->sources.files.items[file].path, '/') + 1,
-                        error))
+        if (!name_table_add(&trace->streams,
+                            strrchr(trace->sources.files.items[file].path, '/') + 1, error))
             return false;
     }
     return true;

@@ -3,27 +3,27 @@
 
 #include "decoder/ctf/index.h"
 #include "views/core/format.h"
-#include "views/ctf/form.h"
-#include "views/ctf/roster.h"
+#include "views/ctf/line_template.h"
+#include "views/ctf/name_table.h"
 
 /* What goes with one metadata text. */
-struct dialect {
-    struct form form;
-    ARRAY(uint32_t) kinds; /* by event class */
+struct schema {
+    struct line_template line_template;
+    ARRAY(uint32_t) class_numbers; /* by event class */
 };
 
 struct ctf_trace {
     struct ctf_sources sources;
     bool nocache, loaded;
-    ARRAY(struct dialect) dialects; /* by metadata */
+    ARRAY(struct schema) schemas; /* by metadata */
     /* Event classes of one name, in whatever streams and traces, are one kind, and one folder. */
-    struct roster kinds;
-    struct roster streams;
+    struct name_table class_names;
+    struct name_table streams;
 
     /* These are saved. */
     struct ctf_index index;
     struct tables tables;
-    ARRAY(uint64_t) kind_counts;
+    ARRAY(uint64_t) class_counts;
     ARRAY(uint64_t) part_offsets;
 };
 
@@ -35,20 +35,21 @@ static inline size_t stream_key(size_t stream)
     return 1 + stream;
 }
 
-static inline size_t kind_key(const struct ctf_trace *trace, size_t kind)
+static inline size_t class_key(const struct ctf_trace *trace, size_t class_number)
 {
-    return 1 + trace->index.streams.count + kind;
+    return 1 + trace->index.streams.count + class_number;
 }
 
-static inline const struct dialect *dialect_of(const struct ctf_trace *trace,
-                                               const struct ctf_cursor *event)
+static inline const struct schema *schema_of(const struct ctf_trace *trace,
+                                             const struct ctf_cursor *event)
 {
-    return &trace->dialects.items[ctf_file_folder(&trace->sources, event->file)->metadata];
+    return &trace->schemas.items[ctf_file_folder(&trace->sources, event->file)->metadata];
 }
 
-static inline uint32_t kind_of(const struct dialect *dialect, const struct ctf_cursor *event)
+static inline uint32_t class_number_of(const struct schema *schema, const struct ctf_cursor *event)
 {
-    return dialect->kinds.items[event->event_class - dialect->form.model->events.items];
+    return schema->class_numbers
+        .items[event->event_class - schema->line_template.model->events.items];
 }
 
 /* These are the format's callbacks of the same names. */

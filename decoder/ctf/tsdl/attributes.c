@@ -129,7 +129,7 @@ static bool add_setting(struct parser *parser, const struct value *value)
     if (!place || (!*place && !array_add(&parser->model->environment, 1)))
         return lexer_fail_memory(&parser->lexer);
     *place = *place ? *place : parser->model->environment.count;
-    parser->model->environment.items[*place - 1] = (struct ctf_setting){
+    parser->model->environment.items[*place - 1] = (struct ctf_env_entry){
         .name = value->key,
         .text = value->name,
         .is_number = value->kind == VALUE_NUMBER,
@@ -151,8 +151,8 @@ static bool store(struct parser *parser, const struct key *keys, struct value *v
         values[i] = *value;
         return check_value(parser, &keys[i], &values[i]);
     }
-    ctf_note(parser->warnings, "%s: line %u: the unknown attribute `%s` is ignored", parser->path,
-             value->line, name);
+    ctf_message_add(parser->warnings, "%s: line %u: the unknown attribute `%s` is ignored",
+                    parser->path, value->line, name);
     return true;
 }
 

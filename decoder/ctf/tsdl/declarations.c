@@ -75,7 +75,7 @@ static uint32_t parse_members(struct parser *parser, enum ctf_kind kind)
         if (!tsdl_parse_declaration(parser, type, &last))
             return 0;
     parser->depth--;
-    parser_settle_names(parser, type);
+    parser_choose_shown_names(parser, type);
     return type;
 }
 

@@ -90,7 +90,7 @@ static bool find_constant_length(const struct parser *parser, const char *path, 
     path += strlen(prefix);
     const uint64_t *place =
         map_find(&parser->settings, lexer_known(&parser->lexer, path, strlen(path)));
-    const struct ctf_setting *setting =
+    const struct ctf_env_entry *setting =
         place ? &parser->model->environment.items[*place - 1] : NULL;
     if (!setting || !setting->is_number || setting->negative)
         return false;

@@ -116,7 +116,7 @@ static bool keeps_name(const struct parser *parser, uint32_t owner, const char *
     return true;
 }
 
-void parser_settle_names(struct parser *parser, uint32_t owner)
+void parser_choose_shown_names(struct parser *parser, uint32_t owner)
 {
     for (uint32_t at = parser_type(parser, owner)->first_member; at;) {
         struct tsdl_member *member = &parser->members.items[at];

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "decoder/ctf/findings.h"
+#include "decoder/ctf/diagnostics.h"
 #include "decoder/ctf/tsdl/lexer.h"
 
 enum { TSDL_MAX_FIELDS = 1 << 20, TSDL_MAX_RANGES = 1 << 22 };
@@ -65,7 +65,7 @@ struct parser {
     struct lexer lexer;
     struct ctf_model *model;
     const char *path;
-    struct ctf_notes *warnings;
+    struct ctf_messages *warnings;
 
     ARRAY(struct tsdl_type) types;
     ARRAY(struct tsdl_member) members;
@@ -104,7 +104,7 @@ uint32_t parser_lookup(const struct parser *parser, uint32_t name);
 /* Appends a member after `*last`, which starts as 0. A member with no name is padding. */
 bool parser_add_member(struct parser *parser, uint32_t owner, uint32_t *last, uint32_t name,
                        uint32_t type);
-void parser_settle_names(struct parser *parser, uint32_t owner);
+void parser_choose_shown_names(struct parser *parser, uint32_t owner);
 /* The member so named, or else so named but for a leading underscore; or NULL. */
 const struct tsdl_member *parser_member(const struct parser *parser, uint32_t owner,
                                         const char *name, size_t length);

@@ -114,15 +114,15 @@ struct enumeration {
 };
 
 static bool parse_bound(struct parser *parser, const struct enumeration *enumeration,
-                        uint64_t *rank)
+                        uint64_t *sort_key)
 {
     struct value value;
     if (!tsdl_parse_expression(parser, &value))
         return false;
     if (value.kind != VALUE_NUMBER)
         return lexer_fail(&parser->lexer, value.line, "a label's value must be a number");
-    uint64_t zero = ctf_rank(0, enumeration->is_signed);
-    *rank = value.negative ? zero - value.number : zero + value.number;
+    uint64_t zero = ctf_sort_key(0, enumeration->is_signed);
+    *sort_key = value.negative ? zero - value.number : zero + value.number;
     return value.number <=
                (value.negative ? zero - enumeration->least : enumeration->most - zero) ||
            lexer_fail(&parser->lexer, value.line, "a value does not fit the enumeration's integer");
@@ -136,7 +136,7 @@ static bool parse_range(struct parser *parser, const struct enumeration *enumera
     if (!lexer_accept(lexer, '=')) {
         size_t count = enumeration->items.count;
         uint64_t before = count ? enumeration->items.items[count - 1].range.high : 0;
-        range->low = range->high = count ? before + 1 : ctf_rank(0, enumeration->is_signed);
+        range->low = range->high = count ? before + 1 : ctf_sort_key(0, enumeration->is_signed);
         return !count || before < enumeration->most ||
                lexer_fail(lexer, line, "the enumeration's integer has no value left for a label");
     }
@@ -211,7 +211,7 @@ uint32_t tsdl_parse_enumerators(struct parser *parser, uint32_t container)
                           "an enumeration must be based on an integer of at most 64 bits");
     uint64_t all = UINT64_MAX >> (64 - field->bits);
     struct enumeration enumeration = { .is_signed = field->is_signed };
-    enumeration.least = field->is_signed ? ctf_rank(~(all / 2), true) : 0;
+    enumeration.least = field->is_signed ? ctf_sort_key(~(all / 2), true) : 0;
     enumeration.most = enumeration.least + all;
     bool parsed =
         parse_labels(parser, &enumeration) && store_labels(parser, &enumeration, &field->mapping);

@@ -113,7 +113,7 @@ static bool compile(struct parser *parser)
 }
 
 bool tsdl_read(struct ctf_model *model, const char *text, size_t length, const char *path,
-               struct ctf_notes *warnings, struct error *error)
+               struct ctf_messages *warnings, struct error *error)
 {
     struct parser parser = { .model = model, .path = path, .warnings = warnings };
     bool read = lexer_open(&parser.lexer, model, text, length, error) &&

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decoder/base/error.h"
-#include "decoder/ctf/findings.h"
+#include "decoder/ctf/diagnostics.h"
 #include "decoder/ctf/model.h"
 
 /*
@@ -10,4 +10,4 @@
  * starts with the line's number, and warnings with `path`.
  */
 bool tsdl_read(struct ctf_model *model, const char *text, size_t length, const char *path,
-               struct ctf_notes *warnings, struct error *error);
+               struct ctf_messages *warnings, struct error *error);

@@ -7,23 +7,24 @@
 #include "decoder/ctf/index.h"
 
 /* How often each thing was seen, in all streams. */
-struct ctf_oddities {
+struct ctf_time_anomalies {
     uint64_t unended_packets, overlapping_packets, outside_events, overflows;
 };
 
-struct ctf_survey {
+struct ctf_stream_scan {
     struct ctf_cursor cursor;
     struct ctf_index *index;
-    struct ctf_oddities *oddities;
+    struct ctf_time_anomalies *anomalies;
     struct ctf_stream *stream;
-    struct ctf_packet *packet;         /* NULL before the first */
-    uint64_t zeros_at;                 /* the bit from which an endless packet has only zeros */
-    struct ctf_mark number, discarded; /* of the packet before */
+    struct ctf_packet *packet; /* NULL before the first */
+    uint64_t zeros_at;         /* the bit from which an endless packet has only zeros */
+    struct ctf_role_value number, discarded; /* of the packet before */
     int64_t last_time;
     uint64_t backward_steps;
 };
 
 /* Reads the stream's next event into the cursor, or sets `*ended`. */
-bool ctf_survey_next(struct ctf_survey *survey, bool *ended, struct task *task);
+bool ctf_stream_scan_next(struct ctf_stream_scan *scan, bool *ended, struct task *task);
 
-void ctf_oddities_note(const struct ctf_oddities *oddities, struct ctf_notes *warnings);
+void ctf_time_anomalies_report(const struct ctf_time_anomalies *anomalies,
+                               struct ctf_messages *warnings);

@@ -1,4 +1,4 @@
-#include "views/ctf/form.h"
+#include "views/ctf/line_template.h"
 
 #include "views/core/escape.h"
 #include "views/ctf/scalars.h"
@@ -7,7 +7,7 @@ enum { MAX_LITERAL_BYTES = 256 << 20 };
 
 /* Text added to the literals since `pending` belongs to the next step. */
 struct builder {
-    struct form *form;
+    struct line_template *line_template;
     const struct ctf_field *fields;
     struct text *text;
     size_t pending;
@@ -22,13 +22,13 @@ static uint32_t add_step(struct builder *builder, enum step_kind kind, uint32_t 
                          .field = &builder->fields[field] };
     builder->pending = builder->text->length;
     builder->failed = builder->failed || builder->pending > MAX_LITERAL_BYTES ||
-                      !array_append(&builder->form->steps, &step, 1);
-    return builder->failed ? 0 : (uint32_t)builder->form->steps.count - 1;
+                      !array_append(&builder->line_template->steps, &step, 1);
+    return builder->failed ? 0 : (uint32_t)builder->line_template->steps.count - 1;
 }
 
 static uint32_t next_step(const struct builder *builder)
 {
-    return (uint32_t)builder->form->steps.count;
+    return (uint32_t)builder->line_template->steps.count;
 }
 
 static void add_field(struct builder *builder, uint32_t index);
@@ -42,7 +42,7 @@ static void add_members(struct builder *builder, uint32_t index)
         if (fields[at].hidden)
             continue;
         text_put(builder->text, before);
-        text_message(builder->text, ctf_string(builder->form->model, fields[at].name));
+        text_message(builder->text, ctf_string(builder->line_template->model, fields[at].name));
         text_put(builder->text, " = ");
         add_field(builder, at);
         before = ", ";
@@ -58,12 +58,12 @@ static void add_runs(struct builder *builder, uint32_t index, enum step_kind kin
     text_put(builder->text, opening);
     uint32_t step = add_step(builder, kind, index);
     for (uint32_t at = index + 1; at < fields[index].end && !builder->failed; at = fields[at].end) {
-        builder->form->option_steps.items[at] = next_step(builder);
+        builder->line_template->option_steps.items[at] = next_step(builder);
         add_field(builder, at);
         add_step(builder, STEP_END, 0);
     }
     if (!builder->failed)
-        builder->form->steps.items[step].next = next_step(builder);
+        builder->line_template->steps.items[step].next = next_step(builder);
     text_put(builder->text, closing);
 }
 
@@ -113,11 +113,11 @@ static uint32_t add_shared_scope(struct builder *builder, uint32_t scope, bool *
 }
 
 /* HOST:PROCESS:(PID), or those of them that the environment has, and a space. */
-static void write_origin(struct text *text, const struct ctf_model *model)
+static void write_process(struct text *text, const struct ctf_model *model)
 {
-    const struct ctf_setting *words[] = { ctf_setting_find(model, "hostname"),
-                                          ctf_setting_find(model, "procname") };
-    const struct ctf_setting *pid = ctf_setting_find(model, "vpid");
+    const struct ctf_env_entry *words[] = { ctf_env_find(model, "hostname"),
+                                            ctf_env_find(model, "procname") };
+    const struct ctf_env_entry *pid = ctf_env_find(model, "vpid");
     const char *before = "";
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (words[i] && !words[i]->is_number) {
@@ -138,17 +138,18 @@ static void write_origin(struct text *text, const struct ctf_model *model)
 static void add_stream(struct builder *builder, const struct ctf_stream_class *stream,
                        const struct text *origin)
 {
-    struct form *form = builder->form;
+    struct line_template *line_template = builder->line_template;
     struct line_steps steps;
     bool shared_started = false;
     steps.packet_context = add_shared_scope(builder, stream->packet_context, &shared_started);
     steps.stream_context = add_shared_scope(builder, stream->event_context, &shared_started);
     for (uint32_t i = 0; i < stream->event_count && !builder->failed; i++) {
-        const struct ctf_event_class *event = &form->model->events.items[stream->first_event + i];
+        const struct ctf_event_class *event =
+            &line_template->model->events.items[stream->first_event + i];
         bool started = shared_started;
         text_put(builder->text, stream->clock.frequency ? "] " : "");
         text_bytes(builder->text, origin->data, origin->length);
-        text_message(builder->text, ctf_string(form->model, event->name));
+        text_message(builder->text, ctf_string(line_template->model, event->name));
         text_put(builder->text, ": ");
         steps.name = add_step(builder, STEP_END, 0);
         steps.own = next_step(builder);
@@ -156,50 +157,52 @@ static void add_stream(struct builder *builder, const struct ctf_stream_class *s
         add_scope(builder, event->payload, &started);
         text_char(builder->text, '\n');
         add_step(builder, STEP_END, 0);
-        form->classes.items[stream->first_event + i] = steps;
+        line_template->classes.items[stream->first_event + i] = steps;
     }
 }
 
-static void bound_stretches(struct form *form)
+static void compute_max_bytes(struct line_template *line_template)
 {
-    for (size_t i = form->steps.count; i--;) {
-        struct step *step = &form->steps.items[i];
-        step->stretch_bytes = step->literal_length;
+    for (size_t i = line_template->steps.count; i--;) {
+        struct step *step = &line_template->steps.items[i];
+        step->max_bytes = step->literal_length;
         if (step->kind == STEP_INTEGER)
-            step->stretch_bytes += CTF_INTEGER_MAX + step[1].stretch_bytes;
+            step->max_bytes += CTF_INTEGER_MAX + step[1].max_bytes;
     }
 }
 
-bool form_build(struct form *form, const struct ctf_model *model, struct error *error)
+bool line_template_build(struct line_template *line_template, const struct ctf_model *model,
+                         struct error *error)
 {
-    struct builder builder = { .form = form,
+    struct builder builder = { .line_template = line_template,
                                .fields = model->fields.items,
-                               .text = &form->literals };
+                               .text = &line_template->literals };
     struct text origin = { 0 };
-    form->model = model;
-    if (!array_add(&form->option_steps, model->fields.count) ||
-        !array_add(&form->classes, model->events.count))
+    line_template->model = model;
+    if (!array_add(&line_template->option_steps, model->fields.count) ||
+        !array_add(&line_template->classes, model->events.count))
         return fail_memory(error);
     add_step(&builder, STEP_END, 0);
-    write_origin(&origin, model);
+    write_process(&origin, model);
     for (size_t i = 0; i < model->streams.count; i++)
         add_stream(&builder, &model->streams.items[i], &origin);
-    text_repeat(&form->literals, 0, WRITER_SLACK); /* short literals are copied by a fixed length */
-    builder.failed |= origin.failed || form->literals.failed;
+    text_repeat(&line_template->literals, 0,
+                WRITER_SLACK); /* short literals are copied by a fixed length */
+    builder.failed |= origin.failed || line_template->literals.failed;
     text_free(&origin);
     if (builder.pending > MAX_LITERAL_BYTES)
         return fail_limit(error, "the names in the metadata make over %d MiB of text",
                           MAX_LITERAL_BYTES >> 20);
     if (builder.failed)
         return fail_memory(error);
-    bound_stretches(form);
+    compute_max_bytes(line_template);
     return true;
 }
 
-void form_free(struct form *form)
+void line_template_free(struct line_template *line_template)
 {
-    text_free(&form->literals);
-    array_free(&form->steps);
-    array_free(&form->option_steps);
-    array_free(&form->classes);
+    text_free(&line_template->literals);
+    array_free(&line_template->steps);
+    array_free(&line_template->option_steps);
+    array_free(&line_template->classes);
 }

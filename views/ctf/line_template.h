@@ -21,8 +21,8 @@ struct step {
     enum step_kind kind;
     uint32_t literal, literal_length;
     const struct ctf_field *field;
-    uint32_t stretch_bytes; /* the most text from here to the next value that is no STEP_INTEGER */
-    uint32_t next;          /* of a variant or an array: the step after those within it */
+    uint32_t max_bytes; /* the most text from here to the next value that is no STEP_INTEGER */
+    uint32_t next;      /* of a variant or an array: the step after those within it */
 };
 
 /* Where the runs of steps start that make one class's line. Step 0 writes nothing. */
@@ -30,7 +30,7 @@ struct line_steps {
     uint32_t name, packet_context, stream_context, own;
 };
 
-struct form {
+struct line_template {
     const struct ctf_model *model;
     struct text literals;
     ARRAY(struct step) steps;
@@ -39,8 +39,10 @@ struct form {
 };
 
 /* Fills a zeroed form. Free it whatever the result. */
-bool form_build(struct form *form, const struct ctf_model *model, struct error *error);
-void form_free(struct form *form);
+bool line_template_build(struct line_template *line_template, const struct ctf_model *model,
+                         struct error *error);
+void line_template_free(struct line_template *line_template);
 
 /* Writes the line of the event that the cursor holds. */
-void form_write(const struct form *form, const struct ctf_cursor *event, struct text *out);
+void line_template_write(const struct line_template *line_template, const struct ctf_cursor *event,
+                         struct text *out);
