@@ -40,11 +40,13 @@ ALWAYS_INLINE bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault
     *id = (struct ctf_role_value){ 0 };
     if ((*fault = ctf_read_event_header(reader, stream)))
         return false;
-    if (!id->bits && stream->event_count != 1)
+    /* In CTF 2 the id is 0 by default. */
+    bool is_only_class = !id->bits && stream->event_count == 1;
+    if (!id->bits && !is_only_class && !reader->model->is_ctf2)
         return fail(error, "an event has no id, and its stream has %u kinds", stream->event_count);
     const struct ctf_event_class *class = cursor->event_class =
-        id->bits ? find_class(reader->model, stream, id->value)
-                 : &reader->model->events.items[stream->first_event];
+        is_only_class ? &reader->model->events.items[stream->first_event]
+                      : find_class(reader->model, stream, id->value);
     if (!class)
         return fail(error, "event id %" PRIu64 " is not declared", id->value);
     cursor->time = ctf_clock_time(&stream->clock, reader->cycles);
@@ -69,6 +71,12 @@ static enum ctf_outcome explain(enum ctf_fault fault, bool at_end, const char *w
         (void)fail(error, "%s is larger than the limit of %d MiB", what, CTF_MAX_EVENT_BYTES >> 20);
     else if (fault == CTF_NO_OPTION)
         (void)fail(error, "in %s, a variant's tag selects no option", what);
+    else if (fault == CTF_NO_SOURCE)
+        (void)fail(error, "in %s, a length or a selector lies in an option that is absent", what);
+    else if (fault == CTF_LONG_VARINT)
+        (void)fail(error, "in %s, a variable-length integer is too long for 64 bits", what);
+    else if (fault == CTF_HALF_CHARACTER)
+        (void)fail(error, "in %s, a string's length ends inside a character", what);
     else if (fault == CTF_TOO_MANY)
         (void)fail(error, "%s has more than %d values, or %d empty ones", what, CTF_MAX_VALUES,
                    CTF_MAX_EMPTY_ELEMENTS);
@@ -84,6 +92,7 @@ ALWAYS_INLINE enum ctf_outcome read_record(struct ctf_cursor *cursor, record_dec
     cursor->cycles_before = reader->cycles;
     reader->base = reader->at / 8;
     uint64_t start = cursor->file_offset + reader->base;
+    bool ended_big_endian = reader->ended_big_endian;
     for (;;) {
         size_t held =
             min_u64(ctf_window_held(&cursor->window, cursor->file, start), CTF_MAX_EVENT_BYTES);
@@ -96,6 +105,7 @@ ALWAYS_INLINE enum ctf_outcome read_record(struct ctf_cursor *cursor, record_dec
                 return CTF_READ;
             reader->at = cursor->event_at;
             reader->cycles = cursor->cycles_before;
+            reader->ended_big_endian = ended_big_endian;
             bool at_end = reader->limit == cursor->end;
             if (fault != CTF_OVERRUN || at_end || held == CTF_MAX_EVENT_BYTES)
                 return explain(fault, at_end, what, error);
@@ -104,6 +114,15 @@ ALWAYS_INLINE enum ctf_outcome read_record(struct ctf_cursor *cursor, record_dec
         if (!ctf_window_load(&cursor->window, cursor->sources, cursor->file, start, wanted, error))
             return CTF_FAILED;
     }
+}
+
+/* Where packets tell only when they end, that is the time from which the next one counts. */
+static void advance_to_packet_end(struct ctf_field_reader *reader)
+{
+    struct ctf_role_value end = reader->roles[CTF_PACKET_END];
+    if (end.bits && !reader->roles[CTF_PACKET_BEGIN].bits)
+        reader->cycles =
+            max_u64(reader->cycles, ctf_clock_advance(reader->cycles, end.value, end.bits));
 }
 
 enum ctf_outcome ctf_cursor_enter(struct ctf_cursor *cursor, uint32_t file, uint64_t file_offset,
@@ -115,6 +134,8 @@ enum ctf_outcome ctf_cursor_enter(struct ctf_cursor *cursor, uint32_t file, uint
         return explain(CTF_NO_MEMORY, false, NULL, error);
     reader->slots = cursor->slots.items;
     reader->at = 0;
+    reader->mixed_orders = false;
+    advance_to_packet_end(reader);
     cursor->file = file;
     cursor->file_offset = file_offset;
     cursor->end = end;

@@ -1,10 +1,12 @@
 /*
- * Decodes fields from bytes in memory. It does no I/O, and a reading belongs to one thread.
+ * Decodes fields from bytes in memory. It does no I/O, and a reader belongs to one thread.
  *
  * Each field that is not hidden adds to `values`, in the order of the model:
  *   a number    its bits, sign-extended if it is signed; a word for each 64, the lowest first
- *   a string    its offset in `data` << 32 | its length; a text likewise, up to its first NUL
+ *   a string    its offset in `data` << 32 | its length; a text up to its first NUL
+ *   a BLOB      the same, with all its bytes
  *   a variant   the field of its option, then that option's values
+ *   an optional likewise, or only 0 if its option is absent
  *   an array    its length, then its elements' values
  */
 #pragma once
@@ -19,6 +21,9 @@ enum ctf_fault {
     CTF_OK,
     CTF_OVERRUN,   /* a field reaches past the limit */
     CTF_NO_OPTION, /* a variant's tag selects nothing */
+    CTF_NO_SOURCE, /* a length or a selector lies in an option that is absent */
+    CTF_LONG_VARINT,
+    CTF_HALF_CHARACTER,
     CTF_TOO_MANY,
     CTF_NO_MEMORY,
 };
@@ -40,6 +45,8 @@ struct ctf_field_reader {
     uint64_t at, limit; /* in bits from the start of the packet; less than 4 GiB from `base` */
     uint64_t *slots;
     uint64_t cycles;
+    bool ended_big_endian; /* the byte order of the last number that may have ended inside a byte */
+    bool mixed_orders;     /* set when two byte orders meet inside a byte; the caller clears it */
     struct ctf_values values;
     uint32_t empty_fields; /* fields passed in elements that took no bits */
     uint32_t skipped;      /* about how many values ctf_skip_scope() last left out */
@@ -82,6 +89,7 @@ ALWAYS_INLINE enum ctf_fault ctf_read_event_header(struct ctf_field_reader *read
     reader->roles[CTF_EVENT_CLASS] = (struct ctf_role_value){ id, header->id.bits };
     reader->roles[CTF_CLOCK] = (struct ctf_role_value){ time, header->time.bits };
     reader->cycles = ctf_clock_advance(reader->cycles, time, header->time.bits);
+    reader->ended_big_endian = false;
     reader->at = at + header->bits;
     return CTF_OK;
 }

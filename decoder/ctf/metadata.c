@@ -2,6 +2,7 @@
 
 #include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
+#include "decoder/ctf/json/json.h"
 #include "decoder/ctf/tsdl/tsdl.h"
 
 enum {
@@ -13,74 +14,101 @@ enum {
     AT_ENCRYPTION = 33,
     AT_MAJOR = 35,
     AT_MINOR = 36,
-    HEADER_BYTES = 37,
-    CTF2_SEPARATOR = 0x1e,
+    AT_HEADER_BITS = 40, /* only in CTF 2 */
+    CTF1_HEADER_BYTES = 37,
+    CTF2_HEADER_BYTES = 44,
 };
 
-#define CTF2_MESSAGE "this is CTF 2 metadata, and only CTF 1.8 can be read"
+#define WHITESPACE " \t\r\n"
+
+/* The file that is being read. */
+struct input {
+    struct ctf_metadata *metadata;
+    const char *path;
+    struct ctf_messages *warnings;
+    struct error *error;
+    bool big_endian; /* the byte order of its packets */
+};
 
 static uint32_t load_word(const uint8_t *at, bool big_endian)
 {
     return big_endian ? __builtin_bswap32(load_le32(at)) : load_le32(at);
 }
 
-static bool check_packet(const uint8_t *header, size_t left, size_t at, bool big_endian,
-                         struct error *error)
+/* `header` is at byte `at`, with `left` bytes from there to the end of the file. */
+static bool check_packet(const struct input *input, const uint8_t *header, size_t left, size_t at,
+                         size_t *header_bytes)
 {
-    if (left < HEADER_BYTES)
+    struct error *error = input->error;
+    bool is_ctf2 = left > AT_MAJOR && header[AT_MAJOR] == 2;
+    *header_bytes = is_ctf2 ? CTF2_HEADER_BYTES : CTF1_HEADER_BYTES;
+    if (left < *header_bytes)
         return fail(error, "byte %zu: the file ends within a packet's header", at);
-    if (load_word(header, big_endian) != PACKET_MAGIC)
+    if (load_word(header, input->big_endian) != PACKET_MAGIC)
         return fail(error, "byte %zu: a packet lacks the magic number", at);
-    if (header[AT_MAJOR] == 2)
-        return fail(error, CTF2_MESSAGE);
-    if (header[AT_MAJOR] != 1 || header[AT_MINOR] != 8)
-        return fail(error, "byte %zu: the packet is of version %u.%u, and only CTF 1.8 can be read",
+    if (!is_ctf2 && header[AT_MAJOR] != 1)
+        return fail(error,
+                    "byte %zu: the packet is of version %u.%u, and only CTF 1.8 and 2 can be read",
                     at, header[AT_MAJOR], header[AT_MINOR]);
+    if (!at && header[AT_MINOR] != (is_ctf2 ? 0 : 8))
+        ctf_message_add(input->warnings,
+                        "%s: the packets are of version %u.%u, but are read as CTF %s", input->path,
+                        header[AT_MAJOR], header[AT_MINOR], is_ctf2 ? "2" : "1.8");
+    if (is_ctf2 && load_word(header + AT_HEADER_BITS, input->big_endian) != 8 * CTF2_HEADER_BYTES)
+        return fail(error, "byte %zu: the header of a CTF 2 packet must have %d bits", at,
+                    8 * CTF2_HEADER_BYTES);
     if (header[AT_COMPRESSION] || header[AT_ENCRYPTION])
         return fail(error, "byte %zu: the packet declares %s, which is not supported", at,
                     header[AT_COMPRESSION] ? "compression" : "encryption");
-    uint32_t content = load_word(header + AT_CONTENT_BITS, big_endian);
-    uint32_t whole = load_word(header + AT_PACKET_BITS, big_endian);
-    if (content % 8 || whole % 8 || content / 8 < HEADER_BYTES || content > whole)
+    uint32_t content = load_word(header + AT_CONTENT_BITS, input->big_endian);
+    uint32_t whole = load_word(header + AT_PACKET_BITS, input->big_endian);
+    if (content % 8 || whole % 8 || content / 8 < *header_bytes || content > whole)
         return fail(error, "byte %zu: a packet of %u bits cannot have %u of content", at, whole,
                     content);
     return content / 8 <= left || fail(error, "byte %zu: the file ends within this packet", at);
 }
 
-/* Moves the packets' contents together. Only zeros lie past `used`. */
-static bool unwrap(struct ctf_metadata *metadata, size_t size, size_t used, bool big_endian,
-                   struct error *error)
+/* The size without the NULs at the end, and without any of the `others` among them. */
+static size_t trimmed_size(const char *bytes, size_t size, const char *others)
 {
-    uint8_t *bytes = (uint8_t *)metadata->text, uuid[CTF_UUID_BYTES];
-    metadata->length = 0;
-    for (size_t at = 0; at < used;) {
-        const uint8_t *header = bytes + at;
-        if (!check_packet(header, size - at, at, big_endian, error))
-            return false;
-        if (at && memcmp(uuid, header + AT_UUID, sizeof uuid) != 0)
-            return fail(error, "byte %zu: the packet has another UUID than the first", at);
-        memcpy(uuid, header + AT_UUID, sizeof uuid);
-        size_t length = load_word(header + AT_CONTENT_BITS, big_endian) / 8 - HEADER_BYTES;
-        at += load_word(header + AT_PACKET_BITS, big_endian) / 8;
-        memmove(bytes + metadata->length, header + HEADER_BYTES, length);
-        metadata->length += length;
-    }
-    return true;
-}
-
-static size_t without_zeros(const char *bytes, size_t size)
-{
-    while (size && !bytes[size - 1])
+    while (size && strchr(others, bytes[size - 1]))
         size--;
     return size;
 }
 
-/* Ends the text, drops a byte order mark, and refuses what is plainly something else. */
+/* Replaces the packets with their contents. */
+static bool unwrap(const struct input *input)
+{
+    struct ctf_metadata *metadata = input->metadata;
+    uint8_t *bytes = (uint8_t *)metadata->text, uuid[CTF_UUID_BYTES];
+    size_t size = metadata->length, at = 0, header_bytes;
+    size_t nonzero = trimmed_size(metadata->text, size, "");
+    size_t used = trimmed_size(metadata->text, size, WHITESPACE);
+    for (metadata->length = 0; at < used;) {
+        const uint8_t *header = bytes + at;
+        if (!check_packet(input, header, size - at, at, &header_bytes))
+            return false;
+        if (at && memcmp(uuid, header + AT_UUID, sizeof uuid) != 0)
+            return fail(input->error, "byte %zu: the packet has another UUID than the first", at);
+        memcpy(uuid, header + AT_UUID, sizeof uuid);
+        size_t length = load_word(header + AT_CONTENT_BITS, input->big_endian) / 8 - header_bytes;
+        at += load_word(header + AT_PACKET_BITS, input->big_endian) / 8;
+        memmove(bytes + metadata->length, header + header_bytes, length);
+        metadata->length += length;
+    }
+    if (at < nonzero)
+        ctf_message_add(input->warnings,
+                        "%s: byte %zu: white space follows the last packet, and is ignored",
+                        input->path, at);
+    return true;
+}
+
+/* Ends the text with a NUL, drops a byte order mark, and refuses what is not UTF-8 text. */
 static bool check_text(struct ctf_metadata *metadata, struct error *error)
 {
-    static const char mark[] = "\xef\xbb\xbf", signature[] = "/* CTF ";
+    static const char mark[] = "\xef\xbb\xbf";
     char *text = metadata->text;
-    metadata->length = without_zeros(text, metadata->length);
+    metadata->length = trimmed_size(text, metadata->length, "");
     text[metadata->length] = 0;
     if (starts_with(text, mark)) {
         metadata->length -= strlen(mark);
@@ -88,19 +116,28 @@ static bool check_text(struct ctf_metadata *metadata, struct error *error)
     }
     if (!metadata->length)
         return fail(error, "the file is empty");
-    if (text[0] == CTF2_SEPARATOR)
-        return fail(error, CTF2_MESSAGE);
     if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff") ||
         (metadata->length > 1 && (!text[0] || !text[1])))
         return fail(error, "the text looks like UTF-16: save it as UTF-8");
-    if (!starts_with(text, signature))
+    return true;
+}
+
+/* TSDL may start with a comment that gives the version. */
+static bool check_signature(const struct input *input)
+{
+    static const char signature[] = "/* CTF ";
+    if (!starts_with(input->metadata->text, signature))
         return true;
-    const char *version = text + strlen(signature);
-    size_t length = strspn(version, "0123456789.");
-    return !length || (length == 3 && starts_with(version, "1.8")) ||
-           starts_with(version, "1.8.") ||
-           fail(error, "line 1: this is CTF %.*s, and only CTF 1.8 can be read",
-                (int)min_u64(length, 20), version);
+    const char *version = input->metadata->text + strlen(signature);
+    int length = (int)min_u64(strspn(version, "0123456789."), 20);
+    if (!length || (length == 3 && starts_with(version, "1.8")) || starts_with(version, "1.8."))
+        return true;
+    if (!starts_with(version, "1."))
+        return fail(input->error, "line 1: this is CTF %.*s, and only CTF 1.8 is written in TSDL",
+                    length, version);
+    ctf_message_add(input->warnings, "%s: line 1: this is CTF %.*s, but it is read as CTF 1.8",
+                    input->path, length, version);
+    return true;
 }
 
 bool ctf_metadata_parse(struct ctf_metadata *metadata, char *bytes, size_t size, const char *path,
@@ -109,8 +146,16 @@ bool ctf_metadata_parse(struct ctf_metadata *metadata, char *bytes, size_t size,
     *metadata = (struct ctf_metadata){ .text = bytes, .length = size };
     bool big_endian = size >= 4 && load_word((uint8_t *)bytes, true) == PACKET_MAGIC;
     bool packets = size >= 4 && load_word((uint8_t *)bytes, big_endian) == PACKET_MAGIC;
-    if ((packets && !unwrap(metadata, size, without_zeros(bytes, size), big_endian, error)) ||
-        !check_text(metadata, error) ||
+    struct input input = { metadata, path, warnings, error, big_endian };
+    if ((packets && !unwrap(&input)) || !check_text(metadata, error))
+        return false;
+    char first = bytes[strspn(bytes, WHITESPACE)];
+    if (first == CTF_JSON_SEPARATOR)
+        return ctf_json_read(&metadata->model, bytes, metadata->length, path, warnings, error);
+    if (first == '{' || first == '[')
+        return fail(error,
+                    "the text looks like JSON, but CTF 2 needs the byte 0x1e before each fragment");
+    if (!check_signature(&input) ||
         !tsdl_read(&metadata->model, bytes, metadata->length, path, warnings, error))
         return false;
     return !packets || big_endian == metadata->model.big_endian ||

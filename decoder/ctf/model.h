@@ -1,30 +1,56 @@
 /*
- * What a trace's metadata says, as flat tables that owe nothing to the language it was written in:
- * fields have roles instead of magic names, and references are indexes. A front end (tsdl/) fills
- * a zeroed model; from then on it is constant, and any thread may read it.
+ * What a trace's metadata says, as flat tables that are the same for CTF 1.8 and CTF 2. Fields have
+ * roles instead of special names, and references are indexes. A front end (tsdl/ or json/) fills a
+ * zeroed model. From then on it is constant, and any thread may read it.
  */
 #pragma once
 
 #include <stdint.h>
 
 #include "decoder/base/array.h"
+#include "decoder/base/map.h"
 
-enum { CTF_MAX_DEPTH = 64, CTF_MAX_NUMBER_BITS = 16384, CTF_UUID_BYTES = 16 };
+enum {
+    CTF_MAX_DEPTH = 64,
+    CTF_MAX_FIELDS = 1 << 20,
+    CTF_MAX_RANGES = 1 << 22,
+    CTF_MAX_NUMBER_BITS = 16384,
+    CTF_UUID_BYTES = 16,
+};
 
 #define CTF_NANOSECONDS 1000000000
 /* Times are nanoseconds from the clock's origin. These two are not, and sort first and last. */
 #define CTF_NO_TIME INT64_MIN
 #define CTF_TIME_OVERFLOW INT64_MAX
 
+#define CTF_UNIX_EPOCH "unix-epoch"
+
 enum ctf_kind {
-    CTF_NUMBER,  /* an integer, an enumeration or a float */
-    CTF_STRING,  /* ends at a NUL */
-    CTF_TEXT,    /* an array of characters */
-    CTF_STRUCT,  /* its members follow it */
-    CTF_VARIANT, /* its options follow it */
-    CTF_ARRAY,   /* its element follows it */
+    CTF_NUMBER,   /* an integer, an enumeration, a float, a boolean or an array of bits */
+    CTF_STRING,   /* ends at a NUL */
+    CTF_TEXT,     /* a string that fills a given number of bytes */
+    CTF_BLOB,     /* a given number of bytes */
+    CTF_STRUCT,   /* its members follow it */
+    CTF_VARIANT,  /* its options follow it */
+    CTF_OPTIONAL, /* its one option follows it, and may be absent */
+    CTF_ARRAY,    /* its element follows it */
 };
 
+/* How a number is shown. */
+enum ctf_notation { CTF_AS_INTEGER, CTF_AS_BITS, CTF_AS_FLAGS, CTF_AS_BOOLEAN };
+
+/* The parts of a packet and of an event, in the order in which they are read. */
+enum ctf_scope {
+    CTF_PACKET_HEADER,
+    CTF_PACKET_CONTEXT,
+    CTF_EVENT_HEADER,
+    CTF_STREAM_CONTEXT,
+    CTF_EVENT_CONTEXT,
+    CTF_PAYLOAD,
+    CTF_SCOPE_COUNT,
+};
+
+/* What a field tells the reader about its packet or event. */
 enum ctf_role {
     CTF_PLAIN,
     CTF_MAGIC,
@@ -44,7 +70,10 @@ enum ctf_role {
     CTF_ROLE_COUNT,
 };
 
-/* Values `low` to `high`, as ctf_sort_key() gives them, mean `target`: a label, or an option. */
+/*
+ * The values from `low` to `high`, as ctf_sort_key() gives them, select `target`, which is a label
+ * or an option. In a bit map, `low` is instead a mask of the bits that set the flag `target`.
+ */
 struct ctf_range {
     uint64_t low, high;
     uint32_t target;
@@ -58,31 +87,49 @@ struct ctf_mapping {
 
 /* A scope's fields lie in the order in which they are read, each before those within it. */
 struct ctf_field {
-    uint8_t kind, role;
-    uint8_t base;          /* in which an integer is meant to be shown */
-    uint8_t exponent_bits; /* not 0 for a float */
+    uint8_t kind, role, notation;
+    uint8_t base;            /* the base in which an integer is shown */
+    uint8_t exponent_bits;   /* not 0 for a float */
+    uint8_t wide_char_bytes; /* 2 for a string in UTF-16, 4 for UTF-32, and otherwise 0 */
     bool is_signed, big_endian;
-    bool hidden;    /* is only framing, like all within it, and gives no value */
-    bool is_simple; /* a shown little-endian number with no role, which starts a byte and fits a
-                       word */
+    bool is_reversed; /* its bits are in the opposite of the usual order for its byte order */
+    bool is_varint;   /* it is encoded as LEB128, and `bits` is 64 */
+    bool hidden;      /* neither it nor anything inside it is shown or yields a value */
+    /*
+     * A conditional number is a length or a selector that lies inside an option, and so may be
+     * absent. The slot after its own says whether it was read. The variant or optional around it
+     * `has_conditional`, and clears that slot.
+     */
+    bool is_conditional, has_conditional;
+    uint16_t more_roles; /* a bit for each role that it has besides `role` */
     uint32_t name;
-    uint32_t end;        /* the first field that is not within this one */
+    uint32_t end;        /* the first field that is not inside this one */
     uint32_t align_mask; /* the alignment in bits, less one */
     uint32_t bits;
-    uint32_t unit_bits; /* of a bit field, which never straddles two such units; else 0 */
-    uint32_t slot;      /* where a number's latest value is kept for those that depend on it */
-    uint32_t source;    /* the field that holds a variant's tag or an array's length, or 0 */
-    /* Its size and about its number of values, if they are small, never vary and hide no role; or
-     * 0. */
-    uint16_t fixed_bits, fixed_values;
+    uint32_t unit_bits; /* a bit field never straddles two units of this size; 0 for other fields */
+    uint32_t slot;      /* where a number's latest value is kept for the fields that depend on it */
+    uint32_t source;    /* the field that holds its selector or its length, or 0 */
     struct ctf_mapping mapping;
-    uint64_t length; /* of an array with no `source` */
+    uint64_t length; /* the number of elements or bytes, if it has no `source` */
+
+    /* ctf_model_finish() works out the rest. */
+    bool is_ordinary;  /* a number of at most 64 bits that needs no more than a load and a shift */
+    bool is_simple;    /* an ordinary number that is shown, is little-endian and starts a byte */
+    bool checks_order; /* it may share a byte with a number of the other byte order */
+    /* If the field can be skipped unread, its size and roughly its number of values; else 0. */
+    uint16_t fixed_bits, fixed_values;
+};
+
+/* How CTF 2 identifies a trace or a clock's origin. Each part is a name, and may be empty. */
+struct ctf_identity {
+    uint32_t space, name, uid;
 };
 
 struct ctf_clock {
     uint32_t name;
     uint64_t frequency;
-    int64_t origin; /* the time of cycle 0 */
+    int64_t offset;             /* the time of cycle 0, or CTF_TIME_OVERFLOW */
+    struct ctf_identity origin; /* what time 0 is; only CTF 2 says */
 };
 
 /* An unsigned little-endian number that one word holds, at a fixed place. */
@@ -140,7 +187,10 @@ struct ctf_model {
     uint32_t packet_header;
     uint32_t magic; /* the field, if every packet starts with one of 32 bits; else 0 */
     uint32_t slot_count;
-    bool big_endian, has_uuid;
+    bool is_ctf2;
+    bool big_endian; /* the default byte order, which only CTF 1.8 has */
+    bool has_uuid;
+    struct ctf_identity identity;
     uint8_t uuid[CTF_UUID_BYTES];
 };
 
@@ -149,6 +199,17 @@ void ctf_model_free(struct ctf_model *model);
 static inline const char *ctf_string(const struct ctf_model *model, uint32_t name)
 {
     return model->strings.items + name;
+}
+
+/* For front ends. `names` starts empty, and lets each distinct string be stored only once. */
+uint32_t ctf_string_find(const struct ctf_model *model, const struct map *names, const char *text,
+                         size_t length);
+bool ctf_string_intern(struct ctf_model *model, struct map *names, const char *text, size_t length,
+                       uint32_t *name);
+
+static inline bool ctf_role_is_time(enum ctf_role role)
+{
+    return role == CTF_CLOCK || role == CTF_PACKET_BEGIN || role == CTF_PACKET_END;
 }
 
 static inline uint64_t ctf_aligned(uint64_t bits, const struct ctf_field *field)
@@ -180,7 +241,11 @@ static inline const struct ctf_range *ctf_mapping_find(const struct ctf_model *m
     return NULL;
 }
 
-/* Each is NULL if there is none. */
+/* Event classes must be added in the order of their stream classes, then of their ids. */
+bool ctf_event_class_add(struct ctf_model *model, const struct ctf_stream_class *stream,
+                         const struct ctf_event_class *event);
+
+/* Each returns NULL if there is none. */
 const struct ctf_stream_class *ctf_stream_class_find(const struct ctf_model *model, uint64_t id);
 const struct ctf_event_class *ctf_event_class_find(const struct ctf_model *model,
                                                    const struct ctf_stream_class *stream,
@@ -200,8 +265,14 @@ static inline int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cyc
         elapsed = (uint64_t)scaled;
     }
     int64_t time;
-    return __builtin_add_overflow(clock->origin, elapsed, &time) ? CTF_TIME_OVERFLOW : time;
+    return __builtin_add_overflow(clock->offset, elapsed, &time) ? CTF_TIME_OVERFLOW : time;
 }
+
+/* Returns false if the offset is out of range. All the clock's times are then CTF_TIME_OVERFLOW. */
+bool ctf_clock_set_offset(struct ctf_clock *clock, int64_t seconds, uint64_t cycles,
+                          bool cycles_are_negative);
+#define CTF_OFFSET_WARNING                                                                         \
+    "the offset of the clock `%s` is more than 292 years, so its times show as ?"
 
 /* A clock's value once a field of `bits` has given its low ones. They wrap at most once. */
 static inline uint64_t ctf_clock_advance(uint64_t cycles, uint64_t low, unsigned bits)
@@ -210,7 +281,7 @@ static inline uint64_t ctf_clock_advance(uint64_t cycles, uint64_t low, unsigned
 }
 
 /*
- * A front end calls this last, with `hidden` as a wish. It decides which fields are only framing,
- * and fills in `is_simple`, `fixed_bits` and `short_header`.
+ * A front end calls this last, having marked the numbers with roles as `hidden`. It decides which
+ * fields stay hidden, and works out the shortcuts that the reader takes.
  */
 void ctf_model_finish(struct ctf_model *model);

@@ -58,8 +58,12 @@ static bool check_head(const struct ctf_cursor *cursor, uint64_t *content_bits,
     const struct ctf_role_value *roles = cursor->reader.roles;
     const struct ctf_role_value *whole = &roles[CTF_PACKET_SIZE],
                                 *content = &roles[CTF_CONTENT_SIZE];
-    if (roles[CTF_MAGIC].bits == 32 && roles[CTF_MAGIC].value != PACKET_MAGIC)
+    /* check_magic() has already seen a magic number that starts the packet. */
+    if (!cursor->reader.model->magic && roles[CTF_MAGIC].bits == 32 &&
+        roles[CTF_MAGIC].value != PACKET_MAGIC)
         return fail(error, "a packet lacks the magic number");
+    if (cursor->reader.mixed_orders && cursor->reader.model->is_ctf2)
+        return fail(error, "in a packet's header, the byte order changes inside a byte");
     *content_bits = content->bits ? content->value : whole->bits ? whole->value : cursor->end;
     *packet_bits = whole->bits ? whole->value : (*content_bits + 7) / 8 * 8;
     return (*packet_bits % 8 == 0 && *content_bits <= *packet_bits &&
@@ -215,6 +219,28 @@ static enum ctf_outcome recover(struct scan *scan, uint64_t at)
     return outcome;
 }
 
+/* babeltrace2 reads a CTF 2 stream whose magic number is byte-swapped, so such traces exist. */
+static bool choose_magic(struct scan *scan)
+{
+    uint32_t magic = scan->model->fields.items[scan->model->magic].big_endian
+                         ? htobe32(PACKET_MAGIC)
+                         : htole32(PACKET_MAGIC);
+    uint32_t swapped = __builtin_bswap32(magic);
+    if (scan->model->is_ctf2 && scan->model->magic && scan->size >= MAGIC_BYTES) {
+        if (!hold(scan, 0, MAGIC_BYTES, HEAD_WINDOW_BYTES))
+            return false;
+        if (memcmp(ctf_window_at(&scan->cursor.window, 0), &swapped, MAGIC_BYTES) == 0) {
+            magic = swapped;
+            ctf_message_add(&scan->diagnostics->warnings,
+                            "%s: the magic number is not in the metadata's byte order, so the "
+                            "events may be misread",
+                            scan->name);
+        }
+    }
+    memcpy(scan->magic, &magic, sizeof magic);
+    return true;
+}
+
 static bool scan_file(struct scan *scan, uint32_t file)
 {
     const struct ctf_sources *sources = scan->cursor.sources;
@@ -225,10 +251,8 @@ static bool scan_file(struct scan *scan, uint32_t file)
     scan->first_candidate = scan->candidates->list.count;
     scan->order = scan->next = scan->head_end = scan->used = 0;
     scan->is_not_stream = scan->has_other_uuid = false;
-    uint32_t magic = scan->model->fields.items[scan->model->magic].big_endian
-                         ? htobe32(PACKET_MAGIC)
-                         : htole32(PACKET_MAGIC);
-    memcpy(scan->magic, &magic, sizeof magic);
+    if (!choose_magic(scan))
+        return false;
     enum ctf_outcome outcome = CTF_READ;
     while (outcome == CTF_READ && scan->next != scan->size) {
         uint64_t at = scan->next;

@@ -220,12 +220,30 @@ struct ranked {
     uint32_t folder;
 };
 
+static int compare_identities(const struct ctf_model *left_model, const struct ctf_identity *left,
+                              const struct ctf_model *right_model, const struct ctf_identity *right)
+{
+    const uint32_t parts[][2] = { { left->space, right->space },
+                                  { left->name, right->name },
+                                  { left->uid, right->uid } };
+    int order = 0;
+    for (size_t i = 0; !order && i < COUNT_OF(parts); i++)
+        order = strcmp(ctf_string(left_model, parts[i][0]), ctf_string(right_model, parts[i][1]));
+    return order;
+}
+
+/* Folders hold the same trace if they have the same UUID or, lacking one, the same CTF 2 `uid`. */
 static int compare_traces(const struct ranked *left, const struct ranked *right)
 {
-    if (left->model->has_uuid != right->model->has_uuid)
-        return left->model->has_uuid ? -1 : 1;
-    return left->model->has_uuid ? memcmp(left->model->uuid, right->model->uuid, CTF_UUID_BYTES)
-                                 : ORDER(left->folder, right->folder);
+    const struct ctf_model *a = left->model, *b = right->model;
+    if (a->has_uuid != b->has_uuid)
+        return a->has_uuid ? -1 : 1;
+    if (a->has_uuid)
+        return memcmp(a->uuid, b->uuid, CTF_UUID_BYTES);
+    if (!a->identity.uid != !b->identity.uid)
+        return a->identity.uid ? -1 : 1;
+    return a->identity.uid ? compare_identities(a, &a->identity, b, &b->identity)
+                           : ORDER(left->folder, right->folder);
 }
 
 static int compare_ranked(const void *a, const void *b)
@@ -250,6 +268,41 @@ static bool number_traces(struct ctf_sources *sources, struct error *error)
     }
     free(order);
     return true;
+}
+
+/* CTF 1.8 does not name an origin, and its tracers count from the Unix epoch. */
+static bool counts_from_epoch(const struct ctf_model *model, const struct ctf_clock *clock)
+{
+    return !model->is_ctf2 || (!clock->origin.uid &&
+                               strcmp(ctf_string(model, clock->origin.name), CTF_UNIX_EPOCH) == 0);
+}
+
+static void check_clock_origins(struct ctf_sources *sources)
+{
+    const struct ctf_model *first_model = NULL;
+    const struct ctf_clock *first = NULL;
+    for (size_t i = 0; i < sources->metadata.count; i++) {
+        const struct ctf_model *model = &sources->metadata.items[i].model;
+        for (size_t at = 0; at < model->streams.count; at++) {
+            const struct ctf_clock *clock = &model->streams.items[at].clock;
+            if (!clock->frequency)
+                continue;
+            if (!first) {
+                first_model = model;
+                first = clock;
+            }
+            bool from_epoch = counts_from_epoch(model, clock);
+            if (from_epoch == counts_from_epoch(first_model, first) &&
+                (from_epoch ||
+                 !compare_identities(model, &clock->origin, first_model, &first->origin)))
+                continue;
+            ctf_message_add(&sources->diagnostics.warnings,
+                            "the clocks `%s` and `%s` have different origins, so the order between "
+                            "their events means nothing",
+                            ctf_string(first_model, first->name), ctf_string(model, clock->name));
+            return;
+        }
+    }
 }
 
 /* An absolute path, since the process may change its folder, and one that ends in a slash. */
@@ -280,6 +333,7 @@ bool ctf_sources_open(struct ctf_sources *sources, const char *path, struct erro
     map_free(&search.texts);
     if (!searched)
         return false;
+    check_clock_origins(sources);
     if (ctf_diagnostics_failed(&sources->diagnostics))
         return fail_memory(error);
     if (sources->folders.count)

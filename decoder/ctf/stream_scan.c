@@ -114,11 +114,31 @@ static void report_stream(const struct ctf_stream_scan *scan)
     if (stream->lost_packets)
         ctf_message_add(warnings, "%s: packets that the tracer lost: %" PRIu64, name,
                         stream->lost_packets);
+    if (scan->mixed_order_events)
+        ctf_message_add(warnings,
+                        "%s: events in which the byte order changes inside a byte, so that their "
+                        "values may be wrong: %" PRIu64,
+                        name, scan->mixed_order_events);
     if (scan->backward_steps)
         ctf_message_add(
             warnings,
             "%s: places where time runs backward, and the stream's own order is kept: %" PRIu64,
             name, scan->backward_steps);
+}
+
+/* Two byte orders in one byte would use the same bits twice. CTF 2 calls that an error. */
+static enum ctf_outcome handle_mixed_orders(struct ctf_stream_scan *scan, struct error *error)
+{
+    struct ctf_field_reader *reader = &scan->cursor.reader;
+    reader->mixed_orders = false;
+    if (!reader->model->is_ctf2) {
+        scan->mixed_order_events++;
+        return CTF_READ;
+    }
+    reader->at = scan->cursor.event_at;
+    reader->cycles = scan->cursor.cycles_before;
+    (void)fail(error, "the byte order changes inside a byte");
+    return CTF_BAD;
 }
 
 bool ctf_stream_scan_next(struct ctf_stream_scan *scan, bool *ended, struct task *task)
@@ -138,6 +158,8 @@ bool ctf_stream_scan_next(struct ctf_stream_scan *scan, bool *ended, struct task
         bool is_padding = cursor->reader.at >= scan->zeros_at && cursor->reader.cycles &&
                           cursor->reader.roles[CTF_CLOCK].bits;
         enum ctf_outcome outcome = is_padding ? CTF_BAD : ctf_cursor_read(cursor, &task->error);
+        if (unlikely(cursor->reader.mixed_orders) && outcome == CTF_READ)
+            outcome = handle_mixed_orders(scan, &task->error);
         if (likely(outcome == CTF_READ)) {
             check_time(scan);
             scan->packet->event_count++;

@@ -20,7 +20,7 @@ struct ctf_stream_scan {
     uint64_t zeros_at;         /* the bit from which an endless packet has only zeros */
     struct ctf_role_value number, discarded; /* of the packet before */
     int64_t last_time;
-    uint64_t backward_steps;
+    uint64_t backward_steps, mixed_order_events;
 };
 
 /* Reads the stream's next event into the cursor, or sets `*ended`. */

@@ -181,13 +181,13 @@ class Metadata(CtfCase):
 
     def test_what_cannot_be_read_is_named(self):
         for metadata, cause in [
-            (b'\x1e{"type": "preamble", "version": 2}', "CTF 2"),
-            (made_ctf.packetized(BARE, version=(2, 0)), "CTF 2"),
+            (b'{"type": "preamble", "version": 2}', "the byte 0x1e"),
+            (made_ctf.packetized(BARE, version=(3, 0)), "version 3.0"),
             (made_ctf.packetized(BARE, compression=1), "declares compression"),
             (made_ctf.packetized(BARE, ">"), "byte order"),
             (made_ctf.packetized(BARE)[:100], "ends within"),
             (BARE.encode("utf-16"), "UTF-16"), (b"", "empty"), (TYPES, "no `trace` block"),
-            (BARE.replace("1.8", "1.7"), "CTF 1.7"),
+            (BARE.replace("1.8", "3.0"), "CTF 3.0"),
         ]:
             self.assertIn(cause, self.check(self.write(metadata), 1))
         (self.folder / "empty").mkdir()

@@ -61,6 +61,26 @@ static void write_counts(struct text *out, const struct ctf_trace *trace)
                 index->totals.lost_packets);
 }
 
+/* Writes the parts that are not empty, with a space before each. */
+static void write_identity(struct text *out, const struct ctf_model *model,
+                           const struct ctf_identity *identity)
+{
+    const uint32_t parts[] = { identity->space, identity->name, identity->uid };
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        text_put(out, parts[i] ? " " : "");
+        text_message(out, ctf_string(model, parts[i]));
+    }
+    text_put(out, identity->space || identity->name || identity->uid ? "\n" : " ?\n");
+}
+
+static const char *version_text(const struct ctf_sources *sources)
+{
+    size_t ctf2_count = 0;
+    for (size_t i = 0; i < sources->metadata.count; i++)
+        ctf2_count += sources->metadata.items[i].model.is_ctf2;
+    return !ctf2_count ? "1.8" : ctf2_count == sources->metadata.count ? "2" : "1.8, 2";
+}
+
 static void write_model(struct text *out, const struct ctf_model *model)
 {
     if (model->has_uuid) {
@@ -69,14 +89,23 @@ static void write_model(struct text *out, const struct ctf_model *model)
             text_format(out, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", model->uuid[i]);
         text_char(out, '\n');
     }
-    text_format(out, "byte_order: %s\n", model->big_endian ? "be" : "le");
+    if (model->is_ctf2) {
+        text_put(out, "identity:");
+        write_identity(out, model, &model->identity);
+    } else {
+        text_format(out, "byte_order: %s\n", model->big_endian ? "be" : "le");
+    }
     for (size_t i = 0; i < model->clocks.count; i++) {
         const struct ctf_clock *clock = &model->clocks.items[i];
         text_put(out, "clock: ");
         text_message(out, ctf_string(model, clock->name));
         text_format(out, ", %" PRIu64 " Hz, from ", clock->frequency);
-        text_ctf_time(out, clock->origin);
+        text_ctf_time(out, clock->offset);
         text_char(out, '\n');
+        if (model->is_ctf2) {
+            text_put(out, "clock_origin:");
+            write_identity(out, model, &clock->origin);
+        }
     }
     for (size_t i = 0; i < model->environment.count; i++) {
         const struct ctf_env_entry *setting = &model->environment.items[i];
@@ -97,8 +126,8 @@ static bool write_info(const struct node *node, struct text *out, struct task *t
     const struct error *failure;
     if (!tree_outcome(node_tree(node), &failure, task))
         return false;
-    text_format(out, "format: CTF\nversion: 1.8\ntraces: %u\nfiles: %zu\n", sources->trace_count,
-                sources->files.count);
+    text_format(out, "format: CTF\nversion: %s\ntraces: %u\nfiles: %zu\n", version_text(sources),
+                sources->trace_count, sources->files.count);
     if (!failure)
         write_counts(out, trace);
     if (!tree_write_findings(node_tree(node), out, task))

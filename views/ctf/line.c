@@ -31,6 +31,55 @@ static void write_labels(struct writer *writer, const struct ctf_field *field)
         text_put(writer->out, "<unknown>");
 }
 
+static void write_flags(struct writer *writer, const struct ctf_field *field)
+{
+    const struct ctf_model *model = writer->line_template->model;
+    const struct ctf_range *written = NULL;
+    text_ctf_number(writer->out, field, writer->values);
+    for (uint32_t i = 0; i < field->mapping.count; i++) {
+        const struct ctf_range *flag = &model->ranges.items[field->mapping.first + i];
+        if (!(*writer->values & flag->low) || (written && written->target == flag->target))
+            continue;
+        const char *name = ctf_string(model, flag->target);
+        text_put(writer->out, written ? ", \"" : " { \"");
+        text_ctf_string(writer->out, (const uint8_t *)name, strlen(name));
+        text_char(writer->out, '"');
+        written = flag;
+    }
+    text_put(writer->out, written ? " }" : "");
+    writer->values++;
+}
+
+/* Writes a string or a BLOB. */
+static void write_bytes(struct writer *writer, const struct ctf_field *field)
+{
+    const uint8_t *bytes = writer->data + (*writer->values >> 32);
+    uint32_t size = (uint32_t)*writer->values++;
+    if (field->kind == CTF_BLOB)
+        text_ctf_blob(writer->out, bytes, size);
+    else if (field->wide_char_bytes)
+        text_ctf_wide_string(writer->out, field, bytes, size);
+    else
+        text_ctf_string(writer->out, bytes, size);
+}
+
+/* As in babeltrace2, an optional that holds only an absent optional is itself shown as absent. */
+static void write_optional(struct writer *writer)
+{
+    const struct ctf_field *fields = writer->line_template->model->fields.items;
+    const uint64_t *innermost = writer->values;
+    while (*innermost && fields[*innermost].kind == CTF_OPTIONAL)
+        innermost++;
+    if (!*innermost) {
+        text_put(writer->out, "<none>");
+        writer->values = innermost + 1;
+        return;
+    }
+    text_put(writer->out, "{ ");
+    run_steps(writer, writer->line_template->option_steps.items[*writer->values++]);
+    text_put(writer->out, " }");
+}
+
 static void write_elements(struct writer *writer, uint32_t element)
 {
     for (uint64_t i = 0, count = *writer->values++; i < count; i++) {
@@ -53,10 +102,10 @@ static uint32_t write_value(struct writer *writer, uint32_t at)
     const struct ctf_field *field = step->field;
     switch (step->kind) {
     case STEP_STRING:
-        text_ctf_string(writer->out, writer->data + (*writer->values >> 32),
-                        (uint32_t)*writer->values);
-        writer->values++;
-        return at + 1;
+    case STEP_BLOB: write_bytes(writer, field); return at + 1;
+    case STEP_BOOLEAN: text_put(writer->out, *writer->values++ ? "true" : "false"); return at + 1;
+    case STEP_FLAGS: write_flags(writer, field); return at + 1;
+    case STEP_OPTIONAL: write_optional(writer); return step->next;
     case STEP_LABELS: write_labels(writer, field); return at + 1;
     case STEP_ARRAY: write_elements(writer, at + 1); return step->next;
     case STEP_VARIANT:

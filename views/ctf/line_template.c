@@ -70,6 +70,10 @@ static void add_runs(struct builder *builder, uint32_t index, enum step_kind kin
 static void add_number(struct builder *builder, uint32_t index)
 {
     const struct ctf_field *field = &builder->fields[index];
+    if (field->notation == CTF_AS_BOOLEAN || field->notation == CTF_AS_FLAGS) {
+        add_step(builder, field->notation == CTF_AS_FLAGS ? STEP_FLAGS : STEP_BOOLEAN, index);
+        return;
+    }
     if (field->mapping.count) {
         text_put(builder->text, "( ");
         add_step(builder, STEP_LABELS, index);
@@ -85,6 +89,8 @@ static void add_field(struct builder *builder, uint32_t index)
     case CTF_NUMBER: add_number(builder, index); break;
     case CTF_STRUCT: add_members(builder, index); break;
     case CTF_VARIANT: add_runs(builder, index, STEP_VARIANT, "{ ", " }"); break;
+    case CTF_OPTIONAL: add_runs(builder, index, STEP_OPTIONAL, "", ""); break;
+    case CTF_BLOB: add_step(builder, STEP_BLOB, index); break;
     case CTF_ARRAY: add_runs(builder, index, STEP_ARRAY, "[", " ]"); break;
     default:
         text_char(builder->text, '"');

@@ -12,7 +12,11 @@ enum step_kind {
     STEP_INTEGER, /* one that a writer can write */
     STEP_NUMBER,
     STEP_LABELS, /* leaves the value to the next step */
+    STEP_BOOLEAN,
+    STEP_FLAGS, /* a bit map and the names of its flags */
     STEP_STRING,
+    STEP_BLOB,
+    STEP_OPTIONAL,
     STEP_VARIANT,
     STEP_ARRAY, /* its element's steps follow it */
 };

@@ -1,15 +1,22 @@
-/* metadata.txt: the TSDL text, out of its packets. */
+/* metadata.txt: the TSDL or JSON text, taken out of its packets. */
+#include "decoder/ctf/json/json.h"
 #include "views/core/escape.h"
 #include "views/ctf/folders.h"
 
-/* Tabs stay, every kind of line end becomes \n, and what is not printable \xNN. */
+/*
+ * Tabs stay, every kind of line end becomes \n, and what is not printable becomes \xNN. The
+ * separators of CTF 2 are left out, so that each fragment starts a line and jq can read the file.
+ */
 static void write_text(struct text *out, const struct ctf_metadata *metadata)
 {
-    const uint8_t *at = (const uint8_t *)metadata->text, *end = at + metadata->length;
+    const uint8_t *start = (const uint8_t *)metadata->text, *at = start,
+                  *end = at + metadata->length;
     while (at < end) {
         size_t length = *at == '\t' || *at == '\n' ? 1 : printable_length(at, end - at);
         if (length)
             text_bytes(out, at, length);
+        else if (*at == CTF_JSON_SEPARATOR && metadata->model.is_ctf2)
+            text_put(out, at == start || at[-1] == '\n' || at[-1] == '\r' ? "" : "\n");
         else if (*at != '\r')
             text_escaped(out, at, 1);
         else if (at[1] != '\n')

@@ -1,5 +1,8 @@
 #include "views/ctf/scalars.h"
 
+#include <errno.h>
+#include <iconv.h>
+
 #include "decoder/ctf/fields.h"
 #include "views/core/escape.h"
 #include "views/ctf/real.h"
@@ -127,5 +130,39 @@ void text_ctf_string(struct text *text, const uint8_t *bytes, size_t size)
             length = 1;
         }
     }
+    line_writer_end(text, &writer);
+}
+
+void text_ctf_wide_string(struct text *text, const struct ctf_field *field, const uint8_t *bytes,
+                          size_t size)
+{
+    static const char *const encodings[2][2] = { { "UTF-16LE", "UTF-16BE" },
+                                                 { "UTF-32LE", "UTF-32BE" } };
+    iconv_t converter =
+        iconv_open("UTF-8", encodings[field->wide_char_bytes == 4][field->big_endian]);
+    if ((intptr_t)converter == -1) {
+        text->failed = true;
+        return;
+    }
+    for (char *from = (char *)bytes; size;) {
+        char utf8[256], *to = utf8;
+        size_t room = sizeof utf8;
+        bool is_invalid = iconv(converter, &from, &size, &to, &room) == SIZE_MAX && errno != E2BIG;
+        text_ctf_string(text, (const uint8_t *)utf8, to - utf8);
+        for (unsigned i = 0; is_invalid && size && i < field->wide_char_bytes; i++, size--)
+            text_format(text, "\\x%02x", (uint8_t)*from++);
+    }
+    iconv_close(converter);
+}
+
+void text_ctf_blob(struct text *text, const uint8_t *bytes, size_t size)
+{
+    struct line_writer writer = line_writer_begin(text, 3 * size + 3);
+    line_put_char(&writer, '{');
+    for (size_t i = 0; i < size; i++) {
+        line_put_char(&writer, ' ');
+        line_put_digits(&writer, bytes[i], 2);
+    }
+    line_put_literal(&writer, " }");
     line_writer_end(text, &writer);
 }

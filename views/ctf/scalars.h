@@ -99,3 +99,10 @@ void text_ctf_number(struct text *text, const struct ctf_field *field, const uin
 
 /* What goes between the quotes: C escapes, and \xNN for all else that is not printable UTF-8. */
 void text_ctf_string(struct text *text, const uint8_t *bytes, size_t size);
+
+/* The same for UTF-16 or UTF-32. A code unit that is not valid is written as its bytes, in \xNN. */
+void text_ctf_wide_string(struct text *text, const struct ctf_field *field, const uint8_t *bytes,
+                          size_t size);
+
+/* Bytes in hexadecimal, between braces. */
+void text_ctf_blob(struct text *text, const uint8_t *bytes, size_t size);

@@ -34,10 +34,16 @@ static bool parse_trace(struct parser *parser, uint32_t line)
         return lexer_fail(&parser->lexer, line, "a second `trace` block");
     if (!tsdl_parse_attributes(parser, keys, values))
         return false;
+    if (values[MAJOR].number > 1)
+        return lexer_fail(&parser->lexer, line,
+                          "`major` must be 1: only CTF 1.8 is written in TSDL");
+    /* Some producers put their own version here. */
     if ((values[MAJOR].kind && values[MAJOR].number != 1) ||
         (values[MINOR].kind && values[MINOR].number != 8))
-        return lexer_fail(&parser->lexer, line,
-                          "`major` and `minor` must be 1 and 8: only CTF 1.8 can be read");
+        ctf_message_add(
+            parser->warnings,
+            "%s: line %u: `major` and `minor` are not 1 and 8, but the trace is read as CTF 1.8",
+            parser->path, line);
     if (values[BYTES].number == ORDER_NATIVE)
         return lexer_fail(&parser->lexer, line, "the trace needs a `byte_order` of le or be");
     parser->trace_line = line;
@@ -101,22 +107,6 @@ static bool parse_event(struct parser *parser, uint32_t line)
            (array_append(&parser->events, &event, 1) || lexer_fail_memory(&parser->lexer));
 }
 
-/* Whole seconds are split off first, so that only the rest is rounded. */
-static bool set_origin(struct ctf_clock *clock, int64_t seconds, const struct value *cycles)
-{
-    uint64_t whole = cycles->number / clock->frequency, rest = cycles->number % clock->frequency;
-    if (cycles->negative && rest) {
-        whole++;
-        rest = clock->frequency - rest;
-    }
-    if ((cycles->negative ? __builtin_sub_overflow(seconds, whole, &seconds)
-                          : __builtin_add_overflow(seconds, whole, &seconds)) ||
-        __builtin_mul_overflow(seconds, CTF_NANOSECONDS, &clock->origin))
-        return false;
-    clock->origin = ctf_clock_time(clock, rest);
-    return clock->origin != CTF_TIME_OVERFLOW;
-}
-
 static bool parse_clock(struct parser *parser, uint32_t line)
 {
     enum { NAME, UUID, DESCRIPTION, FREQUENCY, PRECISION, SECONDS, CYCLES, ABSOLUTE, COUNT };
@@ -132,9 +122,7 @@ static bool parse_clock(struct parser *parser, uint32_t line)
     };
     struct lexer *lexer = &parser->lexer;
     struct value values[COUNT];
-    int64_t seconds;
-    if (!tsdl_parse_attributes(parser, keys, values) ||
-        !tsdl_value_to_signed(parser, &values[SECONDS], &seconds))
+    if (!tsdl_parse_attributes(parser, keys, values))
         return false;
     struct ctf_clock clock = {
         .name = values[NAME].name,
@@ -142,8 +130,12 @@ static bool parse_clock(struct parser *parser, uint32_t line)
     };
     if (!clock.name || !clock.frequency)
         return lexer_fail(lexer, line, "a clock needs a `name`, and a `freq` that is not 0");
-    if (!set_origin(&clock, seconds, &values[CYCLES]))
-        return lexer_fail(lexer, line, "the clock's offset is more than 292 years");
+    /* Any number of seconds that is cut here is out of range anyway. */
+    int64_t seconds = (int64_t)min_u64(values[SECONDS].number, INT64_MAX);
+    if (!ctf_clock_set_offset(&clock, values[SECONDS].negative ? -seconds : seconds,
+                              values[CYCLES].number, values[CYCLES].negative))
+        ctf_message_add(parser->warnings, "%s: line %u: " CTF_OFFSET_WARNING, parser->path, line,
+                        parser_text(parser, clock.name));
     if (map_find(&parser->clock_names, clock.name))
         return lexer_fail(lexer, line, "the clock `%s` is declared twice",
                           parser_text(parser, clock.name));

@@ -11,12 +11,12 @@ struct place {
 struct walk {
     struct parser *parser;
     struct tsdl_layout *layout;
-    enum tsdl_scope scope;
+    enum ctf_scope scope;
     struct place open[CTF_MAX_DEPTH + 1]; /* what is being laid out, the outermost first */
     unsigned depth;
 };
 
-static const char *const scope_prefixes[SCOPE_COUNT] = {
+static const char *const scope_prefixes[CTF_SCOPE_COUNT] = {
     "trace.packet.header.",  "stream.packet.context.", "stream.event.header.",
     "stream.event.context.", "event.context.",         "event.fields.",
 };
@@ -105,9 +105,9 @@ static bool map_options(struct walk *walk, struct place variant)
     struct ctf_field *field = field_at(walk, variant.field);
     struct ctf_mapping labels = field_at(walk, field->source)->mapping;
     field->mapping = (struct ctf_mapping){ (uint32_t)model->ranges.count, 0, labels.sorted };
-    if ((parser->labels_tried += labels.count) > TSDL_MAX_RANGES)
+    if ((parser->labels_tried += labels.count) > CTF_MAX_RANGES)
         return lexer_fail(&parser->lexer, parser_type(parser, variant.type)->line,
-                          "the variants' tags have more than %d labels in all", TSDL_MAX_RANGES);
+                          "the variants' tags have more than %d labels in all", CTF_MAX_RANGES);
     for (uint32_t i = 0; i < labels.count; i++) {
         struct ctf_range range = model->ranges.items[labels.first + i];
         const char *label = parser_text(parser, range.target);
@@ -171,7 +171,7 @@ static bool lay_out(struct walk *walk, uint32_t type_index, uint32_t name)
     return true;
 }
 
-bool tsdl_layout_scope(struct parser *parser, struct tsdl_layout *layout, enum tsdl_scope which,
+bool tsdl_layout_scope(struct parser *parser, struct tsdl_layout *layout, enum ctf_scope which,
                        uint32_t *scope)
 {
     struct ctf_model *model = parser->model;
@@ -180,9 +180,9 @@ bool tsdl_layout_scope(struct parser *parser, struct tsdl_layout *layout, enum t
     layout->scopes[which].field = *scope = type ? (uint32_t)model->fields.count : 0;
     if (!type)
         return true;
-    if (model->fields.count + parser_type(parser, type)->field_count > TSDL_MAX_FIELDS)
+    if (model->fields.count + parser_type(parser, type)->field_count > CTF_MAX_FIELDS)
         return lexer_fail(&parser->lexer, parser_type(parser, type)->line,
-                          "the events have more than %d fields in all", TSDL_MAX_FIELDS);
+                          "the events have more than %d fields in all", CTF_MAX_FIELDS);
     struct walk walk = { .parser = parser, .layout = layout, .scope = which };
     if (!lay_out(&walk, type, 0))
         return false;

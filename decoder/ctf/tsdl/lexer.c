@@ -5,7 +5,6 @@
 
 #include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
-#include "decoder/base/hash.h"
 
 static void stop(struct lexer *lexer)
 {
@@ -52,41 +51,21 @@ void lexer_report_expecting(struct lexer *lexer, const char *what)
         lexer_report(lexer, token->line, "expected %s, not `%c`", what, token->kind);
 }
 
-/* Gives the name, or 0 and the key under which it belongs. */
-static uint32_t probe(const struct lexer *lexer, const char *text, size_t length, uint64_t *key)
-{
-    const uint64_t *name;
-    for (*key = hash_bytes(0, text, length); (name = map_find(&lexer->names, *key)); ++*key) {
-        const char *known = ctf_string(lexer->model, (uint32_t)*name);
-        if (strncmp(known, text, length) == 0 && !known[length])
-            return (uint32_t)*name;
-    }
-    return 0;
-}
-
 uint32_t lexer_known(const struct lexer *lexer, const char *text, size_t length)
 {
-    uint64_t key;
-    return probe(lexer, text, length, &key);
+    return ctf_string_find(lexer->model, &lexer->names, text, length);
 }
 
 uint32_t lexer_intern(struct lexer *lexer, const char *text, size_t length)
 {
     enum { MAX_STRINGS_BYTES = 128 << 20 };
-    uint64_t key, *slot;
-    uint32_t name = length ? probe(lexer, text, length, &key) : 0;
-    if (name || !length)
-        return name;
-    name = (uint32_t)lexer->model->strings.count;
-    if (name > MAX_STRINGS_BYTES)
+    uint32_t name;
+    if (lexer->model->strings.count > MAX_STRINGS_BYTES)
         return lexer_fail(lexer, lexer->line, "the names take over %d MiB",
                           MAX_STRINGS_BYTES >> 20);
-    char *copy = array_add(&lexer->model->strings, length + 1);
-    if (!copy || !(slot = map_add(&lexer->names, key)))
-        return lexer_fail_memory(lexer);
-    memcpy(copy, text, length);
-    *slot = name;
-    return name;
+    return ctf_string_intern(lexer->model, &lexer->names, text, length, &name)
+               ? name
+               : lexer_fail_memory(lexer);
 }
 
 static bool check_name_length(struct lexer *lexer, size_t length)

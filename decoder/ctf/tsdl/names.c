@@ -23,18 +23,18 @@ static bool check_size(struct parser *parser, const struct tsdl_type *type)
 {
     if (type->depth > CTF_MAX_DEPTH)
         return fail_nesting(parser);
-    return type->field_count <= TSDL_MAX_FIELDS ||
+    return type->field_count <= CTF_MAX_FIELDS ||
            lexer_fail(&parser->lexer, parser->lexer.token.line, "a type has more than %d fields",
-                      TSDL_MAX_FIELDS);
+                      CTF_MAX_FIELDS);
 }
 
 uint32_t parser_add_type(struct parser *parser, const struct tsdl_type *type)
 {
     struct tsdl_type copy = *type; /* it may lie in the table, which is about to move */
     copy.field_count += !copy.field_count;
-    if (parser->types.count > TSDL_MAX_FIELDS)
+    if (parser->types.count > CTF_MAX_FIELDS)
         return lexer_fail(&parser->lexer, parser->lexer.token.line, "more than %d types",
-                          TSDL_MAX_FIELDS);
+                          CTF_MAX_FIELDS);
     if (!check_size(parser, &copy))
         return 0;
     if (!array_append(&parser->types, &copy, 1))

@@ -10,8 +10,6 @@
 #include "decoder/ctf/diagnostics.h"
 #include "decoder/ctf/tsdl/lexer.h"
 
-enum { TSDL_MAX_FIELDS = 1 << 20, TSDL_MAX_RANGES = 1 << 22 };
-
 enum tsdl_order { ORDER_NATIVE, ORDER_LITTLE, ORDER_BIG };
 
 /* The place of a variant's tag or a sequence's length. */
@@ -36,16 +34,6 @@ struct tsdl_type {
 struct tsdl_member {
     uint32_t name, shown_name, type, next;
     uint32_t offset; /* of its field from that of the structure or variant */
-};
-
-enum tsdl_scope {
-    SCOPE_PACKET_HEADER,
-    SCOPE_PACKET_CONTEXT,
-    SCOPE_EVENT_HEADER,
-    SCOPE_STREAM_CONTEXT,
-    SCOPE_EVENT_CONTEXT,
-    SCOPE_PAYLOAD,
-    SCOPE_COUNT,
 };
 
 /* In both, the class's scopes are still types. */
@@ -165,19 +153,19 @@ bool tsdl_parse_document(struct parser *parser);
 struct tsdl_layout {
     struct {
         uint32_t type, field;
-    } scopes[SCOPE_COUNT];
+    } scopes[CTF_SCOPE_COUNT];
     struct ctf_clock *clock; /* the stream's */
     uint32_t slot_count;
     bool has_stream_class;
 };
 
 /* Turns `*scope` from a type into the first of its new fields. */
-bool tsdl_layout_scope(struct parser *parser, struct tsdl_layout *layout, enum tsdl_scope which,
+bool tsdl_layout_scope(struct parser *parser, struct tsdl_layout *layout, enum ctf_scope which,
                        uint32_t *scope);
 
 /* roles.c */
 
 bool roles_find_clock(struct parser *parser, uint32_t type, struct ctf_clock *clock);
 /* Gives a new field the role that its name, place and type call for. */
-bool roles_assign(struct parser *parser, struct tsdl_layout *layout, enum tsdl_scope scope,
+bool roles_assign(struct parser *parser, struct tsdl_layout *layout, enum ctf_scope scope,
                   bool outermost, uint32_t type, struct ctf_field *field);

@@ -159,8 +159,8 @@ static bool parse_labels(struct parser *parser, struct enumeration *enumeration)
             return lexer_fail_expecting(lexer, "a label");
         if (!parse_range(parser, enumeration, &item.range))
             return false;
-        if (parser->model->ranges.count + enumeration->items.count >= TSDL_MAX_RANGES)
-            return lexer_fail(lexer, lexer->token.line, "more than %d labels", TSDL_MAX_RANGES);
+        if (parser->model->ranges.count + enumeration->items.count >= CTF_MAX_RANGES)
+            return lexer_fail(lexer, lexer->token.line, "more than %d labels", CTF_MAX_RANGES);
         uint64_t *group = map_add(&enumeration->groups, item.range.target);
         if (!group)
             return lexer_fail_memory(lexer);

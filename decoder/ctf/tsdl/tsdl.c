@@ -55,14 +55,10 @@ static bool gather_events(struct parser *parser)
         if (!found)
             return lexer_fail(&parser->lexer, event->line, "stream %" PRIu64 " is not declared",
                               event->stream_id);
-        event->class.stream_class = (uint32_t)(found - model->streams.items);
-        struct ctf_stream_class *stream = &model->streams.items[event->class.stream_class];
-        if (!stream->event_count++)
-            stream->first_event = (uint32_t)i;
-        else if (event[-1].class.id == event->class.id)
+        if (found->event_count && event[-1].class.id == event->class.id)
             return lexer_fail(&parser->lexer, event->line,
                               "a second event with id %" PRIu64 " in one stream", event->class.id);
-        if (!array_append(&model->events, &event->class, 1))
+        if (!ctf_event_class_add(model, found, &event->class))
             return lexer_fail_memory(&parser->lexer);
     }
     return true;
@@ -76,15 +72,15 @@ static bool compile_stream(struct parser *parser, struct tsdl_layout layout,
                                                                       : stream->packet_context;
     layout.clock = &stream->clock;
     if ((parser_type(parser, timed)->clock && !roles_find_clock(parser, timed, layout.clock)) ||
-        !tsdl_layout_scope(parser, &layout, SCOPE_PACKET_CONTEXT, &stream->packet_context) ||
-        !tsdl_layout_scope(parser, &layout, SCOPE_EVENT_HEADER, &stream->event_header) ||
-        !tsdl_layout_scope(parser, &layout, SCOPE_STREAM_CONTEXT, &stream->event_context))
+        !tsdl_layout_scope(parser, &layout, CTF_PACKET_CONTEXT, &stream->packet_context) ||
+        !tsdl_layout_scope(parser, &layout, CTF_EVENT_HEADER, &stream->event_header) ||
+        !tsdl_layout_scope(parser, &layout, CTF_STREAM_CONTEXT, &stream->event_context))
         return false;
     for (uint32_t i = 0; i < stream->event_count; i++) {
         struct ctf_event_class *event = &parser->model->events.items[stream->first_event + i];
         struct tsdl_layout own = layout;
-        if (!tsdl_layout_scope(parser, &own, SCOPE_EVENT_CONTEXT, &event->context) ||
-            !tsdl_layout_scope(parser, &own, SCOPE_PAYLOAD, &event->payload))
+        if (!tsdl_layout_scope(parser, &own, CTF_EVENT_CONTEXT, &event->context) ||
+            !tsdl_layout_scope(parser, &own, CTF_PAYLOAD, &event->payload))
             return false;
     }
     return true;
@@ -96,15 +92,11 @@ static bool compile(struct parser *parser)
     struct tsdl_layout layout = { 0 };
     model->packet_header = parser->packet_header;
     if (!gather_streams(parser) || !gather_events(parser) ||
-        !tsdl_layout_scope(parser, &layout, SCOPE_PACKET_HEADER, &model->packet_header))
+        !tsdl_layout_scope(parser, &layout, CTF_PACKET_HEADER, &model->packet_header))
         return false;
     if (model->streams.count > 1 && !layout.has_stream_class)
         return lexer_fail(&parser->lexer, parser->trace_line,
                           "the packet header needs a `stream_id` where there are several streams");
-    uint32_t first = model->packet_header + 1;
-    if (first < model->fields.count && model->fields.items[first].role == CTF_MAGIC &&
-        model->fields.items[first].bits == 32)
-        model->magic = first;
     for (size_t i = 0; i < model->streams.count; i++)
         if (!compile_stream(parser, layout, &model->streams.items[i]))
             return false;
