@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "decoder/arch/plan.h"
+#include "decoder/arch/dataflow_builder.h"
 #include "decoder/base/bytes.h"
 
 unsigned place_of_slot(const struct arch *arch, unsigned slot)
@@ -29,20 +29,22 @@ bool place_named(const struct arch *arch, const char *name, struct result *named
         lower[i] = (char)tolower((unsigned char)name[i]);
     struct statement statement;
     statement_parse(&statement, arch, "", lower);
-    struct piece piece = plan_piece(&(struct plan){ .arch = arch, .statement = &statement }, 0);
+    struct portion portion =
+        argument_portion(&(struct dataflow_builder){ .arch = arch, .statement = &statement }, 0);
     if (lower[0] == 'v')
-        piece.size = 16;
-    *named =
-        (struct result){ piece.place == PLACE_FLAGS ? ALL_FLAGS : piece_bytes(piece), piece.place };
-    return piece.place != PLACE_NONE;
+        portion.size = 16;
+    *named = (struct result){ portion.place == PLACE_FLAGS ? ALL_FLAGS : portion_bytes(portion),
+                              portion.place };
+    return portion.place != PLACE_NONE;
 }
 
 /* The bytes of a vector that an argument uses. In an address, as a gather has, that is all. */
-static uint64_t vector_bytes(const struct plan *plan, unsigned index, unsigned member)
+static uint64_t vector_bytes(const struct dataflow_builder *builder, unsigned index,
+                             unsigned member)
 {
-    const struct argument *argument = &plan->statement->arguments[index];
+    const struct argument *argument = &builder->statement->arguments[index];
     if (!argument->is_memory)
-        return piece_bytes(plan_member(plan, index, member));
+        return portion_bytes(member_portion(builder, index, member));
     /* `zmmword ptr` only says how much is accessed. */
     const char *address = memchr(argument->text, '[', argument->length);
     struct argument inside = { .text = address,
@@ -52,53 +54,54 @@ static uint64_t vector_bytes(const struct plan *plan, unsigned index, unsigned m
 }
 
 /* The bytes of a register that the instruction names, or implies. */
-static struct result operand_bytes(const struct plan *plan, struct operand operand)
+static struct result operand_bytes(const struct dataflow_builder *builder, struct operand operand)
 {
-    const struct statement *statement = plan->statement;
-    struct result named = { .place = place_of_slot(plan->arch, operand.slot) };
+    const struct statement *statement = builder->statement;
+    struct result named = { .place = place_of_slot(builder->arch, operand.slot) };
     if (named.place == PLACE_FLAGS)
-        named.bytes = plan->flags_read;
+        named.bytes = builder->flags_read;
     else if (operand.slot < VECTOR_SLOT)
         named.bytes = operand.part == PART_HIGH_8 ? 2 : bytes_between(0, 8 >> operand.part);
     for (unsigned i = 0; operand.slot >= VECTOR_SLOT && i < statement->count; i++)
         for (unsigned j = 0; j < statement->arguments[i].register_count; j++)
             if (statement->arguments[i].registers[j].slot == operand.slot)
-                named.bytes |= vector_bytes(plan, i, j);
+                named.bytes |= vector_bytes(builder, i, j);
     /* A few read other elements than those that they name. */
     if (!named.bytes || (operand.slot >= VECTOR_SLOT && statement_is(statement, "fcmla fml?l2")))
         named.bytes = bytes_between(0, 16);
     return named;
 }
 
-static void mix_operand(struct plan *plan, struct result to, struct operand operand,
+static void mix_operand(struct dataflow_builder *builder, struct result to, struct operand operand,
                         enum move_kind kind)
 {
-    struct result from = operand_bytes(plan, operand);
-    plan_move(plan, (struct move){ from.bytes, to.bytes, from.place, to.place, kind, 0 });
+    struct result from = operand_bytes(builder, operand);
+    build_move(builder, (struct move){ from.bytes, to.bytes, from.place, to.place, kind, 0 });
 }
 
-static void mix_inputs(struct plan *plan, struct result to)
+static void mix_inputs(struct dataflow_builder *builder, struct result to)
 {
-    const struct insn *insn = plan->insn;
-    if ((insn->traits & INSN_CONSTANT) || plan->moves->origin == ORIGIN_MACHINE)
+    const struct insn *insn = builder->insn;
+    if ((insn->traits & INSN_CONSTANT) || builder->dataflow->origin == ORIGIN_MACHINE)
         return;
     for (unsigned i = 0; i < insn->read_count; i++)
         if (!insn->reads[i].is_address)
-            mix_operand(plan, to, insn->reads[i], MOVE_MIX);
+            mix_operand(builder, to, insn->reads[i], MOVE_MIX);
     if (insn->traits & INSN_LOADS)
-        plan_move(plan, (struct move){ UINT64_MAX, to.bytes, PLACE_MEMORY, to.place, MOVE_MIX, 0 });
+        build_move(builder,
+                   (struct move){ UINT64_MAX, to.bytes, PLACE_MEMORY, to.place, MOVE_MIX, 0 });
 }
 
 /* A pointer that steps on comes from itself, and on AArch64 from a register that says how far. */
-static void write_back(struct plan *plan, struct operand operand)
+static void write_back(struct dataflow_builder *builder, struct operand operand)
 {
-    const struct statement *statement = plan->statement;
-    struct piece base = { place_of_slot(plan->arch, operand.slot), 0, 8 };
-    plan_write(plan, base.place, piece_bytes(base));
-    plan_mix(plan, base, base);
-    for (unsigned i = 1; plan->arch->id == ARCH_AARCH64 && i < statement->count; i++)
+    const struct statement *statement = builder->statement;
+    struct portion base = { place_of_slot(builder->arch, operand.slot), 0, 8 };
+    build_write(builder, base.place, portion_bytes(base));
+    build_mix(builder, base, base);
+    for (unsigned i = 1; builder->arch->id == ARCH_AARCH64 && i < statement->count; i++)
         if (statement->arguments[i - 1].is_memory)
-            plan_mix(plan, base, plan_piece(plan, i));
+            build_mix(builder, base, argument_portion(builder, i));
 }
 
 static bool may_rotate_by_zero(const struct statement *statement)
@@ -108,55 +111,55 @@ static bool may_rotate_by_zero(const struct statement *statement)
            (statement->count > 1 && count->number % 32 == 0 && statement_is(statement, "rol ror"));
 }
 
-static void write_mixture(struct plan *plan, struct operand operand)
+static void write_mixture(struct dataflow_builder *builder, struct operand operand)
 {
-    struct result to = operand_bytes(plan, operand);
+    struct result to = operand_bytes(builder, operand);
     if (to.place == PLACE_FLAGS) {
-        to.bytes = plan->flags_written;
-        plan_write(plan, to.place, to.bytes);
+        to.bytes = builder->flags_written;
+        build_write(builder, to.place, to.bytes);
     } else {
         unsigned offset = __builtin_ctzll(to.bytes);
-        plan_replace(plan,
-                     (struct piece){ to.place, offset, 64 - __builtin_clzll(to.bytes) - offset });
+        build_replace(
+            builder, (struct portion){ to.place, offset, 64 - __builtin_clzll(to.bytes) - offset });
     }
-    if (plan->insn->flow != FLOW_CALL)
-        mix_inputs(plan, to);
+    if (builder->insn->flow != FLOW_CALL)
+        mix_inputs(builder, to);
     bool is_exact = to.place == PLACE_FLAGS
-                        ? to.bytes != ALL_FLAGS && !may_rotate_by_zero(plan->statement)
+                        ? to.bytes != ALL_FLAGS && !may_rotate_by_zero(builder->statement)
                         : operand.part > PART_32;
     if (operand.is_merged && !is_exact)
-        plan_move(plan, (struct move){ to.bytes, to.bytes, to.place, to.place, MOVE_COPY, 0 });
+        build_move(builder, (struct move){ to.bytes, to.bytes, to.place, to.place, MOVE_COPY, 0 });
 }
 
 /* The results that no rule has described. */
-static void add_mixtures(struct plan *plan)
+static void add_mixtures(struct dataflow_builder *builder)
 {
-    const struct insn *insn = plan->insn;
+    const struct insn *insn = builder->insn;
     bool described[PLACE_COUNT] = { 0 };
-    for (unsigned i = 0; i < plan->moves->result_count; i++)
-        described[plan->moves->results[i].place] = true;
+    for (unsigned i = 0; i < builder->dataflow->result_count; i++)
+        described[builder->dataflow->results[i].place] = true;
     for (unsigned i = 0; i < insn->write_count; i++) {
         if (insn->writes[i].is_address)
-            write_back(plan, insn->writes[i]);
-        else if (!described[place_of_slot(plan->arch, insn->writes[i].slot)])
-            write_mixture(plan, insn->writes[i]);
+            write_back(builder, insn->writes[i]);
+        else if (!described[place_of_slot(builder->arch, insn->writes[i].slot)])
+            write_mixture(builder, insn->writes[i]);
     }
     /* The list of writes is too short for an instruction that sets every vector register. */
     for (unsigned i = 0; insn->write_count == INSN_MAX_OPERANDS && i < VECTOR_COUNT; i++)
         if (insn->vector_writes >> i & 1)
-            write_mixture(plan, (struct operand){ .slot = VECTOR_SLOT + i });
+            write_mixture(builder, (struct operand){ .slot = VECTOR_SLOT + i });
     if ((insn->traits & INSN_STORES) && !described[PLACE_MEMORY]) {
-        plan_write(plan, PLACE_MEMORY, UINT64_MAX);
+        build_write(builder, PLACE_MEMORY, UINT64_MAX);
         if (insn->flow != FLOW_CALL)
-            mix_inputs(plan, (struct result){ UINT64_MAX, PLACE_MEMORY });
+            mix_inputs(builder, (struct result){ UINT64_MAX, PLACE_MEMORY });
     }
-    if (insn->flow != FLOW_NEXT || !plan->moves->result_count)
-        mix_inputs(plan, (struct result){ 1, PLACE_NONE });
+    if (insn->flow != FLOW_NEXT || !builder->dataflow->result_count)
+        mix_inputs(builder, (struct result){ 1, PLACE_NONE });
 }
 
-static void add_addresses_to(struct plan *plan, struct result to)
+static void add_addresses_to(struct dataflow_builder *builder, struct result to)
 {
-    const struct statement *statement = plan->statement;
+    const struct statement *statement = builder->statement;
     bool named = false;
     for (unsigned i = 0; i < statement->count; i++) {
         const struct argument *argument = &statement->arguments[i];
@@ -165,23 +168,23 @@ static void add_addresses_to(struct plan *plan, struct result to)
             continue;
         named = true;
         for (unsigned j = 0; j < argument->register_count; j++)
-            mix_operand(plan, to, argument->registers[j], MOVE_ADDRESS);
+            mix_operand(builder, to, argument->registers[j], MOVE_ADDRESS);
     }
-    for (unsigned i = 0; !named && i < plan->insn->read_count; i++)
-        if (plan->insn->reads[i].is_address)
-            mix_operand(plan, to, plan->insn->reads[i], MOVE_ADDRESS);
+    for (unsigned i = 0; !named && i < builder->insn->read_count; i++)
+        if (builder->insn->reads[i].is_address)
+            mix_operand(builder, to, builder->insn->reads[i], MOVE_ADDRESS);
 }
 
 /* What is loaded depends on its address. What is stored does not, though the instruction does. */
-static void add_addresses(struct plan *plan)
+static void add_addresses(struct dataflow_builder *builder)
 {
-    uint64_t loaded[PLACE_COUNT] = { [PLACE_NONE] = plan->insn->traits & INSN_STORES ? 1 : 0 };
-    for (unsigned i = 0; i < plan->moves->count; i++)
-        if (plan->moves->items[i].from == PLACE_MEMORY)
-            loaded[plan->moves->items[i].to] |= plan->moves->items[i].to_bytes;
+    uint64_t loaded[PLACE_COUNT] = { [PLACE_NONE] = builder->insn->traits & INSN_STORES ? 1 : 0 };
+    for (unsigned i = 0; i < builder->dataflow->count; i++)
+        if (builder->dataflow->items[i].from == PLACE_MEMORY)
+            loaded[builder->dataflow->items[i].to] |= builder->dataflow->items[i].to_bytes;
     for (unsigned place = 0; place < PLACE_COUNT; place++)
         if (loaded[place])
-            add_addresses_to(plan, (struct result){ loaded[place], place });
+            add_addresses_to(builder, (struct result){ loaded[place], place });
 }
 
 static void parse(struct statement *statement, const struct arch *arch, const char *text,
@@ -199,20 +202,21 @@ static void parse(struct statement *statement, const struct arch *arch, const ch
 }
 
 void dataflow_of(const struct arch *arch, const struct insn *insn, const char *text,
-                 struct dataflow *moves)
+                 struct dataflow *dataflow)
 {
     char mnemonic[INSN_TEXT_MAX];
     struct statement statement;
-    struct plan plan = { arch, insn, &statement, moves, ALL_FLAGS, ALL_FLAGS, false };
-    moves->count = moves->result_count = 0;
-    moves->origin = ORIGIN_CONSTANT;
+    struct dataflow_builder builder = { arch,      insn,      &statement, dataflow,
+                                        ALL_FLAGS, ALL_FLAGS, false };
+    dataflow->count = dataflow->result_count = 0;
+    dataflow->origin = ORIGIN_CONSTANT;
     if (insn->flow == FLOW_SYSCALL || (insn->traits & (INSN_UNDECODED | INSN_PADDING)))
         return;
     parse(&statement, arch, text, mnemonic);
     if (!(insn->traits & INSN_CONSTANT))
-        (arch->id == ARCH_AARCH64 ? plan_aarch64 : plan_x86_64)(&plan);
-    if (plan.overflowed || moves->count > MAX_MOVES - 2 * INSN_MAX_OPERANDS)
-        moves->count = moves->result_count = 0;
-    add_mixtures(&plan);
-    add_addresses(&plan);
+        (arch->id == ARCH_AARCH64 ? aarch64_dataflow : x86_64_dataflow)(&builder);
+    if (builder.overflowed || dataflow->count > MAX_MOVES - 2 * INSN_MAX_OPERANDS)
+        dataflow->count = dataflow->result_count = 0;
+    add_mixtures(&builder);
+    add_addresses(&builder);
 }

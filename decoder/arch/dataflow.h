@@ -56,7 +56,7 @@ struct dataflow {
 
 /* `text` is the disassembly of `insn`. A system call has no moves: its effects are the call's. */
 void dataflow_of(const struct arch *arch, const struct insn *insn, const char *text,
-                 struct dataflow *moves);
+                 struct dataflow *dataflow);
 
 /* PLACE_NONE for the stack pointer, the pc and NO_SLOT. */
 unsigned place_of_slot(const struct arch *arch, unsigned slot);

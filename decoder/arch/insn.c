@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "decoder/arch/aarch64.h"
-#include "decoder/arch/x86_64.h"
+#include "decoder/arch/aarch64/aarch64.h"
+#include "decoder/arch/x86_64/x86_64.h"
 #include "decoder/base/bytes.h"
 
 enum { AARCH64_SIZE = 4 };

@@ -1,5 +1,5 @@
 /*
- * Writes an AArch64 instruction's text from a form: its spelling, with marks for its fields.
+ * Writes an AArch64 instruction's text from a syntax: its spelling, with marks for its fields.
  *
  * `%` and two letters is a register: how to spell it, then its field.
  *
@@ -21,4 +21,4 @@
 #include "decoder/arch/insn.h"
 
 /* False if a choice says that `word` is not an instruction. Forms are ours, and trusted. */
-bool form_expand(const char *form, uint32_t word, char text[INSN_TEXT_MAX]);
+bool syntax_expand(const char *syntax, uint32_t word, char text[INSN_TEXT_MAX]);

@@ -1,12 +1,12 @@
 /* The encodings added since Armv8.0 that programs use and Capstone 4 cannot decode. */
-#include "decoder/arch/aarch64.h"
+#include "decoder/arch/aarch64/aarch64.h"
 
-#include "decoder/arch/form.h"
+#include "decoder/arch/aarch64/syntax.h"
 #include "decoder/base/bytes.h"
 
 struct encoding {
     uint32_t mask, value;
-    const char *form;
+    const char *syntax;
 };
 
 #define SIZE "(31-30:b|h||)"
@@ -167,6 +167,6 @@ bool aarch64_extension_text(uint32_t word, char text[INSN_TEXT_MAX])
 {
     for (size_t i = 0; i < COUNT_OF(encodings); i++)
         if ((word & encodings[i].mask) == encodings[i].value)
-            return form_expand(encodings[i].form, word, text);
+            return syntax_expand(encodings[i].syntax, word, text);
     return false;
 }

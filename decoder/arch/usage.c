@@ -1,15 +1,16 @@
-#include "decoder/arch/effects.h"
+#include "decoder/arch/usage.h"
 
 #include <string.h>
 
-const struct rule *rule_find(const struct rule *rules, const struct statement *statement)
+const struct usage_rule *usage_find_rule(const struct usage_rule *rules,
+                                         const struct statement *statement)
 {
     while (!statement_is(statement, rules->mnemonics))
         rules++;
     return rules;
 }
 
-enum role rule_role(const struct rule *rule, unsigned index)
+enum role usage_role(const struct usage_rule *rule, unsigned index)
 {
     return rule->roles && index < strlen(rule->roles) ? (enum role)rule->roles[index] : ROLE_READ;
 }
@@ -42,7 +43,7 @@ static void add_read(struct insn *insn, struct operand operand)
     add_bit(&insn->general_reads, &insn->vector_reads, operand.slot);
 }
 
-void effects_write(struct insn *insn, struct operand operand)
+void usage_write(struct insn *insn, struct operand operand)
 {
     /* Only a write of 32 bits clears the rest of a register. */
     operand.is_merged |= operand.part > PART_32;
@@ -50,7 +51,7 @@ void effects_write(struct insn *insn, struct operand operand)
     add_bit(&insn->general_writes, &insn->vector_writes, operand.slot);
 }
 
-void effects_add_argument(struct insn *insn, const struct argument *argument, enum role role)
+void usage_add_argument(struct insn *insn, const struct argument *argument, enum role role)
 {
     if (role == ROLE_IGNORED)
         return;
@@ -63,7 +64,7 @@ void effects_add_argument(struct insn *insn, const struct argument *argument, en
         if (role != ROLE_WRITE)
             add_read(insn, operand);
         if (role == ROLE_WRITE || role == ROLE_UPDATE || role == ROLE_MERGE)
-            effects_write(insn, operand);
+            usage_write(insn, operand);
     }
 }
 
@@ -84,17 +85,17 @@ static void add_named(struct insn *insn, const struct arch *arch, const char *na
     }
 }
 
-void effects_add_implied(struct insn *insn, const struct arch *arch, const char *reads,
-                         const char *writes)
+void usage_add_implied(struct insn *insn, const struct arch *arch, const char *reads,
+                       const char *writes)
 {
     add_named(insn, arch, reads, add_read);
-    add_named(insn, arch, writes, effects_write);
+    add_named(insn, arch, writes, usage_write);
 }
 
-void effects_add_rule(struct insn *insn, const struct arch *arch, const struct rule *rule,
-                      const struct statement *statement)
+void usage_add_rule(struct insn *insn, const struct arch *arch, const struct usage_rule *rule,
+                    const struct statement *statement)
 {
-    effects_add_implied(insn, arch, rule->reads, rule->writes);
+    usage_add_implied(insn, arch, rule->reads, rule->writes);
     insn->traits |= rule->traits;
     insn->flow = rule->flow;
     if (rule->flow == FLOW_NEXT || rule->flow == FLOW_SYSCALL)
@@ -109,14 +110,14 @@ void effects_add_rule(struct insn *insn, const struct arch *arch, const struct r
     }
 }
 
-bool effects_same_sources(const struct statement *statement, unsigned index)
+bool usage_same_sources(const struct statement *statement, unsigned index)
 {
     const struct argument *a = &statement->arguments[index], *b = a + 1;
     return statement->count == index + 2 && a->register_count == 1 && !a->is_memory &&
            a->length == b->length && !memcmp(a->text, b->text, a->length);
 }
 
-struct sp_rule effects_sp_offset(unsigned base, int64_t offset)
+struct sp_rule usage_sp_offset(unsigned base, int64_t offset)
 {
     return (struct sp_rule){ .kind = base < VECTOR_SLOT ? SP_ADD : SP_UNWORKABLE,
                              .base = base,
@@ -124,9 +125,9 @@ struct sp_rule effects_sp_offset(unsigned base, int64_t offset)
                              .constant = offset };
 }
 
-struct sp_rule effects_sp_rule(enum sp_kind kind, unsigned base, const struct argument *operand)
+struct sp_rule usage_sp_rule(enum sp_kind kind, unsigned base, const struct argument *operand)
 {
-    struct sp_rule rule = effects_sp_offset(base, operand->is_number ? operand->number : 0);
+    struct sp_rule rule = usage_sp_offset(base, operand->is_number ? operand->number : 0);
     if (!operand->is_number) {
         rule.index = argument_slot(operand);
         rule.index_bits = 64;

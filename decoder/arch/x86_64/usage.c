@@ -1,14 +1,14 @@
-#include "decoder/arch/x86_64.h"
+#include "decoder/arch/x86_64/x86_64.h"
 
 #include <string.h>
 
-#include "decoder/arch/effects.h"
+#include "decoder/arch/usage.h"
 
 enum { RBP = 14, RSP = 15, LEGACY_VECTORS = 16, LINUX_INTERRUPT = 0x80 };
 enum { LOADS = INSN_LOADS, STORES = INSN_STORES };
 
 /* `eflags` is merged where one of the six arithmetic flags may stay as it was. */
-static const struct rule rules[] = {
+static const struct usage_rule rules[] = {
     { "mov movabs movzx movsx movsxd", "w", .traits = 0 },
     { "lea", "wv", .traits = 0 },
     { "add sub and or xor neg", "u", .writes = "eflags" },
@@ -112,14 +112,16 @@ static bool may_shift_by_zero(const struct statement *statement)
 }
 
 /* The rules that a mnemonic alone does not choose. */
-static const struct rule *rule_of(const struct statement *statement)
+static const struct usage_rule *rule_of(const struct statement *statement)
 {
-    static const struct rule move = { .roles = "w" };
-    static const struct rule compare = { .writes = "eflags" };
-    static const struct rule multiply = { .roles = "u", .writes = "eflags" };
-    static const struct rule multiply_into = { .roles = "w", .writes = "eflags" };
-    static const struct rule idle_shift = { .roles = "u", .writes = "~eflags" };
-    static const struct rule interrupt = { .reads = "eax", .writes = "rax", .flow = FLOW_SYSCALL };
+    static const struct usage_rule move = { .roles = "w" };
+    static const struct usage_rule compare = { .writes = "eflags" };
+    static const struct usage_rule multiply = { .roles = "u", .writes = "eflags" };
+    static const struct usage_rule multiply_into = { .roles = "w", .writes = "eflags" };
+    static const struct usage_rule idle_shift = { .roles = "u", .writes = "~eflags" };
+    static const struct usage_rule interrupt = { .reads = "eax",
+                                                 .writes = "rax",
+                                                 .flow = FLOW_SYSCALL };
     const struct argument *arguments = statement->arguments;
 
     if (statement->count > 1 && statement_is(statement, "imul"))
@@ -135,7 +137,7 @@ static const struct rule *rule_of(const struct statement *statement)
         return &idle_shift;
     if (arguments[0].number == LINUX_INTERRUPT && statement_is(statement, "int"))
         return &interrupt;
-    return rule_find(rules, statement);
+    return usage_find_rule(rules, statement);
 }
 
 static void add_argument(struct insn *insn, const struct argument *argument, enum role role)
@@ -149,7 +151,7 @@ static void add_argument(struct insn *insn, const struct argument *argument, enu
     /* Under a mask, the lanes left out stay as they were unless they are zeroed. */
     if (role != ROLE_READ && argument_has(argument, "{k") && !argument_has(argument, "{z}"))
         role = ROLE_MERGE;
-    effects_add_argument(insn, argument, role);
+    usage_add_argument(insn, argument, role);
 }
 
 static enum part width_of(const struct argument *argument)
@@ -170,13 +172,13 @@ static void add_accumulator(struct insn *insn, const struct arch *arch,
     static const char *const pair[] = { "rax rdx", "eax edx", "ax dx", "ax" };
     enum part width = width_of(&statement->arguments[0]);
     if (statement->count == 1 && statement_is(statement, "mul imul"))
-        effects_add_implied(insn, arch, single[width], pair[width]);
+        usage_add_implied(insn, arch, single[width], pair[width]);
     else if (statement_is(statement, "div idiv"))
-        effects_add_implied(insn, arch, pair[width], pair[width]);
+        usage_add_implied(insn, arch, pair[width], pair[width]);
     else if (statement_is(statement, "cmpxchg"))
-        effects_add_implied(insn, arch, single[width], single[width]);
+        usage_add_implied(insn, arch, single[width], single[width]);
     else if (statement_is(statement, "mulx"))
-        effects_add_implied(insn, arch, width == PART_64 ? "rdx" : "edx", NULL);
+        usage_add_implied(insn, arch, width == PART_64 ? "rdx" : "edx", NULL);
 }
 
 struct prefixes {
@@ -215,10 +217,10 @@ static void add_string_steps(struct insn *insn, const struct arch *arch,
         if (arguments[i].is_memory) {
             struct operand pointer = arguments[i].registers[0];
             pointer.is_address = true;
-            effects_write(insn, pointer);
+            usage_write(insn, pointer);
         }
     if (prefixes_of(insn).repeat) {
-        effects_add_implied(insn, arch, "@rcx", "@rcx");
+        usage_add_implied(insn, arch, "@rcx", "@rcx");
         insn->traits |= INSN_REPEATS;
     }
 }
@@ -227,16 +229,16 @@ static void add_all_vectors(struct insn *insn, const struct statement *statement
 {
     bool writes = statement_is(statement, "vzeroall fxrstor* xrstor*");
     for (unsigned i = 0; writes && i < LEGACY_VECTORS; i++)
-        effects_write(insn, (struct operand){ .slot = VECTOR_SLOT + i });
+        usage_write(insn, (struct operand){ .slot = VECTOR_SLOT + i });
 }
 
 static struct sp_rule lea_sp_rule(const struct argument *sum)
 {
     const struct operand *registers = sum->registers;
     if (!sum->register_count || registers[0].part != PART_64 || argument_has(sum, "rip"))
-        return effects_sp_offset(NO_SLOT, 0);
+        return usage_sp_offset(NO_SLOT, 0);
     if (sum->register_count == 1)
-        return effects_sp_offset(sum->scale > 1 ? NO_SLOT : registers[0].slot, sum->number);
+        return usage_sp_offset(sum->scale > 1 ? NO_SLOT : registers[0].slot, sum->number);
     return (struct sp_rule){ .kind = sum->number ? SP_UNWORKABLE : SP_ADD,
                              .base = registers[0].slot,
                              .index = registers[1].slot,
@@ -251,28 +253,28 @@ static struct sp_rule sp_rule_of(const struct insn *insn, const struct statement
     bool names_sp = !first->is_memory && first->register_count && first->registers[0].slot == RSP;
 
     if (statement_is(statement, "push pushf*"))
-        return effects_sp_offset(RSP, -step);
+        return usage_sp_offset(RSP, -step);
     if (statement_is(statement, "pop popf*") && !names_sp)
-        return effects_sp_offset(RSP, step);
+        return usage_sp_offset(RSP, step);
     if (statement_is(statement, "call"))
-        return effects_sp_offset(RSP, -8);
+        return usage_sp_offset(RSP, -8);
     if (statement_is(statement, "ret"))
-        return effects_sp_offset(RSP, 8 + (first->number & 0xffff));
+        return usage_sp_offset(RSP, 8 + (first->number & 0xffff));
     if (statement_is(statement, "leave"))
-        return effects_sp_offset(RBP, step);
+        return usage_sp_offset(RBP, step);
     if (statement_is(statement, "enter") && !second->number)
-        return effects_sp_offset(RSP, -step - (first->number & 0xffff));
+        return usage_sp_offset(RSP, -step - (first->number & 0xffff));
     if (argument_slot(first) != RSP)
-        return effects_sp_offset(NO_SLOT, 0);
+        return usage_sp_offset(NO_SLOT, 0);
     if (statement_is(statement, "add"))
-        return effects_sp_rule(SP_ADD, RSP, second);
+        return usage_sp_rule(SP_ADD, RSP, second);
     if (statement_is(statement, "sub"))
-        return effects_sp_rule(SP_SUBTRACT, RSP, second);
+        return usage_sp_rule(SP_SUBTRACT, RSP, second);
     if (statement_is(statement, "and"))
-        return effects_sp_rule(SP_AND, RSP, second);
+        return usage_sp_rule(SP_AND, RSP, second);
     if (statement_is(statement, "lea"))
         return lea_sp_rule(second);
-    return effects_sp_offset(statement_is(statement, "mov") ? argument_slot(second) : NO_SLOT, 0);
+    return usage_sp_offset(statement_is(statement, "mov") ? argument_slot(second) : NO_SLOT, 0);
 }
 
 static bool is_constant(const struct insn *insn, const struct statement *statement)
@@ -284,9 +286,9 @@ static bool is_constant(const struct insn *insn, const struct statement *stateme
     if (!insn->read_count)
         return (second->is_number && statement_is(statement, "mov movabs")) ||
                statement_is(statement, "lea vzeroall");
-    if (effects_same_sources(statement, 0))
+    if (usage_same_sources(statement, 0))
         return statement_is(statement, "xor sub cmp pxor xorp? psub* pcmpeq? pcmpgt? pandn andnp?");
-    if (effects_same_sources(statement, 1))
+    if (usage_same_sources(statement, 1))
         return statement_is(statement,
                             "vpxor* vxorp? vpsub* vpcmpeq? vpcmpgt? vpandn* vandnp? andn");
     uint64_t mask = part_mask(width_of(first)), bits = (uint64_t)second->number & mask;
@@ -297,13 +299,13 @@ static bool is_constant(const struct insn *insn, const struct statement *stateme
 void x86_64_describe(struct insn *insn, const struct statement *statement)
 {
     const struct arch *arch = arch_find(ARCH_X86_64);
-    const struct rule *rule = rule_of(statement);
+    const struct usage_rule *rule = rule_of(statement);
     for (unsigned i = 0; i < statement->count; i++)
-        add_argument(insn, &statement->arguments[i], rule_role(rule, i));
+        add_argument(insn, &statement->arguments[i], usage_role(rule, i));
     add_accumulator(insn, arch, statement);
     add_string_steps(insn, arch, statement);
     add_all_vectors(insn, statement);
-    effects_add_rule(insn, arch, rule, statement);
+    usage_add_rule(insn, arch, rule, statement);
 
     if (insn->general_writes >> RSP & 1)
         insn->sp = sp_rule_of(insn, statement);

@@ -1,4 +1,4 @@
-#include "decoder/arch/form.h"
+#include "decoder/arch/aarch64/syntax.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 
 struct writer {
     uint32_t word;
-    const char *form;
+    const char *syntax;
     char *at, *end;
 };
 
@@ -26,15 +26,15 @@ __attribute__((format(printf, 2, 3))) static void put(struct writer *writer, con
 static int take_number(struct writer *writer)
 {
     char *end;
-    long number = strtol(writer->form, &end, 10);
-    writer->form = end;
+    long number = strtol(writer->syntax, &end, 10);
+    writer->syntax = end;
     return (int)number;
 }
 
 static bool take(struct writer *writer, char c)
 {
-    bool found = *writer->form == c;
-    writer->form += found;
+    bool found = *writer->syntax == c;
+    writer->syntax += found;
     return found;
 }
 
@@ -53,7 +53,7 @@ static int take_bits(struct writer *writer, bool is_signed)
 
 static void put_register(struct writer *writer)
 {
-    char kind = *writer->form++, field = *writer->form++;
+    char kind = *writer->syntax++, field = *writer->syntax++;
     unsigned shift = field == 'n' ? 5 : field == 'a' ? 10 : strchr("mMl", field) ? 16 : 0;
     unsigned number = (writer->word >> shift & (field == 'l' ? 15 : 31)) + (field < 'a');
     bool narrow = kind == 'w' || (kind == 'r' && writer->word >> 30 != 3) ||
@@ -69,11 +69,11 @@ static void put_register(struct writer *writer)
 
 static bool put_choice(struct writer *writer)
 {
-    const char *end = strchr(writer->form, ')');
-    for (int skip = take_bits(writer, false); skip > 0 && writer->form < end; skip--)
-        writer->form += 1 + strcspn(writer->form + 1, "|)");
-    const char *choice = writer->form + 1;
-    writer->form = end + 1;
+    const char *end = strchr(writer->syntax, ')');
+    for (int skip = take_bits(writer, false); skip > 0 && writer->syntax < end; skip--)
+        writer->syntax += 1 + strcspn(writer->syntax + 1, "|)");
+    const char *choice = writer->syntax + 1;
+    writer->syntax = end + 1;
     if (choice > end || *choice == '!')
         return false;
     put(writer, "%.*s", (int)strcspn(choice, "|)"), choice);
@@ -104,10 +104,10 @@ static void put_immediate(struct writer *writer)
             abs(value) > 9 ? "0x" : "", (unsigned)abs(value));
 }
 
-static bool put_form(struct writer *writer)
+static bool put_syntax(struct writer *writer)
 {
-    while (*writer->form) {
-        char c = *writer->form++;
+    while (*writer->syntax) {
+        char c = *writer->syntax++;
         if (c == '%')
             put_register(writer);
         else if (c == '<' && take(writer, '.'))
@@ -122,7 +122,7 @@ static bool put_form(struct writer *writer)
     return true;
 }
 
-bool form_expand(const char *form, uint32_t word, char text[INSN_TEXT_MAX])
+bool syntax_expand(const char *syntax, uint32_t word, char text[INSN_TEXT_MAX])
 {
-    return put_form(&(struct writer){ word, form, text, text + INSN_TEXT_MAX });
+    return put_syntax(&(struct writer){ word, syntax, text, text + INSN_TEXT_MAX });
 }

@@ -14,7 +14,7 @@ enum role {
     ROLE_IGNORED = '-',
 };
 
-struct rule {
+struct usage_rule {
     const char *mnemonics; /* for statement_is() */
     const char *roles;     /* an `enum role` for each leading argument; the others are read */
     /* Implied registers by name, with `@` before an address and `~` before a merged one. */
@@ -24,26 +24,27 @@ struct rule {
 };
 
 /* The first rule that fits. The last of `rules` must fit everything. */
-const struct rule *rule_find(const struct rule *rules, const struct statement *statement);
-enum role rule_role(const struct rule *rule, unsigned index);
+const struct usage_rule *usage_find_rule(const struct usage_rule *rules,
+                                         const struct statement *statement);
+enum role usage_role(const struct usage_rule *rule, unsigned index);
 
 /* Naming a register again in the same spelling adds nothing. */
-void effects_write(struct insn *insn, struct operand operand);
+void usage_write(struct insn *insn, struct operand operand);
 
 /* The registers of one argument. Those in a memory argument are read, whatever its role. */
-void effects_add_argument(struct insn *insn, const struct argument *argument, enum role role);
+void usage_add_argument(struct insn *insn, const struct argument *argument, enum role role);
 
 /* Lists as in a rule; either may be NULL. */
-void effects_add_implied(struct insn *insn, const struct arch *arch, const char *reads,
-                         const char *writes);
+void usage_add_implied(struct insn *insn, const struct arch *arch, const char *reads,
+                       const char *writes);
 
 /* The rule's implied registers, traits and flow, and the target if it is a branch. */
-void effects_add_rule(struct insn *insn, const struct arch *arch, const struct rule *rule,
-                      const struct statement *statement);
+void usage_add_rule(struct insn *insn, const struct arch *arch, const struct usage_rule *rule,
+                    const struct statement *statement);
 
 /* Whether the two arguments from `index` on are one register, and no more arguments follow. */
-bool effects_same_sources(const struct statement *statement, unsigned index);
+bool usage_same_sources(const struct statement *statement, unsigned index);
 
 /* The rule `base` OPERATION `operand`, for a number or a whole register; otherwise unworkable. */
-struct sp_rule effects_sp_rule(enum sp_kind kind, unsigned base, const struct argument *operand);
-struct sp_rule effects_sp_offset(unsigned base, int64_t offset);
+struct sp_rule usage_sp_rule(enum sp_kind kind, unsigned base, const struct argument *operand);
+struct sp_rule usage_sp_offset(unsigned base, int64_t offset);

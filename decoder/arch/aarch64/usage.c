@@ -1,6 +1,6 @@
-#include "decoder/arch/aarch64.h"
+#include "decoder/arch/aarch64/aarch64.h"
 
-#include "decoder/arch/effects.h"
+#include "decoder/arch/usage.h"
 #include "decoder/base/bytes.h"
 
 enum { LINK = 30, SP = 31, FLAGS = 32, ZERO_FIELD = 31, DARWIN_SVC = 0x80 };
@@ -8,7 +8,7 @@ enum { LOADS = INSN_LOADS, STORES = INSN_STORES, ATOMIC = LOADS | STORES };
 
 #define READ_RANDOM_NUMBER 0xd53b2400U /* mrs from rndr or rndrrs */
 
-static const struct rule rules[] = {
+static const struct usage_rule rules[] = {
     /* Control. */
     { "b br braa* brab*", .flow = FLOW_JUMP },
     { "bl blr*", .writes = "x30", .flow = FLOW_CALL },
@@ -69,10 +69,11 @@ static const struct rule rules[] = {
     { "*", "w", .traits = 0 },
 };
 
-static enum role role_of(const struct rule *rule, const struct statement *statement, unsigned index)
+static enum role role_of(const struct usage_rule *rule, const struct statement *statement,
+                         unsigned index)
 {
     const struct argument *argument = &statement->arguments[index];
-    enum role role = rule_role(rule, index);
+    enum role role = usage_role(rule, index);
     if (index && statement->arguments[index - 1].is_memory && !argument_has(argument, "!"))
         return statement_is(statement, "set*") ? ROLE_READ : ROLE_ADDRESS; /* a post-index */
     if (argument_slot(argument) == FLAGS)
@@ -111,17 +112,17 @@ static struct sp_rule sp_rule_of(uint32_t word, const struct statement *statemen
     const struct argument *arguments = statement->arguments;
     for (unsigned i = 0; i < statement->count; i++)
         if (is_written_back(statement, i))
-            return i + 1 < statement->count ? effects_sp_rule(SP_ADD, SP, &arguments[i + 1])
-                                            : effects_sp_offset(SP, arguments[i].number);
+            return i + 1 < statement->count ? usage_sp_rule(SP_ADD, SP, &arguments[i + 1])
+                                            : usage_sp_offset(SP, arguments[i].number);
     if ((word & 0xbf800000) == 0x91000000) { /* add or sub with an immediate, and so mov */
         int64_t amount = (int64_t)(word >> 10 & 0xfff) << (word >> 22 & 1 ? 12 : 0);
-        return effects_sp_offset(word >> 5 & 31, word >> 30 & 1 ? -amount : amount);
+        return usage_sp_offset(word >> 5 & 31, word >> 30 & 1 ? -amount : amount);
     }
     if ((word & 0xbfe00000) == 0x8b200000)
         return extended_sp_rule(word);
     if ((word & 0xff800000) == 0x92000000)
-        return effects_sp_rule(SP_AND, argument_slot(&arguments[1]), &arguments[2]);
-    return effects_sp_offset(NO_SLOT, 0);
+        return usage_sp_rule(SP_AND, argument_slot(&arguments[1]), &arguments[2]);
+    return usage_sp_offset(NO_SLOT, 0);
 }
 
 static bool is_constant(const struct insn *insn, const struct statement *statement)
@@ -130,9 +131,9 @@ static bool is_constant(const struct insn *insn, const struct statement *stateme
         return false;
     if (!insn->read_count)
         return statement_is(statement, "mov* mvn* fmov adr adrp orr dup bl");
-    if (effects_same_sources(statement, 1))
+    if (usage_same_sources(statement, 1))
         return statement_is(statement, "eor eon sub subs bic bics orn cmeq cmg? cmh? sabd uabd");
-    return effects_same_sources(statement, 0) && statement_is(statement, "cmp");
+    return usage_same_sources(statement, 0) && statement_is(statement, "cmp");
 }
 
 /* A landing pad for calls, or the push that opens a frame with registers that a callee saves. */
@@ -151,29 +152,28 @@ static bool is_prologue(const struct insn *insn, const struct statement *stateme
 void aarch64_describe(struct insn *insn, const struct statement *statement)
 {
     const struct arch *arch = arch_find(ARCH_AARCH64);
-    const struct rule *rule = rule_find(rules, statement);
+    const struct usage_rule *rule = usage_find_rule(rules, statement);
     uint32_t word = load_le32(insn->bytes);
     const struct argument *first = &statement->arguments[0];
     for (unsigned i = 0; i < statement->count; i++) {
         const struct argument *argument = &statement->arguments[i];
-        effects_add_argument(insn, argument, role_of(rule, statement, i));
+        usage_add_argument(insn, argument, role_of(rule, statement, i));
         if (is_written_back(statement, i))
-            effects_write(insn,
-                          (struct operand){ argument->registers[0].slot, .is_address = true });
+            usage_write(insn, (struct operand){ argument->registers[0].slot, .is_address = true });
     }
-    effects_add_rule(insn, arch, rule, statement);
+    usage_add_rule(insn, arch, rule, statement);
 
     if (insn->flow == FLOW_RETURN && !statement->count) {
-        effects_add_implied(insn, arch, "x30", NULL);
+        usage_add_implied(insn, arch, "x30", NULL);
         insn->target_slot = LINK;
     }
     /* Darwin's calls, but not its Mach traps, give a second result and an error in the carry. */
     if (insn->flow == FLOW_SYSCALL && first->number == DARWIN_SVC)
-        effects_add_implied(insn, arch, "x16", "x0 ~x1 ~nzcv");
+        usage_add_implied(insn, arch, "x16", "x0 ~x1 ~nzcv");
     else if (insn->flow == FLOW_SYSCALL)
-        effects_add_implied(insn, arch, "x8", "x0");
+        usage_add_implied(insn, arch, "x8", "x0");
     if ((word & 0xffffffc0) == READ_RANDOM_NUMBER)
-        effects_add_implied(insn, arch, NULL, "nzcv");
+        usage_add_implied(insn, arch, NULL, "nzcv");
     if (argument_has(first, "zva") && statement_is(statement, "dc"))
         insn->traits |= INSN_STORES;
     if (insn->general_writes >> SP & 1)
