@@ -1,14 +1,8 @@
-/* The names of system calls. */
+/* System calls as a trace has them. This is moving to decoder/trace. */
 #pragma once
 
+#include "decoder/abi/syscall.h"
 #include "decoder/trace/trace.h"
-
-struct syscall {
-    const char *name; /* NULL if the number or the system is not known */
-    int64_t number;   /* without Darwin's class bits; negative for a Mach trap */
-    unsigned argument_count;
-    int64_t error; /* the negative result of a call that failed, or 0 */
-};
 
 struct syscall syscall_identify(const struct trace *trace, const struct call *call);
 

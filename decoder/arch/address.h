@@ -6,12 +6,12 @@
 #include "decoder/arch/arch.h"
 #include "decoder/base/bytes.h"
 
-/* The top byte of an AArch64 address is a tag, which makes it no other place. */
 static inline uint64_t address_mask(const struct arch *arch)
 {
-    return arch->id == ARCH_AARCH64 ? UINT64_MAX >> 8 : UINT64_MAX;
+    return arch->address_mask;
 }
 
+/* The top byte of an AArch64 address is a tag, which makes it no other place. */
 static inline uint64_t address_untagged(const struct arch *arch, uint64_t address)
 {
     return address & address_mask(arch);

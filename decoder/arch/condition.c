@@ -1,52 +1,58 @@
 #include "decoder/arch/condition.h"
 
-#include "decoder/base/bytes.h"
+#include <string.h>
 
-static bool aarch64_holds(unsigned condition, uint64_t flags)
+#include "decoder/arch/operations.h"
+
+bool nzcv_meets(unsigned code, uint64_t flags)
 {
     bool n = flags >> 31 & 1, z = flags >> 30 & 1, c = flags >> 29 & 1, v = flags >> 28 & 1;
     const bool even[] = { z, c, n, v, c && !z, n == v, n == v && !z };
-    return condition >= 14 || even[condition / 2] != (condition & 1);
+    return code >= NZCV_ALWAYS || even[code / 2] != (code & 1);
 }
 
-static bool aarch64_decide(const struct arch *arch, uint32_t word, const uint64_t *registers,
-                           uint64_t known, bool *taken)
+unsigned nzcv_condition_named(const char *text)
 {
-    if (word >> 24 == 0x54) {
-        *taken = aarch64_holds(word & 15, registers[arch->flags]);
-        return known >> arch->flags & 1;
+    static const char names[] = "eqnehslomiplvsvchilsgeltgtlealnv";
+    unsigned code = 0;
+    text = !strncmp(text, "cs", 2) ? "hs" : !strncmp(text, "cc", 2) ? "lo" : text;
+    while (code < NZCV_NO_CONDITION && strncmp(text, &names[2 * code], 2) != 0)
+        code++;
+    return code;
+}
+
+unsigned insn_it_block(const struct insn *insn, uint8_t modes[LONGEST_IT_BLOCK])
+{
+    unsigned count = 0;
+    if (!(insn->mode & INSN_MODE_THUMB) || insn->size != 2 || insn->bytes[1] != 0xbf)
+        return 0;
+    /* As in the processor, the low five bits move up by one for each instruction. */
+    for (unsigned state = insn->bytes[0]; state & 15;
+         state = (state & 0xe0) | (state << 1 & 0x1f)) {
+        unsigned code = state >> 4 < NZCV_ALWAYS ? state >> 4 : NZCV_ALWAYS;
+        modes[count++] = INSN_MODE_THUMB | (code + 1) << INSN_MODE_IT_SHIFT;
     }
-    unsigned slot = word & 31;
-    bool is_zero_register = slot == 31, tests_bit = word >> 25 & 1, if_nonzero = word >> 24 & 1;
-    uint64_t mask = tests_bit    ? (uint64_t)1 << ((word >> 31) << 5 | (word >> 19 & 31))
-                    : word >> 31 ? UINT64_MAX
-                                 : UINT32_MAX;
-    *taken = (!is_zero_register && (registers[slot] & mask)) == if_nonzero;
-    return is_zero_register || (known >> slot & 1);
-}
-
-static bool x86_decide(const struct insn *insn, uint64_t flags, bool *taken)
-{
-    /* Prefixes come first, so the opcode is found from the end: before 1 or 4 bytes of distance. */
-    const uint8_t *end = insn->bytes + insn->size;
-    unsigned opcode;
-    if (insn->size >= 6 && end[-6] == 0x0f && end[-5] >> 4 == 8)
-        opcode = end[-5];
-    else if (insn->size >= 2 && end[-2] >> 4 == 7)
-        opcode = end[-2];
-    else
-        return false;
-    bool c = flags & 1, p = flags >> 2 & 1, z = flags >> 6 & 1, s = flags >> 7 & 1,
-         o = flags >> 11 & 1;
-    const bool even[] = { o, c, z, c || z, s, p, s != o, z || s != o };
-    *taken = even[opcode / 2 & 7] != (opcode & 1);
-    return true;
+    return count;
 }
 
 bool condition_decide(const struct arch *arch, const struct insn *insn, const uint64_t *registers,
                       uint64_t known, bool *taken)
 {
-    if (arch->id == ARCH_AARCH64)
-        return aarch64_decide(arch, load_le32(insn->bytes), registers, known, taken);
-    return (known >> arch->flags & 1) && x86_decide(insn, registers[arch->flags], taken);
+    unsigned condition = insn->condition;
+    *taken = true;
+    if (condition == CONDITION_NONE || condition == CONDITION_OTHER)
+        return condition == CONDITION_NONE && !(insn->traits & INSN_UNDECODED);
+    if (condition >= CONDITION_FLAGS && condition < CONDITION_BIT_CLEAR) {
+        *taken = arch->operations->flags_meet(condition - CONDITION_FLAGS, registers[arch->flags]);
+        return known >> arch->flags & 1;
+    }
+    /* An instruction that tests the zero register reads none. */
+    struct operand tested = insn->reads[0];
+    if (insn->read_count && (tested.slot >= arch->register_count || !(known >> tested.slot & 1)))
+        return false;
+    uint64_t value = insn->read_count ? part_value(registers[tested.slot], tested.part) : 0;
+    if (condition >= CONDITION_BIT_CLEAR)
+        value = value >> condition % 64 & 1;
+    *taken = (value != 0) == (condition == CONDITION_NOT_ZERO || condition >= CONDITION_BIT_SET);
+    return true;
 }

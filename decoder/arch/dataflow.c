@@ -1,16 +1,17 @@
 #include "decoder/arch/dataflow.h"
 
-#include <ctype.h>
-#include <stdio.h>
-
-#include "decoder/arch/dataflow_builder.h"
+#include "decoder/arch/operations.h"
+#include "decoder/arch/usage.h"
 #include "decoder/base/bytes.h"
+
+enum { MOVES_KEPT_FREE = 20 }; /* for the flags, write-backs and addresses that follow a rule */
 
 unsigned place_of_slot(const struct arch *arch, unsigned slot)
 {
     if (slot - VECTOR_SLOT < VECTOR_COUNT)
         return PLACE_VECTOR + slot - VECTOR_SLOT;
-    return slot == arch->flags ? PLACE_FLAGS : slot < arch->sp ? slot : PLACE_NONE;
+    bool is_data = slot < arch->register_count && (arch_data_registers(arch) >> slot & 1);
+    return slot == arch->flags ? PLACE_FLAGS : is_data ? slot : PLACE_NONE;
 }
 
 unsigned place_slot(const struct arch *arch, unsigned place)
@@ -22,20 +23,12 @@ unsigned place_slot(const struct arch *arch, unsigned place)
 
 bool place_named(const struct arch *arch, const char *name, struct result *named)
 {
-    char lower[8] = { 0 };
-    if (arch_register_slot(arch, name, NULL) == NO_SLOT)
-        return false;
-    for (size_t i = 0; name[i] && i + 1 < sizeof lower; i++)
-        lower[i] = (char)tolower((unsigned char)name[i]);
-    struct statement statement;
-    statement_parse(&statement, arch, "", lower);
-    struct portion portion =
-        argument_portion(&(struct dataflow_builder){ .arch = arch, .statement = &statement }, 0);
-    if (lower[0] == 'v')
-        portion.size = 16;
-    *named = (struct result){ portion.place == PLACE_FLAGS ? ALL_FLAGS : portion_bytes(portion),
-                              portion.place };
-    return portion.place != PLACE_NONE;
+    struct named_register found = arch_find_register(arch, name);
+    unsigned place = place_of_slot(arch, found.slot);
+    *named =
+        (struct result){ place == PLACE_FLAGS ? ALL_FLAGS : bytes_between(found.offset, found.size),
+                         place };
+    return place != PLACE_NONE;
 }
 
 /* The bytes of a vector that an argument uses. In an address, as a gather has, that is all. */
@@ -43,14 +36,8 @@ static uint64_t vector_bytes(const struct dataflow_builder *builder, unsigned in
                              unsigned member)
 {
     const struct argument *argument = &builder->statement->arguments[index];
-    if (!argument->is_memory)
-        return portion_bytes(member_portion(builder, index, member));
-    /* `zmmword ptr` only says how much is accessed. */
-    const char *address = memchr(argument->text, '[', argument->length);
-    struct argument inside = { .text = address,
-                               .length = argument->text + argument->length - address };
-    unsigned size = argument_has(&inside, "zmm") ? 64 : argument_has(&inside, "ymm") ? 32 : 16;
-    return bytes_between(0, size);
+    return argument->is_memory ? bytes_between(0, argument->registers[member].size)
+                               : portion_bytes(member_portion(builder, index, member));
 }
 
 /* The bytes of a register that the instruction names, or implies. */
@@ -61,7 +48,9 @@ static struct result operand_bytes(const struct dataflow_builder *builder, struc
     if (named.place == PLACE_FLAGS)
         named.bytes = builder->flags_read;
     else if (operand.slot < VECTOR_SLOT)
-        named.bytes = operand.part == PART_HIGH_8 ? 2 : bytes_between(0, 8 >> operand.part);
+        named.bytes = operand.part == PART_HIGH_8
+                          ? 2
+                          : bytes_between(0, builder->arch->word_size >> operand.part);
     for (unsigned i = 0; operand.slot >= VECTOR_SLOT && i < statement->count; i++)
         for (unsigned j = 0; j < statement->arguments[i].register_count; j++)
             if (statement->arguments[i].registers[j].slot == operand.slot)
@@ -76,7 +65,7 @@ static void mix_operand(struct dataflow_builder *builder, struct result to, stru
                         enum move_kind kind)
 {
     struct result from = operand_bytes(builder, operand);
-    build_move(builder, (struct move){ from.bytes, to.bytes, from.place, to.place, kind, 0 });
+    dataflow_move(builder, (struct move){ from.bytes, to.bytes, from.place, to.place, kind, 0 });
 }
 
 static void mix_inputs(struct dataflow_builder *builder, struct result to)
@@ -88,20 +77,30 @@ static void mix_inputs(struct dataflow_builder *builder, struct result to)
         if (!insn->reads[i].is_address)
             mix_operand(builder, to, insn->reads[i], MOVE_MIX);
     if (insn->traits & INSN_LOADS)
-        build_move(builder,
-                   (struct move){ UINT64_MAX, to.bytes, PLACE_MEMORY, to.place, MOVE_MIX, 0 });
+        dataflow_move(builder,
+                      (struct move){ UINT64_MAX, to.bytes, PLACE_MEMORY, to.place, MOVE_MIX, 0 });
 }
 
-/* A pointer that steps on comes from itself, and on AArch64 from a register that says how far. */
+static bool is_read_as_address(const struct insn *insn, unsigned slot)
+{
+    for (unsigned i = 0; i < insn->read_count; i++)
+        if (insn->reads[i].slot == slot)
+            return insn->reads[i].is_address;
+    return false;
+}
+
+/* A pointer that steps on comes from itself, and from a register after it that says how far. */
 static void write_back(struct dataflow_builder *builder, struct operand operand)
 {
     const struct statement *statement = builder->statement;
-    struct portion base = { place_of_slot(builder->arch, operand.slot), 0, 8 };
-    build_write(builder, base.place, portion_bytes(base));
-    build_mix(builder, base, base);
-    for (unsigned i = 1; builder->arch->id == ARCH_AARCH64 && i < statement->count; i++)
-        if (statement->arguments[i - 1].is_memory)
-            build_mix(builder, base, argument_portion(builder, i));
+    struct portion base = { place_of_slot(builder->arch, operand.slot), 0,
+                            builder->arch->word_size };
+    dataflow_write(builder, base.place, portion_bytes(base));
+    dataflow_mix(builder, base, base);
+    for (unsigned i = 1; i < statement->count; i++)
+        if (statement->arguments[i - 1].is_memory &&
+            is_read_as_address(builder->insn, argument_slot(&statement->arguments[i])))
+            dataflow_mix(builder, base, argument_portion(builder, i));
 }
 
 static bool may_rotate_by_zero(const struct statement *statement)
@@ -116,10 +115,10 @@ static void write_mixture(struct dataflow_builder *builder, struct operand opera
     struct result to = operand_bytes(builder, operand);
     if (to.place == PLACE_FLAGS) {
         to.bytes = builder->flags_written;
-        build_write(builder, to.place, to.bytes);
+        dataflow_write(builder, to.place, to.bytes);
     } else {
         unsigned offset = __builtin_ctzll(to.bytes);
-        build_replace(
+        dataflow_replace(
             builder, (struct portion){ to.place, offset, 64 - __builtin_clzll(to.bytes) - offset });
     }
     if (builder->insn->flow != FLOW_CALL)
@@ -128,7 +127,8 @@ static void write_mixture(struct dataflow_builder *builder, struct operand opera
                         ? to.bytes != ALL_FLAGS && !may_rotate_by_zero(builder->statement)
                         : operand.part > PART_32;
     if (operand.is_merged && !is_exact)
-        build_move(builder, (struct move){ to.bytes, to.bytes, to.place, to.place, MOVE_COPY, 0 });
+        dataflow_move(builder,
+                      (struct move){ to.bytes, to.bytes, to.place, to.place, MOVE_COPY, 0 });
 }
 
 /* The results that no rule has described. */
@@ -149,7 +149,7 @@ static void add_mixtures(struct dataflow_builder *builder)
         if (insn->vector_writes >> i & 1)
             write_mixture(builder, (struct operand){ .slot = VECTOR_SLOT + i });
     if ((insn->traits & INSN_STORES) && !described[PLACE_MEMORY]) {
-        build_write(builder, PLACE_MEMORY, UINT64_MAX);
+        dataflow_write(builder, PLACE_MEMORY, UINT64_MAX);
         if (insn->flow != FLOW_CALL)
             mix_inputs(builder, (struct result){ UINT64_MAX, PLACE_MEMORY });
     }
@@ -168,7 +168,7 @@ static void add_addresses_to(struct dataflow_builder *builder, struct result to)
             continue;
         named = true;
         for (unsigned j = 0; j < argument->register_count; j++)
-            mix_operand(builder, to, argument->registers[j], MOVE_ADDRESS);
+            mix_operand(builder, to, operand_of(argument->registers[j]), MOVE_ADDRESS);
     }
     for (unsigned i = 0; !named && i < builder->insn->read_count; i++)
         if (builder->insn->reads[i].is_address)
@@ -187,24 +187,10 @@ static void add_addresses(struct dataflow_builder *builder)
             add_addresses_to(builder, (struct result){ loaded[place], place });
 }
 
-static void parse(struct statement *statement, const struct arch *arch, const char *text,
-                  char mnemonic[INSN_TEXT_MAX])
-{
-    static const char prefixes[] = "lock rep repe repne repz repnz bnd notrack xacquire xrelease";
-    size_t length;
-    for (;; text += length + 1) {
-        length = strcspn(text, " ");
-        snprintf(mnemonic, INSN_TEXT_MAX, "%.*s", (int)length, text);
-        if (!text[length] || !statement_is(&(struct statement){ .mnemonic = mnemonic }, prefixes))
-            break;
-    }
-    statement_parse(statement, arch, mnemonic, text + length);
-}
-
 void dataflow_of(const struct arch *arch, const struct insn *insn, const char *text,
                  struct dataflow *dataflow)
 {
-    char mnemonic[INSN_TEXT_MAX];
+
     struct statement statement;
     struct dataflow_builder builder = { arch,      insn,      &statement, dataflow,
                                         ALL_FLAGS, ALL_FLAGS, false };
@@ -212,10 +198,10 @@ void dataflow_of(const struct arch *arch, const struct insn *insn, const char *t
     dataflow->origin = ORIGIN_CONSTANT;
     if (insn->flow == FLOW_SYSCALL || (insn->traits & (INSN_UNDECODED | INSN_PADDING)))
         return;
-    parse(&statement, arch, text, mnemonic);
+    statement_parse(&statement, arch, text);
     if (!(insn->traits & INSN_CONSTANT))
-        (arch->id == ARCH_AARCH64 ? aarch64_dataflow : x86_64_dataflow)(&builder);
-    if (builder.overflowed || dataflow->count > MAX_MOVES - 2 * INSN_MAX_OPERANDS)
+        arch->operations->find_dataflow(&builder);
+    if (builder.overflowed || dataflow->count > MAX_MOVES - MOVES_KEPT_FREE)
         dataflow->count = dataflow->result_count = 0;
     add_mixtures(&builder);
     add_addresses(&builder);

@@ -66,8 +66,7 @@ unsigned place_slot(const struct arch *arch, unsigned place);
 static inline uint64_t places_of(const struct arch *arch, uint64_t general, uint64_t vectors)
 {
     uint64_t flags = general >> arch->flags & 1;
-    return (general & (((uint64_t)1 << arch->sp) - 1)) | flags << PLACE_FLAGS |
-           vectors << PLACE_VECTOR;
+    return (general & arch_data_registers(arch)) | flags << PLACE_FLAGS | vectors << PLACE_VECTOR;
 }
 
 /* The place and bytes that a name such as `w0`, `ah`, `d3` or `ymm1` means. False if none. */

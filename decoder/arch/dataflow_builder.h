@@ -26,12 +26,8 @@ struct dataflow_rule {
 };
 
 /* Applies the first rule that fits. The last of `rules` must fit everything. */
-void build_by_rules(struct dataflow_builder *builder, const struct dataflow_rule *rules,
-                    const struct statement *statement);
-
-void aarch64_dataflow(struct dataflow_builder *builder);
-void aarch64_vector_dataflow(struct dataflow_builder *builder, unsigned unused);
-void x86_64_dataflow(struct dataflow_builder *builder);
+void dataflow_apply_rules(struct dataflow_builder *builder, const struct dataflow_rule *rules,
+                          const char *mnemonic);
 
 /* What argument `index` names; of a list of registers, number `member`. */
 struct portion member_portion(const struct dataflow_builder *builder, unsigned index,
@@ -42,9 +38,6 @@ static inline struct portion argument_portion(const struct dataflow_builder *bui
 {
     return member_portion(builder, index, 0);
 }
-
-/* The size of the elements of an AArch64 vector argument, or 0 if it has none. */
-unsigned argument_element_size(const struct dataflow_builder *builder, unsigned index);
 
 static inline struct portion portion_part(struct portion portion, unsigned offset, unsigned size)
 {
@@ -62,46 +55,44 @@ static inline bool portion_is_vector(struct portion portion)
 }
 
 /* Those bytes get a new value, and the rest of the place stays. */
-void build_write(struct dataflow_builder *builder, unsigned place, uint64_t bytes);
+void dataflow_write(struct dataflow_builder *builder, unsigned place, uint64_t bytes);
 
 /* The same, but the rest of a register is cleared if a write of that size does so. */
-void build_replace(struct dataflow_builder *builder, struct portion to);
+void dataflow_replace(struct dataflow_builder *builder, struct portion to);
 
-void build_move(struct dataflow_builder *builder, struct move move);
-void build_mix(struct dataflow_builder *builder, struct portion to, struct portion from);
+void dataflow_move(struct dataflow_builder *builder, struct move move);
+void dataflow_mix(struct dataflow_builder *builder, struct portion to, struct portion from);
 
 /* As many bytes as both have. */
-void build_copy(struct dataflow_builder *builder, struct portion to, struct portion from);
+void dataflow_copy(struct dataflow_builder *builder, struct portion to, struct portion from);
 
 /* A copy whose last byte also fills the rest of `to` if `is_signed`. */
-void build_extend(struct dataflow_builder *builder, struct portion to, struct portion from,
-                  bool is_signed);
+void dataflow_extend(struct dataflow_builder *builder, struct portion to, struct portion from,
+                     bool is_signed);
 
 /* Each element of `to` comes from the same element of `from`. */
-void build_elements(struct dataflow_builder *builder, struct portion to, struct portion from,
-                    unsigned size);
+void dataflow_elements(struct dataflow_builder *builder, struct portion to, struct portion from,
+                       unsigned size);
 
 /* Reverses the elements of `size` bytes within each group of `group` bytes. */
-void build_reverse(struct dataflow_builder *builder, struct portion to, struct portion from,
-                   unsigned size, unsigned group);
+void dataflow_reverse(struct dataflow_builder *builder, struct portion to, struct portion from,
+                      unsigned size, unsigned group);
 
 /* Bits of `to` from `to_bit` on come from `count` of `from`, as far as both have them. */
-void build_bits(struct dataflow_builder *builder, struct portion to, unsigned to_bit,
-                struct portion from, unsigned from_bit, unsigned count);
+void dataflow_bits(struct dataflow_builder *builder, struct portion to, unsigned to_bit,
+                   struct portion from, unsigned from_bit, unsigned count);
 
-enum shift { SHIFT_LEFT, SHIFT_RIGHT, SHIFT_SIGNED, SHIFT_ROTATE_RIGHT, SHIFT_ROTATE_LEFT };
-
-void build_shift(struct dataflow_builder *builder, struct portion to, struct portion from,
-                 enum shift shift, unsigned count);
+void dataflow_shift(struct dataflow_builder *builder, struct portion to, struct portion from,
+                    enum shift shift, unsigned count);
 
 /* A copy of the bytes in which `mask` has any bit. */
-void build_masked(struct dataflow_builder *builder, struct portion to, struct portion from,
-                  uint64_t mask);
+void dataflow_masked(struct dataflow_builder *builder, struct portion to, struct portion from,
+                     uint64_t mask);
 
 /* `to` is the bytes from `offset` on of `low` followed by `high`. */
-void build_window(struct dataflow_builder *builder, struct portion to, struct portion low,
-                  struct portion high, unsigned offset);
+void dataflow_window(struct dataflow_builder *builder, struct portion to, struct portion low,
+                     struct portion high, unsigned offset);
 
 /* `to` takes elements from `even` and `odd` in turn. */
-void build_interleave(struct dataflow_builder *builder, struct portion to, struct portion even,
-                      struct portion odd, unsigned size);
+void dataflow_interleave(struct dataflow_builder *builder, struct portion to, struct portion even,
+                         struct portion odd, unsigned size);

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "decoder/arch/operations.h"
+#include "decoder/base/bytes.h"
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
@@ -16,15 +19,15 @@ static bool in_word(char c)
 static void take_register(struct argument *argument, const struct arch *arch, const char *word,
                           size_t length)
 {
-    char name[8] = { 0 };
-    enum part part;
+    char name[REGISTER_NAME_SIZE] = { 0 };
     if (length >= sizeof name || argument->register_count == ARGUMENT_MAX_REGISTERS)
         return;
     memcpy(name, word, length);
-    unsigned slot = arch_register_slot(arch, name, &part);
-    if (slot != NO_SLOT && slot != arch->pc)
-        argument->registers[argument->register_count++] =
-            (struct operand){ .slot = slot, .part = part };
+    struct named_register named = arch_find_register(arch, name);
+    if (named.slot == arch->pc)
+        argument->has_pc = true;
+    else if (named.slot != NO_SLOT)
+        argument->registers[argument->register_count++] = named;
 }
 
 /* `mark` is the last sign before the number, spaces aside. */
@@ -33,7 +36,7 @@ static void take_number(struct argument *argument, const char *word, char mark)
     uint64_t number = strtoull(word, NULL, word[1] == 'x' ? 16 : 10);
     if (mark == '*')
         argument->scale = number;
-    else
+    else if (mark != ':') /* an alignment, as in ARM's [r0:0x40] */
         argument->number = (int64_t)(mark == '-' ? -number : number);
 }
 
@@ -49,6 +52,8 @@ static const char *parse_argument(struct argument *argument, const struct arch *
             at++;
         if (at == word) {
             depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+            /* A bracket right after a register holds a lane. */
+            argument->is_memory |= *at == '[' && (at == text || at[-1] == ' ' || at[-1] == ':');
             if (*at != ' ')
                 mark = *at;
             at++;
@@ -63,27 +68,41 @@ static const char *parse_argument(struct argument *argument, const struct arch *
     argument->text = text;
     argument->length = at - text;
     argument->is_number = is_digit(text[strspn(text, "#-")]);
-    /* On AArch64 a later bracket holds a lane. */
-    argument->is_memory = arch->id == ARCH_AARCH64 ? *text == '[' : argument_has(argument, "[");
     return at;
 }
 
-void statement_parse(struct statement *statement, const struct arch *arch, const char *mnemonic,
-                     const char *arguments)
+/* Returns where the arguments start. */
+static const char *parse_mnemonic(struct statement *statement, const char *text)
 {
-    const char *space = strrchr(mnemonic, ' ');
-    *statement = (struct statement){ .mnemonic = space ? space + 1 : mnemonic };
-    for (unsigned i = 0; i < STATEMENT_MAX_ARGUMENTS; i++) {
-        arguments += strspn(arguments, ", ");
-        statement->count += *arguments != 0;
-        arguments = parse_argument(&statement->arguments[i], arch, arguments);
+    for (;; text++) {
+        size_t length = strcspn(text, " "), kept = min_u64(length, MNEMONIC_SIZE - 1);
+        memcpy(statement->mnemonic, text, kept);
+        statement->mnemonic[kept] = 0;
+        text += length;
+        if (!*text || text[1] == ' ' ||
+            !statement_is(statement, "lock rep* bnd notrack xacquire xrelease"))
+            return text;
+        statement->repeats |= statement->mnemonic[0] == 'r';
     }
 }
 
-bool statement_is(const struct statement *statement, const char *patterns)
+void statement_parse(struct statement *statement, const struct arch *arch, const char *text)
+{
+    *statement = (struct statement){ .arguments[STATEMENT_MAX_ARGUMENTS].text = "" };
+    text = parse_mnemonic(statement, text);
+    for (unsigned i = 0; i < STATEMENT_MAX_ARGUMENTS; i++) {
+        text += strspn(text, ", ");
+        statement->count += *text != 0;
+        text = parse_argument(&statement->arguments[i], arch, text);
+    }
+    if (arch->operations->split_mnemonic)
+        arch->operations->split_mnemonic(statement);
+}
+
+bool mnemonic_is(const char *mnemonic, const char *patterns)
 {
     for (const char *at = patterns;; at++) {
-        const char *name = statement->mnemonic;
+        const char *name = mnemonic;
         for (; *name && (*at == *name || *at == '?'); name++)
             at++;
         if (*at == '*' || (!*name && (*at == ' ' || !*at)))
@@ -101,7 +120,24 @@ bool argument_has(const struct argument *argument, const char *text)
 
 unsigned argument_slot(const struct argument *argument)
 {
-    bool whole = argument->register_count == 1 && !argument->is_memory &&
+    bool whole = argument->register_count == 1 && !argument->is_memory && !argument->has_pc &&
                  argument->registers[0].part == PART_64;
     return whole ? argument->registers[0].slot : NO_SLOT;
+}
+
+enum shift argument_shift(const struct argument *argument)
+{
+    return argument_has(argument, "lsl")   ? SHIFT_LEFT
+           : argument_has(argument, "lsr") ? SHIFT_RIGHT
+           : argument_has(argument, "asr") ? SHIFT_SIGNED
+           : argument_has(argument, "ror") ? SHIFT_ROTATE_RIGHT
+                                           : SHIFT_NONE;
+}
+
+enum part argument_extension(const struct argument *argument)
+{
+    return argument_has(argument, "xtw")   ? PART_32
+           : argument_has(argument, "xth") ? PART_16
+           : argument_has(argument, "xtb") ? PART_8
+                                           : PART_64;
 }

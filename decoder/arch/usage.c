@@ -21,6 +21,7 @@ static void add_operand(struct operand *list, uint8_t *count, struct operand ope
         if (list[i].slot == operand.slot && list[i].part == operand.part) {
             list[i].is_address &= operand.is_address;
             list[i].is_merged &= operand.is_merged;
+            list[i].is_wide |= operand.is_wide;
             return;
         }
     if (*count < INSN_MAX_OPERANDS)
@@ -58,7 +59,7 @@ void usage_add_argument(struct insn *insn, const struct argument *argument, enum
     if (argument->is_memory && role != ROLE_VALUE)
         role = ROLE_ADDRESS;
     for (unsigned i = 0; i < argument->register_count; i++) {
-        struct operand operand = argument->registers[i];
+        struct operand operand = operand_of(argument->registers[i]);
         operand.is_address = role == ROLE_ADDRESS;
         operand.is_merged = role == ROLE_MERGE;
         if (role != ROLE_WRITE)
@@ -100,13 +101,13 @@ void usage_add_rule(struct insn *insn, const struct arch *arch, const struct usa
     insn->flow = rule->flow;
     if (rule->flow == FLOW_NEXT || rule->flow == FLOW_SYSCALL)
         return;
-    const struct argument *last =
-        &statement->arguments[statement->count ? statement->count - 1 : 0];
+    const struct argument *last = statement_last(statement);
     if (rule->flow != FLOW_RETURN && last->is_number) {
         insn->traits |= INSN_DIRECT;
         insn->target = (uint64_t)last->number;
     } else {
-        insn->target_slot = argument_slot(&statement->arguments[0]);
+        unsigned slot = argument_slot(&statement->arguments[0]);
+        insn->target_slot = slot < VECTOR_SLOT ? slot : NO_SLOT;
     }
 }
 
@@ -119,19 +120,19 @@ bool usage_same_sources(const struct statement *statement, unsigned index)
 
 struct sp_rule usage_sp_offset(unsigned base, int64_t offset)
 {
-    return (struct sp_rule){ .kind = base < VECTOR_SLOT ? SP_ADD : SP_UNWORKABLE,
+    return (struct sp_rule){ .kind = base < VECTOR_SLOT && offset == (int32_t)offset
+                                         ? SP_ADD
+                                         : SP_UNWORKABLE,
                              .base = base,
                              .index = NO_SLOT,
-                             .constant = offset };
+                             .constant = (int32_t)offset };
 }
 
 struct sp_rule usage_sp_rule(enum sp_kind kind, unsigned base, const struct argument *operand)
 {
     struct sp_rule rule = usage_sp_offset(base, operand->is_number ? operand->number : 0);
-    if (!operand->is_number) {
+    if (!operand->is_number)
         rule.index = argument_slot(operand);
-        rule.index_bits = 64;
-    }
     bool workable = rule.kind != SP_UNWORKABLE && (operand->is_number || rule.index < VECTOR_SLOT);
     rule.kind = workable ? kind : SP_UNWORKABLE;
     return rule;

@@ -19,14 +19,19 @@ struct usage_rule {
     const char *roles;     /* an `enum role` for each leading argument; the others are read */
     /* Implied registers by name, with `@` before an address and `~` before a merged one. */
     const char *reads, *writes;
-    uint8_t traits; /* enum insn_trait */
-    uint8_t flow;   /* enum flow */
+    uint16_t traits; /* enum insn_trait */
+    uint8_t flow;    /* enum flow */
 };
 
 /* The first rule that fits. The last of `rules` must fit everything. */
 const struct usage_rule *usage_find_rule(const struct usage_rule *rules,
                                          const struct statement *statement);
 enum role usage_role(const struct usage_rule *rule, unsigned index);
+
+static inline struct operand operand_of(struct named_register named)
+{
+    return (struct operand){ .slot = named.slot, .part = named.part, .is_wide = named.size > 16 };
+}
 
 /* Naming a register again in the same spelling adds nothing. */
 void usage_write(struct insn *insn, struct operand operand);

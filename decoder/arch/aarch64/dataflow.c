@@ -1,7 +1,6 @@
 /* How bytes move through AArch64's loads, stores and general registers. */
-#include <string.h>
 
-#include "decoder/arch/dataflow_builder.h"
+#include "decoder/arch/aarch64/aarch64.h"
 
 enum { SIGNED = 16 }; /* added to a size */
 
@@ -15,29 +14,13 @@ static struct portion memory(unsigned offset, unsigned size)
     return (struct portion){ PLACE_MEMORY, offset, size };
 }
 
-/* SVE and SME, whose vectors have no fixed size. */
-static bool is_scalable(const struct dataflow_builder *builder)
-{
-    const char *text = builder->statement->arguments[0].text;
-    text += strspn(text, "{ ");
-    return *text == 'z' || *text == 'p';
-}
-
-/* The size that ends a mnemonic, as in ldrsh, or else the register's. */
-static unsigned access_size(const struct dataflow_builder *builder, struct portion portion)
-{
-    const char *mnemonic = builder->statement->mnemonic;
-    char last = mnemonic[strlen(mnemonic) - 1];
-    return last == 'b' ? 1 : last == 'h' ? 2 : last == 'w' ? 4 : portion.size;
-}
-
 static void load(struct dataflow_builder *builder, unsigned count)
 {
     for (unsigned i = 0; i < count % SIGNED; i++) {
         struct portion to = argument_portion(builder, i);
-        unsigned size = access_size(builder, to);
-        build_replace(builder, to);
-        build_extend(builder, to, memory(i * size, size), count & SIGNED);
+        unsigned size = aarch64_access_size(builder->statement, to.size);
+        dataflow_replace(builder, to);
+        dataflow_extend(builder, to, memory(i * size, size), count & SIGNED);
     }
 }
 
@@ -46,12 +29,12 @@ static void store(struct dataflow_builder *builder, unsigned count)
 {
     unsigned first = !builder->statement->arguments[count].is_memory;
     if (first)
-        build_replace(builder, argument_portion(builder, 0));
-    build_write(builder, PLACE_MEMORY, UINT64_MAX);
+        dataflow_replace(builder, argument_portion(builder, 0));
+    dataflow_write(builder, PLACE_MEMORY, UINT64_MAX);
     for (unsigned i = 0; i < count; i++) {
         struct portion from = argument_portion(builder, first + i);
-        unsigned size = access_size(builder, from);
-        build_copy(builder, memory(i * size, size), from);
+        unsigned size = aarch64_access_size(builder->statement, from.size);
+        dataflow_copy(builder, memory(i * size, size), from);
     }
 }
 
@@ -59,12 +42,12 @@ static void store(struct dataflow_builder *builder, unsigned count)
 static void atomic(struct dataflow_builder *builder, unsigned swaps)
 {
     struct portion from = argument_portion(builder, 0), to = argument_portion(builder, 1);
-    struct portion cell = memory(0, access_size(builder, from));
-    build_replace(builder, to);
-    build_copy(builder, to, cell);
+    struct portion cell = memory(0, aarch64_access_size(builder->statement, from.size));
+    dataflow_replace(builder, to);
+    dataflow_copy(builder, to, cell);
     if (swaps) {
-        build_write(builder, PLACE_MEMORY, UINT64_MAX);
-        build_copy(builder, cell, from);
+        dataflow_write(builder, PLACE_MEMORY, UINT64_MAX);
+        dataflow_copy(builder, cell, from);
     }
 }
 
@@ -73,7 +56,7 @@ static void clear(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
     if (builder->insn->traits & INSN_STORES)
-        build_write(builder, PLACE_MEMORY, UINT64_MAX);
+        dataflow_write(builder, PLACE_MEMORY, UINT64_MAX);
 }
 
 /* `size` is how much of the source counts, or 0 for all. */
@@ -83,19 +66,16 @@ static void extend(struct dataflow_builder *builder, unsigned size)
     if (builder->statement->count != 2 || to.place == PLACE_FLAGS || from.place == PLACE_FLAGS)
         return;
     from.size = size % SIGNED ? size % SIGNED : from.size;
-    build_replace(builder, to);
-    build_extend(builder, to, from, size & SIGNED);
+    dataflow_replace(builder, to);
+    dataflow_extend(builder, to, from, size & SIGNED);
 }
 
 /* Argument `index`, through the shift that may follow it. */
 static void add_shifted(struct dataflow_builder *builder, struct portion to, unsigned index)
 {
     const struct argument *how = &builder->statement->arguments[index + 1];
-    enum shift shift = argument_has(how, "lsr")   ? SHIFT_RIGHT
-                       : argument_has(how, "asr") ? SHIFT_SIGNED
-                       : argument_has(how, "ror") ? SHIFT_ROTATE_RIGHT
-                                                  : SHIFT_LEFT;
-    build_shift(builder, to, argument_portion(builder, index), shift, (unsigned)how->number);
+    enum shift shift = argument_shift(how);
+    dataflow_shift(builder, to, argument_portion(builder, index), shift, (unsigned)how->number);
 }
 
 static void logic(struct dataflow_builder *builder, unsigned sources)
@@ -109,9 +89,9 @@ static void logic(struct dataflow_builder *builder, unsigned sources)
     if (builder->statement->arguments[2].is_number && !statement_is(builder->statement, "eor"))
         mask = statement_is(builder->statement, "orr") ? ~number_of(builder, 2)
                                                        : number_of(builder, 2);
-    build_replace(builder, to);
+    dataflow_replace(builder, to);
     if (sources == 2)
-        build_masked(builder, to, argument_portion(builder, 1), mask);
+        dataflow_masked(builder, to, argument_portion(builder, 1), mask);
     add_shifted(builder, to, sources);
 }
 
@@ -119,9 +99,9 @@ static void shift(struct dataflow_builder *builder, unsigned how)
 {
     if (!builder->statement->arguments[2].is_number)
         return;
-    build_replace(builder, argument_portion(builder, 0));
-    build_shift(builder, argument_portion(builder, 0), argument_portion(builder, 1), how,
-                (unsigned)number_of(builder, 2));
+    dataflow_replace(builder, argument_portion(builder, 0));
+    dataflow_shift(builder, argument_portion(builder, 0), argument_portion(builder, 1), how,
+                   (unsigned)number_of(builder, 2));
 }
 
 /* `width` bits from `low` on are replaced. A byte that they only share keeps its other bits. */
@@ -129,11 +109,11 @@ static void write_field(struct dataflow_builder *builder, struct portion to, uns
                         unsigned width)
 {
     unsigned end = low + width;
-    build_write(builder, to.place,
-                bytes_between(low / 8, (end + 7) / 8 - low / 8) |
-                    bytes_between(to.size, 8 - to.size));
-    build_bits(builder, to, low / 8 * 8, to, low / 8 * 8, low % 8);
-    build_bits(builder, to, end, to, end, -end % 8);
+    dataflow_write(builder, to.place,
+                   bytes_between(low / 8, (end + 7) / 8 - low / 8) |
+                       bytes_between(to.size, 8 - to.size));
+    dataflow_bits(builder, to, low / 8 * 8, to, low / 8 * 8, low % 8);
+    dataflow_bits(builder, to, end, to, end, -end % 8);
 }
 
 static void field(struct dataflow_builder *builder, unsigned moves_up)
@@ -146,11 +126,11 @@ static void field(struct dataflow_builder *builder, unsigned moves_up)
     if (kind == 'b')
         write_field(builder, to, to_bit, width);
     else
-        build_replace(builder, to);
-    build_bits(builder, to, to_bit, from, from_bit, width);
+        dataflow_replace(builder, to);
+    dataflow_bits(builder, to, to_bit, from, from_bit, width);
     if (kind == 's' && filled < to.size)
-        build_mix(builder, portion_part(to, filled, to.size - filled),
-                  portion_part(from, (from_bit + width - 1) / 8, 1));
+        dataflow_mix(builder, portion_part(to, filled, to.size - filled),
+                     portion_part(from, (from_bit + width - 1) / 8, 1));
 }
 
 /* movk has its position in a shift, and bfc a position and a width. */
@@ -165,30 +145,30 @@ static void extract(struct dataflow_builder *builder, unsigned unused)
     (void)unused;
     struct portion to = argument_portion(builder, 0);
     unsigned low = number_of(builder, 3) & 63, width = 8 * to.size;
-    build_replace(builder, to);
-    build_bits(builder, to, 0, argument_portion(builder, 2), low, width - low);
-    build_bits(builder, to, width - low, argument_portion(builder, 1), 0, low);
+    dataflow_replace(builder, to);
+    dataflow_bits(builder, to, 0, argument_portion(builder, 2), low, width - low);
+    dataflow_bits(builder, to, width - low, argument_portion(builder, 1), 0, low);
 }
 
 static void reverse(struct dataflow_builder *builder, unsigned group)
 {
     struct portion to = argument_portion(builder, 0);
-    unsigned size = argument_element_size(builder, 0);
-    build_replace(builder, to);
-    build_reverse(builder, to, argument_portion(builder, 1), size ? size : 1,
-                  group  ? group
-                  : size ? size
-                         : to.size);
+    unsigned size = aarch64_element_size(&builder->statement->arguments[0]);
+    dataflow_replace(builder, to);
+    dataflow_reverse(builder, to, argument_portion(builder, 1), size ? size : 1,
+                     group  ? group
+                     : size ? size
+                            : to.size);
 }
 
 static void choose(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
     struct portion to = argument_portion(builder, 0);
-    build_replace(builder, to);
-    build_copy(builder, to, argument_portion(builder, 1));
-    build_copy(builder, to, argument_portion(builder, 2));
-    build_mix(builder, to, (struct portion){ PLACE_FLAGS, 0, 3 });
+    dataflow_replace(builder, to);
+    dataflow_copy(builder, to, argument_portion(builder, 1));
+    dataflow_copy(builder, to, argument_portion(builder, 2));
+    dataflow_mix(builder, to, (struct portion){ PLACE_FLAGS, 0, 3 });
 }
 
 static void read_system(struct dataflow_builder *builder, unsigned unused)
@@ -199,13 +179,12 @@ static void read_system(struct dataflow_builder *builder, unsigned unused)
 }
 
 static const struct dataflow_rule rules[] = {
-    { "ldr ldr? ldur ldur? ldtr ldtr? ldar ldar? ldlar* ldxr* ldaxr* ldapr* ldapur ldapur?", load,
-      1 },
-    { "ldrs? ldurs? ldtrs? ldapurs?", load, SIGNED + 1 },
-    { "ldp ldnp ldxp ldaxp", load, 2 },
+    { AARCH64_LOADS, load, 1 },
+    { AARCH64_SIGNED_LOADS, load, SIGNED + 1 },
+    { AARCH64_PAIR_LOADS, load, 2 },
     { "ldpsw", load, SIGNED + 2 },
-    { "str str? stur* sttr* stlr* stllr* stlur* stxr* stlxr*", store, 1 },
-    { "stp stnp stxp stlxp", store, 2 },
+    { AARCH64_STORES, store, 1 },
+    { AARCH64_PAIR_STORES, store, 2 },
     { "ldadd* ldclr* ldeor* ldset* ldsm* ldum*", atomic, false },
     { "swp*", atomic, true },
     { "dc", clear, 0 },
@@ -239,6 +218,6 @@ static const struct dataflow_rule rules[] = {
 
 void aarch64_dataflow(struct dataflow_builder *builder)
 {
-    if (!is_scalable(builder))
-        build_by_rules(builder, rules, builder->statement);
+    if (!aarch64_is_scalable(builder->statement))
+        dataflow_apply_rules(builder, rules, builder->statement->mnemonic);
 }

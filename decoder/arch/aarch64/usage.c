@@ -1,12 +1,10 @@
-#include "decoder/arch/aarch64/aarch64.h"
-
+/* The registers that AArch64's instructions read and write, and where they go next. */
 #include "decoder/arch/usage.h"
-#include "decoder/base/bytes.h"
+#include "decoder/arch/aarch64/aarch64.h"
+#include "decoder/arch/condition.h"
 
-enum { LINK = 30, SP = 31, FLAGS = 32, ZERO_FIELD = 31, DARWIN_SVC = 0x80 };
+enum { DARWIN_SVC = 0x80 };
 enum { LOADS = INSN_LOADS, STORES = INSN_STORES, ATOMIC = LOADS | STORES };
-
-#define READ_RANDOM_NUMBER 0xd53b2400U /* mrs from rndr or rndrrs */
 
 static const struct usage_rule rules[] = {
     /* Control. */
@@ -76,7 +74,7 @@ static enum role role_of(const struct usage_rule *rule, const struct statement *
     enum role role = usage_role(rule, index);
     if (index && statement->arguments[index - 1].is_memory && !argument_has(argument, "!"))
         return statement_is(statement, "set*") ? ROLE_READ : ROLE_ADDRESS; /* a post-index */
-    if (argument_slot(argument) == FLAGS)
+    if (argument_slot(argument) == AARCH64_FLAGS)
         return index ? ROLE_READ : ROLE_WRITE;
     if (role != ROLE_WRITE || !argument->register_count)
         return role;
@@ -95,34 +93,57 @@ static bool is_written_back(const struct statement *statement, unsigned index)
            (argument_has(argument, "!") || (argument->is_memory && index + 1 < statement->count));
 }
 
-/* add and sub with an extended register, the only form with a register that can write sp. */
-static struct sp_rule extended_sp_rule(uint32_t word)
+/* `operand` is followed by its shift or extension, if it has one. */
+static struct sp_rule sum_sp_rule(enum sp_kind kind, unsigned base, const struct argument *operand)
 {
-    unsigned index = word >> 16 & 31, option = word >> 13 & 7;
-    return (struct sp_rule){ .kind = word >> 30 & 1 ? SP_SUBTRACT : SP_ADD,
-                             .base = word >> 5 & 31,
-                             .index = index == ZERO_FIELD ? NO_SLOT : index,
-                             .index_bits = 8 << (option & 3),
-                             .index_shift = word >> 10 & 7,
-                             .index_signed = option >> 2 };
+    const struct argument *modifier = operand + 1;
+    unsigned shift = modifier->number & 31;
+    int64_t amount = (operand->number & 0xffffff) << shift;
+    struct sp_rule rule = usage_sp_offset(base, kind == SP_ADD ? amount : -amount);
+    if (rule.kind == SP_UNWORKABLE || !operand->register_count)
+        return rule;
+    return (struct sp_rule){ .kind =
+                                 operand->registers[0].slot < VECTOR_SLOT ? kind : SP_UNWORKABLE,
+                             .base = base,
+                             .index = operand->registers[0].slot,
+                             .index_part = argument_extension(modifier),
+                             .index_signed = argument_has(modifier, "sxt"),
+                             .index_shift = shift };
 }
 
-static struct sp_rule sp_rule_of(uint32_t word, const struct statement *statement)
+static struct sp_rule sp_rule_of(const struct statement *statement)
 {
     const struct argument *arguments = statement->arguments;
     for (unsigned i = 0; i < statement->count; i++)
         if (is_written_back(statement, i))
-            return i + 1 < statement->count ? usage_sp_rule(SP_ADD, SP, &arguments[i + 1])
-                                            : usage_sp_offset(SP, arguments[i].number);
-    if ((word & 0xbf800000) == 0x91000000) { /* add or sub with an immediate, and so mov */
-        int64_t amount = (int64_t)(word >> 10 & 0xfff) << (word >> 22 & 1 ? 12 : 0);
-        return usage_sp_offset(word >> 5 & 31, word >> 30 & 1 ? -amount : amount);
-    }
-    if ((word & 0xbfe00000) == 0x8b200000)
-        return extended_sp_rule(word);
-    if ((word & 0xff800000) == 0x92000000)
-        return usage_sp_rule(SP_AND, argument_slot(&arguments[1]), &arguments[2]);
-    return usage_sp_offset(NO_SLOT, 0);
+            return i + 1 < statement->count ? usage_sp_rule(SP_ADD, AARCH64_SP, &arguments[i + 1])
+                                            : usage_sp_offset(AARCH64_SP, arguments[i].number);
+    unsigned base = arguments[0].text[0] == 'w' ? NO_SLOT : argument_slot(&arguments[1]);
+    if (statement_is(statement, "add sub mov"))
+        return sum_sp_rule(statement_is(statement, "sub") ? SP_SUBTRACT : SP_ADD, base,
+                           &arguments[2]);
+    return usage_sp_rule(SP_AND, statement_is(statement, "and") ? base : NO_SLOT, &arguments[2]);
+}
+
+static unsigned condition_of(const struct statement *statement)
+{
+    if (statement_is(statement, "cbz cbnz"))
+        return statement_is(statement, "cbz") ? CONDITION_ZERO : CONDITION_NOT_ZERO;
+    if (statement_is(statement, "tbz tbnz"))
+        return (statement_is(statement, "tbz") ? CONDITION_BIT_CLEAR : CONDITION_BIT_SET) +
+               (statement->arguments[1].number & 63);
+    unsigned code =
+        nzcv_condition_named(statement->mnemonic + (statement->mnemonic[1] == '.' ? 2 : 3));
+    return code == NZCV_NO_CONDITION ? CONDITION_OTHER : CONDITION_FLAGS + code;
+}
+
+static void add_relative_target(struct insn *insn, const struct statement *statement)
+{
+    if (statement->count != 2 || !statement->arguments[1].is_number ||
+        !statement_is(statement, "adr adrp ldr ldrsw"))
+        return;
+    insn->target = (uint64_t)statement->arguments[1].number;
+    insn->traits |= INSN_PC_RELATIVE | (statement_is(statement, "adrp") ? INSN_NAMES_PAGE : 0);
 }
 
 static bool is_constant(const struct insn *insn, const struct statement *statement)
@@ -143,18 +164,19 @@ static bool is_prologue(const struct insn *insn, const struct statement *stateme
     if (statement_is(statement, "bti"))
         return argument_has(first, "c");
     unsigned slot = argument_slot(first);
-    bool saved =
-        (slot >= 19 && slot <= LINK) || (first->text[0] == 'd' && slot - VECTOR_SLOT - 8 < 8);
+    bool saved = (slot >= 19 && slot <= AARCH64_LINK) ||
+                 (first->text[0] == 'd' && slot - VECTOR_SLOT - 8 < 8);
     return saved && insn->sp.kind == SP_ADD && insn->sp.constant < 0 &&
            statement_is(statement, "stp str");
 }
 
-void aarch64_describe(struct insn *insn, const struct statement *statement)
+void aarch64_describe(struct insn *insn, const struct statement *statement, uint64_t address)
 {
-    const struct arch *arch = arch_find(ARCH_AARCH64);
+    const struct arch *arch = &aarch64_arch;
     const struct usage_rule *rule = usage_find_rule(rules, statement);
-    uint32_t word = load_le32(insn->bytes);
+
     const struct argument *first = &statement->arguments[0];
+    (void)address; /* the text has whole addresses */
     for (unsigned i = 0; i < statement->count; i++) {
         const struct argument *argument = &statement->arguments[i];
         usage_add_argument(insn, argument, role_of(rule, statement, i));
@@ -162,22 +184,28 @@ void aarch64_describe(struct insn *insn, const struct statement *statement)
             usage_write(insn, (struct operand){ argument->registers[0].slot, .is_address = true });
     }
     usage_add_rule(insn, arch, rule, statement);
+    add_relative_target(insn, statement);
+    if (insn->flow == FLOW_BRANCH)
+        insn->condition = condition_of(statement);
 
     if (insn->flow == FLOW_RETURN && !statement->count) {
         usage_add_implied(insn, arch, "x30", NULL);
-        insn->target_slot = LINK;
+        insn->target_slot = AARCH64_LINK;
     }
     /* Darwin's calls, but not its Mach traps, give a second result and an error in the carry. */
     if (insn->flow == FLOW_SYSCALL && first->number == DARWIN_SVC)
         usage_add_implied(insn, arch, "x16", "x0 ~x1 ~nzcv");
     else if (insn->flow == FLOW_SYSCALL)
         usage_add_implied(insn, arch, "x8", "x0");
-    if ((word & 0xffffffc0) == READ_RANDOM_NUMBER)
+    /* Capstone 4 has only a number for the random number registers. */
+    if (statement_is(statement, "mrs") &&
+        (argument_has(first + 1, "rndr") || argument_has(first + 1, "RNDR") ||
+         argument_has(first + 1, "3_3_c2_c4_")))
         usage_add_implied(insn, arch, NULL, "nzcv");
     if (argument_has(first, "zva") && statement_is(statement, "dc"))
         insn->traits |= INSN_STORES;
-    if (insn->general_writes >> SP & 1)
-        insn->sp = sp_rule_of(word, statement);
+    if (insn->general_writes >> AARCH64_SP & 1)
+        insn->sp = sp_rule_of(statement);
     if (is_constant(insn, statement))
         insn->traits |= INSN_CONSTANT;
     if (is_prologue(insn, statement))

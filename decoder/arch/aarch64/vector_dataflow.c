@@ -1,7 +1,7 @@
 /* How bytes move through the elements of AArch64's vectors. */
 #include <string.h>
 
-#include "decoder/arch/dataflow_builder.h"
+#include "decoder/arch/aarch64/aarch64.h"
 
 static bool ends_in_2(const struct dataflow_builder *builder)
 {
@@ -14,20 +14,20 @@ static void structures(struct dataflow_builder *builder, unsigned stride)
 {
     const struct statement *statement = builder->statement;
     bool loads = statement->mnemonic[0] == 'l', repeats = statement->mnemonic[3] == 'r';
-    unsigned size = argument_element_size(builder, 0);
+    unsigned size = aarch64_element_size(&builder->statement->arguments[0]);
     if (!loads)
-        build_write(builder, PLACE_MEMORY, UINT64_MAX);
+        dataflow_write(builder, PLACE_MEMORY, UINT64_MAX);
     for (unsigned i = 0; i < statement->arguments[0].register_count; i++) {
         struct portion vector = member_portion(builder, 0, i);
         if (loads)
-            build_replace(builder, vector);
+            dataflow_replace(builder, vector);
         for (unsigned at = 0; at < vector.size; at += size) {
             unsigned offset = repeats       ? i * size
                               : stride == 1 ? i * vector.size + at
                                             : at * stride + i * size;
             struct portion element = portion_part(vector, at, size),
                            cell = { PLACE_MEMORY, offset, size };
-            build_copy(builder, loads ? element : cell, loads ? cell : element);
+            dataflow_copy(builder, loads ? element : cell, loads ? cell : element);
         }
     }
 }
@@ -39,13 +39,13 @@ static void elementwise(struct dataflow_builder *builder, unsigned size)
     struct portion to = argument_portion(builder, 0);
     bool updates = statement_is(statement, "bsl bit bif mla mls fmla fmls ?sra sli sri") ||
                    statement->arguments[1].is_number;
-    size = size ? size : argument_element_size(builder, 0);
-    build_replace(builder, to);
+    size = size ? size : aarch64_element_size(&builder->statement->arguments[0]);
+    dataflow_replace(builder, to);
     for (unsigned i = !updates; i < statement->count; i++) {
         if (argument_has(&statement->arguments[i], "["))
-            build_mix(builder, to, argument_portion(builder, i));
+            dataflow_mix(builder, to, argument_portion(builder, i));
         else
-            build_elements(builder, to, argument_portion(builder, i), size);
+            dataflow_elements(builder, to, argument_portion(builder, i), size);
     }
 }
 
@@ -53,33 +53,33 @@ static void duplicate(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
     struct portion to = argument_portion(builder, 0);
-    unsigned size = argument_element_size(builder, 0);
-    build_replace(builder, to);
+    unsigned size = aarch64_element_size(&builder->statement->arguments[0]);
+    dataflow_replace(builder, to);
     for (unsigned at = 0; at < to.size; at += size)
-        build_copy(builder, portion_part(to, at, size), argument_portion(builder, 1));
+        dataflow_copy(builder, portion_part(to, at, size), argument_portion(builder, 1));
 }
 
 static void window(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
-    build_replace(builder, argument_portion(builder, 0));
-    build_window(builder, argument_portion(builder, 0), argument_portion(builder, 1),
-                 argument_portion(builder, 2), builder->statement->arguments[3].number & 15);
+    dataflow_replace(builder, argument_portion(builder, 0));
+    dataflow_window(builder, argument_portion(builder, 0), argument_portion(builder, 1),
+                    argument_portion(builder, 2), builder->statement->arguments[3].number & 15);
 }
 
 static void permute(struct dataflow_builder *builder, unsigned kind)
 {
     struct portion to = argument_portion(builder, 0);
-    unsigned size = argument_element_size(builder, 0), count = to.size / size,
+    unsigned size = aarch64_element_size(&builder->statement->arguments[0]), count = to.size / size,
              second = ends_in_2(builder);
-    build_replace(builder, to);
+    dataflow_replace(builder, to);
     for (unsigned i = 0; i < count; i++) {
         unsigned source = kind == 'u' ? 2 * i >= count : i % 2;
         unsigned element = kind == 'z'   ? i / 2 + second * count / 2
                            : kind == 'u' ? (2 * i + second) % count
                                          : i / 2 * 2 + second;
-        build_copy(builder, portion_part(to, i * size, size),
-                   portion_part(argument_portion(builder, 1 + source), element * size, size));
+        dataflow_copy(builder, portion_part(to, i * size, size),
+                      portion_part(argument_portion(builder, 1 + source), element * size, size));
     }
 }
 
@@ -87,38 +87,38 @@ static void narrow(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
     struct portion to = portion_part(argument_portion(builder, 0), ends_in_2(builder) ? 8 : 0, 8);
-    unsigned size = argument_element_size(builder, 0);
-    build_write(builder, to.place, bytes_between(to.offset, 16 - to.offset));
+    unsigned size = aarch64_element_size(&builder->statement->arguments[0]);
+    dataflow_write(builder, to.place, bytes_between(to.offset, 16 - to.offset));
     for (unsigned at = 0; at < to.size; at += size)
-        build_bits(builder, portion_part(to, at, size), 0,
-                   portion_part(argument_portion(builder, 1), 2 * at, 2 * size),
-                   builder->statement->arguments[2].number & 63, 8 * size);
+        dataflow_bits(builder, portion_part(to, at, size), 0,
+                      portion_part(argument_portion(builder, 1), 2 * at, 2 * size),
+                      builder->statement->arguments[2].number & 63, 8 * size);
 }
 
 static void widen(struct dataflow_builder *builder, unsigned is_signed)
 {
     struct portion to = argument_portion(builder, 0);
     struct portion from = portion_part(argument_portion(builder, 1), ends_in_2(builder) ? 8 : 0, 8);
-    unsigned size = argument_element_size(builder, 1);
-    build_replace(builder, to);
+    unsigned size = aarch64_element_size(&builder->statement->arguments[1]);
+    dataflow_replace(builder, to);
     for (unsigned at = 0; size && at < from.size; at += size) {
         struct portion wide = portion_part(to, 2 * at, 2 * size);
         if (builder->statement->arguments[2].number)
-            build_mix(builder, wide, portion_part(from, at, size));
+            dataflow_mix(builder, wide, portion_part(from, at, size));
         else
-            build_extend(builder, wide, portion_part(from, at, size), is_signed);
+            dataflow_extend(builder, wide, portion_part(from, at, size), is_signed);
     }
 }
 
 static void look_up(struct dataflow_builder *builder, unsigned keeps)
 {
     struct portion to = argument_portion(builder, 0);
-    build_replace(builder, to);
+    dataflow_replace(builder, to);
     for (unsigned i = 0; i < builder->statement->arguments[1].register_count; i++)
-        build_mix(builder, to, member_portion(builder, 1, i));
-    build_copy(builder, to, argument_portion(builder, 2));
+        dataflow_mix(builder, to, member_portion(builder, 1, i));
+    dataflow_copy(builder, to, argument_portion(builder, 2));
     if (keeps)
-        build_copy(builder, to, to);
+        dataflow_copy(builder, to, to);
 }
 
 static const struct dataflow_rule rules[] = {
@@ -148,6 +148,7 @@ static const struct dataflow_rule rules[] = {
 void aarch64_vector_dataflow(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
-    if (portion_is_vector(argument_portion(builder, 0)) && argument_element_size(builder, 0))
-        build_by_rules(builder, rules, builder->statement);
+    if (portion_is_vector(argument_portion(builder, 0)) &&
+        aarch64_element_size(&builder->statement->arguments[0]))
+        dataflow_apply_rules(builder, rules, builder->statement->mnemonic);
 }

@@ -1,10 +1,10 @@
 /* How bytes move through x86-64 instructions. */
 #include <string.h>
 
-#include "decoder/arch/dataflow_builder.h"
+#include "decoder/arch/x86_64/x86_64.h"
 #include "decoder/base/bytes.h"
 
-enum { RAX = 0, RBP = 14, LANE = 16, LEGACY_VECTORS = 16, HIGH = 32 /* added to a size */ };
+enum { LANE = 16, HIGH = 32 /* added to a size */ };
 
 static const struct portion stack_slot = { PLACE_MEMORY, 0, 8 };
 
@@ -21,19 +21,18 @@ static struct portion source(const struct dataflow_builder *builder, unsigned in
 
 static const struct argument *last_argument(const struct dataflow_builder *builder)
 {
-    return &builder->statement
-                ->arguments[builder->statement->count ? builder->statement->count - 1 : 0];
+    return statement_last(builder->statement);
 }
 
 static struct portion replace_first(struct dataflow_builder *builder)
 {
-    build_replace(builder, argument_portion(builder, 0));
+    dataflow_replace(builder, argument_portion(builder, 0));
     return argument_portion(builder, 0);
 }
 
 static void extend(struct dataflow_builder *builder, unsigned is_signed)
 {
-    build_extend(builder, replace_first(builder), argument_portion(builder, 1), is_signed);
+    dataflow_extend(builder, replace_first(builder), argument_portion(builder, 1), is_signed);
 }
 
 /* movd and movq, which clear the rest of a vector. */
@@ -42,7 +41,7 @@ static void move_low(struct dataflow_builder *builder, unsigned size)
     struct portion to = replace_first(builder), from = argument_portion(builder, 1);
     bool is_wide =
         (!portion_is_vector(to) && to.size == 8) || (!portion_is_vector(from) && from.size == 8);
-    build_copy(builder, to, portion_part(from, 0, is_wide ? 8 : size));
+    dataflow_copy(builder, to, portion_part(from, 0, is_wide ? 8 : size));
 }
 
 /* Writes one element of a vector. The others stay, or come from the first source. */
@@ -52,12 +51,12 @@ static struct portion write_element(struct dataflow_builder *builder, unsigned o
     struct portion to = argument_portion(builder, 0), others = argument_portion(builder, 1);
     if (is_vex(builder)) {
         unsigned end = offset + size;
-        build_replace(builder, to);
-        build_copy(builder, to, portion_part(others, 0, offset));
-        build_copy(builder, portion_part(to, end, to.size - end),
-                   portion_part(others, end, to.size - end));
+        dataflow_replace(builder, to);
+        dataflow_copy(builder, to, portion_part(others, 0, offset));
+        dataflow_copy(builder, portion_part(to, end, to.size - end),
+                      portion_part(others, end, to.size - end));
     }
-    build_write(builder, to.place, bytes_between(offset, size));
+    dataflow_write(builder, to.place, bytes_between(offset, size));
     return portion_part(to, offset, size);
 }
 
@@ -66,7 +65,7 @@ static void move_scalar(struct dataflow_builder *builder, unsigned size)
 {
     if (portion_is_vector(argument_portion(builder, 0)) &&
         portion_is_vector(argument_portion(builder, 1)))
-        build_copy(builder, write_element(builder, 0, size), source(builder, 1));
+        dataflow_copy(builder, write_element(builder, 0, size), source(builder, 1));
     else
         extend(builder, false);
 }
@@ -75,11 +74,11 @@ static void move_half(struct dataflow_builder *builder, unsigned offset)
 {
     struct portion from = source(builder, 1);
     if (!portion_is_vector(argument_portion(builder, 0)))
-        build_copy(builder, replace_first(builder),
-                   portion_part(argument_portion(builder, 1), offset, 8));
+        dataflow_copy(builder, replace_first(builder),
+                      portion_part(argument_portion(builder, 1), offset, 8));
     else
-        build_copy(builder, write_element(builder, offset, 8),
-                   portion_is_vector(from) ? portion_part(from, 8 - offset, 8) : from);
+        dataflow_copy(builder, write_element(builder, offset, 8),
+                      portion_is_vector(from) ? portion_part(from, 8 - offset, 8) : from);
 }
 
 static void scalar_operation(struct dataflow_builder *builder, unsigned size)
@@ -88,60 +87,61 @@ static void scalar_operation(struct dataflow_builder *builder, unsigned size)
     bool converts = strstr(builder->statement->mnemonic, "cvt");
     if (portion_is_vector(from))
         from.size = converts ? 12 - size : size;
-    build_mix(builder, to, from);
+    dataflow_mix(builder, to, from);
     if (!converts && !strstr(builder->statement->mnemonic, "sqrt"))
-        build_mix(builder, to, portion_part(source(builder, 0), 0, size));
+        dataflow_mix(builder, to, portion_part(source(builder, 0), 0, size));
 }
 
 static void insert(struct dataflow_builder *builder, unsigned size)
 {
     unsigned offset =
         last_argument(builder)->number * size & (argument_portion(builder, 0).size - 1);
-    build_copy(builder, write_element(builder, offset, size), source(builder, 1));
+    dataflow_copy(builder, write_element(builder, offset, size), source(builder, 1));
 }
 
 static void extract(struct dataflow_builder *builder, unsigned size)
 {
     struct portion from = argument_portion(builder, 1);
-    build_copy(builder, replace_first(builder),
-               portion_part(from, last_argument(builder)->number * size & (from.size - 1), size));
+    dataflow_copy(
+        builder, replace_first(builder),
+        portion_part(from, last_argument(builder)->number * size & (from.size - 1), size));
 }
 
 static void push(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
-    build_write(builder, PLACE_MEMORY, UINT64_MAX);
-    build_copy(builder, stack_slot, argument_portion(builder, 0));
+    dataflow_write(builder, PLACE_MEMORY, UINT64_MAX);
+    dataflow_copy(builder, stack_slot, argument_portion(builder, 0));
 }
 
 static void pop(struct dataflow_builder *builder, unsigned is_leave)
 {
-    struct portion to = is_leave ? (struct portion){ RBP, 0, 8 } : argument_portion(builder, 0);
-    build_replace(builder, to);
-    build_copy(builder, to, stack_slot);
+    struct portion to = is_leave ? (struct portion){ X86_RBP, 0, 8 } : argument_portion(builder, 0);
+    dataflow_replace(builder, to);
+    dataflow_copy(builder, to, stack_slot);
 }
 
 static void exchange(struct dataflow_builder *builder, unsigned adds)
 {
     struct portion first = replace_first(builder), second = argument_portion(builder, 1);
-    build_replace(builder, second);
-    build_copy(builder, second, first);
-    build_elements(builder, first, second, adds ? first.size : 1);
+    dataflow_replace(builder, second);
+    dataflow_copy(builder, second, first);
+    dataflow_elements(builder, first, second, adds ? first.size : 1);
     if (adds)
-        build_mix(builder, first, first);
+        dataflow_mix(builder, first, first);
 }
 
 static void widen_accumulator(struct dataflow_builder *builder, unsigned size)
 {
-    struct portion to = { RAX, 0, 2 * size };
-    build_replace(builder, to);
-    build_extend(builder, to, portion_part(to, 0, size), true);
+    struct portion to = { X86_RAX, 0, 2 * size };
+    dataflow_replace(builder, to);
+    dataflow_extend(builder, to, portion_part(to, 0, size), true);
 }
 
 static void reverse(struct dataflow_builder *builder, unsigned index)
 {
     struct portion to = replace_first(builder);
-    build_reverse(builder, to, argument_portion(builder, index), 1, to.size);
+    dataflow_reverse(builder, to, argument_portion(builder, index), 1, to.size);
 }
 
 static void elementwise(struct dataflow_builder *builder, unsigned size)
@@ -150,17 +150,17 @@ static void elementwise(struct dataflow_builder *builder, unsigned size)
     struct portion to = replace_first(builder);
     if (statement->arguments[1].is_number && statement_is(statement, "and or")) {
         int64_t mask = statement->arguments[1].number;
-        build_masked(builder, to, to, statement_is(statement, "or") ? ~mask : mask);
+        dataflow_masked(builder, to, to, statement_is(statement, "or") ? ~mask : mask);
         return;
     }
     for (unsigned i = statement->count > 2; i < statement->count; i++)
-        build_elements(builder, to, argument_portion(builder, i), size);
+        dataflow_elements(builder, to, argument_portion(builder, i), size);
 }
 
 static void shift_elements(struct dataflow_builder *builder, unsigned size)
 {
     if (last_argument(builder)->is_number)
-        build_elements(builder, replace_first(builder), source(builder, 0), size);
+        dataflow_elements(builder, replace_first(builder), source(builder, 0), size);
 }
 
 static void shift(struct dataflow_builder *builder, unsigned how)
@@ -170,8 +170,8 @@ static void shift(struct dataflow_builder *builder, unsigned how)
         return;
     struct portion to = replace_first(builder);
     unsigned count = statement->count > 1 ? last_argument(builder)->number : 1;
-    build_shift(builder, to, argument_portion(builder, statement->count > 2), how,
-                count & (to.size == 8 ? 63 : 31));
+    dataflow_shift(builder, to, argument_portion(builder, statement->count > 2), how,
+                   count & (to.size == 8 ? 63 : 31));
 }
 
 static void choose(struct dataflow_builder *builder, unsigned unused)
@@ -179,8 +179,8 @@ static void choose(struct dataflow_builder *builder, unsigned unused)
     (void)unused;
     elementwise(builder, 1);
     struct portion to = argument_portion(builder, 0);
-    build_move(builder, (struct move){ builder->flags_read, portion_bytes(to), PLACE_FLAGS,
-                                       to.place, MOVE_MIX, 0 });
+    dataflow_move(builder, (struct move){ builder->flags_read, portion_bytes(to), PLACE_FLAGS,
+                                          to.place, MOVE_MIX, 0 });
 }
 
 /* sbb of a register with itself spreads the carry, whatever the register held. */
@@ -191,9 +191,9 @@ static void borrow(struct dataflow_builder *builder, unsigned unused)
                    carry = { PLACE_FLAGS, 0, 1 };
     if (to.place != from.place || to.offset != from.offset)
         return;
-    build_mix(builder, replace_first(builder), carry);
-    build_write(builder, PLACE_FLAGS, ALL_FLAGS);
-    build_mix(builder, portion_part(carry, 0, 3), carry);
+    dataflow_mix(builder, replace_first(builder), carry);
+    dataflow_write(builder, PLACE_FLAGS, ALL_FLAGS);
+    dataflow_mix(builder, portion_part(carry, 0, 3), carry);
 }
 
 static void unpack(struct dataflow_builder *builder, unsigned size)
@@ -201,9 +201,9 @@ static void unpack(struct dataflow_builder *builder, unsigned size)
     struct portion to = replace_first(builder);
     for (unsigned lane = 0; lane < to.size; lane += LANE) {
         unsigned half = lane + (size & HIGH ? 8 : 0);
-        build_interleave(builder, portion_part(to, lane, LANE),
-                         portion_part(source(builder, 0), half, 8),
-                         portion_part(source(builder, 1), half, 8), size % HIGH);
+        dataflow_interleave(builder, portion_part(to, lane, LANE),
+                            portion_part(source(builder, 0), half, 8),
+                            portion_part(source(builder, 1), half, 8), size % HIGH);
     }
 }
 
@@ -213,8 +213,8 @@ static void shuffle_words(struct dataflow_builder *builder, unsigned unused)
     struct portion to = replace_first(builder);
     for (unsigned at = 0; at < to.size; at += 4) {
         unsigned word = last_argument(builder)->number >> at % LANE / 2 & 3;
-        build_copy(builder, portion_part(to, at, 4),
-                   portion_part(argument_portion(builder, 1), at / LANE * LANE + 4 * word, 4));
+        dataflow_copy(builder, portion_part(to, at, 4),
+                      portion_part(argument_portion(builder, 1), at / LANE * LANE + 4 * word, 4));
     }
 }
 
@@ -222,8 +222,8 @@ static void shuffle_bytes(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
     struct portion to = replace_first(builder);
-    build_elements(builder, to, source(builder, 0), LANE);
-    build_copy(builder, to, source(builder, 1));
+    dataflow_elements(builder, to, source(builder, 0), LANE);
+    dataflow_copy(builder, to, source(builder, 1));
 }
 
 /* palignr, or a shift by whole bytes to the 'l'eft or 'r'ight. */
@@ -234,15 +234,15 @@ static void window(struct dataflow_builder *builder, unsigned kind)
     struct portion high = kind == 'r' ? zeros : source(builder, 0);
     unsigned count = last_argument(builder)->number & 0xff;
     for (unsigned lane = 0; lane < to.size && (kind != 'l' || count < LANE); lane += LANE)
-        build_window(builder, portion_part(to, lane, LANE), portion_part(low, lane, LANE),
-                     portion_part(high, lane, LANE), kind == 'l' ? LANE - count : count);
+        dataflow_window(builder, portion_part(to, lane, LANE), portion_part(low, lane, LANE),
+                        portion_part(high, lane, LANE), kind == 'l' ? LANE - count : count);
 }
 
 static void clear_upper_halves(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
-    for (unsigned i = 0; i < LEGACY_VECTORS; i++)
-        build_write(builder, PLACE_VECTOR + i, bytes_between(LANE, 64 - LANE));
+    for (unsigned i = 0; i < X86_LEGACY_VECTORS; i++)
+        dataflow_write(builder, PLACE_VECTOR + i, bytes_between(LANE, 64 - LANE));
 }
 
 static void set_origin(struct dataflow_builder *builder, unsigned origin)
@@ -361,6 +361,5 @@ void x86_64_dataflow(struct dataflow_builder *builder)
         builder->dataflow->origin = ORIGIN_HIDDEN;
     else if (!argument_has(&statement->arguments[0], "{") &&
              !argument_has(last_argument(builder), "{"))
-        build_by_rules(builder, rules,
-                       &(struct statement){ .mnemonic = statement->mnemonic + is_vex(builder) });
+        dataflow_apply_rules(builder, rules, statement->mnemonic + is_vex(builder));
 }

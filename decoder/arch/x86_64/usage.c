@@ -1,10 +1,11 @@
-#include "decoder/arch/x86_64/x86_64.h"
-
+/* The registers that x86-64's instructions read and write, and where they go next. */
 #include <string.h>
 
 #include "decoder/arch/usage.h"
+#include "decoder/arch/x86_64/x86_64.h"
+#include "decoder/base/bytes.h"
 
-enum { RBP = 14, RSP = 15, LEGACY_VECTORS = 16, LINUX_INTERRUPT = 0x80 };
+enum { LINUX_INTERRUPT = 0x80 };
 enum { LOADS = INSN_LOADS, STORES = INSN_STORES };
 
 /* `eflags` is merged where one of the six arithmetic flags may stay as it was. */
@@ -215,11 +216,11 @@ static void add_string_steps(struct insn *insn, const struct arch *arch,
         return;
     for (unsigned i = 0; i < statement->count; i++)
         if (arguments[i].is_memory) {
-            struct operand pointer = arguments[i].registers[0];
+            struct operand pointer = operand_of(arguments[i].registers[0]);
             pointer.is_address = true;
             usage_write(insn, pointer);
         }
-    if (prefixes_of(insn).repeat) {
+    if (statement->repeats || prefixes_of(insn).repeat) {
         usage_add_implied(insn, arch, "@rcx", "@rcx");
         insn->traits |= INSN_REPEATS;
     }
@@ -228,13 +229,13 @@ static void add_string_steps(struct insn *insn, const struct arch *arch,
 static void add_all_vectors(struct insn *insn, const struct statement *statement)
 {
     bool writes = statement_is(statement, "vzeroall fxrstor* xrstor*");
-    for (unsigned i = 0; writes && i < LEGACY_VECTORS; i++)
+    for (unsigned i = 0; writes && i < X86_LEGACY_VECTORS; i++)
         usage_write(insn, (struct operand){ .slot = VECTOR_SLOT + i });
 }
 
 static struct sp_rule lea_sp_rule(const struct argument *sum)
 {
-    const struct operand *registers = sum->registers;
+    const struct named_register *registers = sum->registers;
     if (!sum->register_count || registers[0].part != PART_64 || argument_has(sum, "rip"))
         return usage_sp_offset(NO_SLOT, 0);
     if (sum->register_count == 1)
@@ -242,7 +243,7 @@ static struct sp_rule lea_sp_rule(const struct argument *sum)
     return (struct sp_rule){ .kind = sum->number ? SP_UNWORKABLE : SP_ADD,
                              .base = registers[0].slot,
                              .index = registers[1].slot,
-                             .index_bits = 64,
+
                              .index_shift = sum->scale ? __builtin_ctz(sum->scale) : 0 };
 }
 
@@ -250,28 +251,29 @@ static struct sp_rule sp_rule_of(const struct insn *insn, const struct statement
 {
     const struct argument *first = &statement->arguments[0], *second = first + 1;
     int64_t step = prefixes_of(insn).narrow ? 2 : 8;
-    bool names_sp = !first->is_memory && first->register_count && first->registers[0].slot == RSP;
+    bool names_sp =
+        !first->is_memory && first->register_count && first->registers[0].slot == X86_RSP;
 
     if (statement_is(statement, "push pushf*"))
-        return usage_sp_offset(RSP, -step);
+        return usage_sp_offset(X86_RSP, -step);
     if (statement_is(statement, "pop popf*") && !names_sp)
-        return usage_sp_offset(RSP, step);
+        return usage_sp_offset(X86_RSP, step);
     if (statement_is(statement, "call"))
-        return usage_sp_offset(RSP, -8);
+        return usage_sp_offset(X86_RSP, -8);
     if (statement_is(statement, "ret"))
-        return usage_sp_offset(RSP, 8 + (first->number & 0xffff));
+        return usage_sp_offset(X86_RSP, 8 + (first->number & 0xffff));
     if (statement_is(statement, "leave"))
-        return usage_sp_offset(RBP, step);
+        return usage_sp_offset(X86_RBP, step);
     if (statement_is(statement, "enter") && !second->number)
-        return usage_sp_offset(RSP, -step - (first->number & 0xffff));
-    if (argument_slot(first) != RSP)
+        return usage_sp_offset(X86_RSP, -step - (first->number & 0xffff));
+    if (argument_slot(first) != X86_RSP)
         return usage_sp_offset(NO_SLOT, 0);
     if (statement_is(statement, "add"))
-        return usage_sp_rule(SP_ADD, RSP, second);
+        return usage_sp_rule(SP_ADD, X86_RSP, second);
     if (statement_is(statement, "sub"))
-        return usage_sp_rule(SP_SUBTRACT, RSP, second);
+        return usage_sp_rule(SP_SUBTRACT, X86_RSP, second);
     if (statement_is(statement, "and"))
-        return usage_sp_rule(SP_AND, RSP, second);
+        return usage_sp_rule(SP_AND, X86_RSP, second);
     if (statement_is(statement, "lea"))
         return lea_sp_rule(second);
     return usage_sp_offset(statement_is(statement, "mov") ? argument_slot(second) : NO_SLOT, 0);
@@ -296,9 +298,30 @@ static bool is_constant(const struct insn *insn, const struct statement *stateme
                                  (bits == mask && statement_is(statement, "or")));
 }
 
-void x86_64_describe(struct insn *insn, const struct statement *statement)
+static unsigned condition_of(const struct statement *statement)
 {
-    const struct arch *arch = arch_find(ARCH_X86_64);
+    static const char *const jumps[] = { "jo", "jno", "jb", "jae", "je", "jne", "jbe", "ja",
+                                         "js", "jns", "jp", "jnp", "jl", "jge", "jle", "jg" };
+    for (unsigned code = 0; code < COUNT_OF(jumps); code++)
+        if (statement_is(statement, jumps[code]))
+            return CONDITION_FLAGS + code;
+    return statement_is(statement, "j?cxz") ? CONDITION_ZERO : CONDITION_OTHER;
+}
+
+static void add_relative_target(struct insn *insn, const struct statement *statement,
+                                uint64_t address)
+{
+    for (unsigned i = 0; i < statement->count; i++) {
+        if (statement->arguments[i].has_pc && !(insn->traits & INSN_DIRECT)) {
+            insn->traits |= INSN_PC_RELATIVE;
+            insn->target = address + insn->size + (uint64_t)statement->arguments[i].number;
+        }
+    }
+}
+
+void x86_64_describe(struct insn *insn, const struct statement *statement, uint64_t address)
+{
+    const struct arch *arch = &x86_64_arch;
     const struct usage_rule *rule = rule_of(statement);
     for (unsigned i = 0; i < statement->count; i++)
         add_argument(insn, &statement->arguments[i], usage_role(rule, i));
@@ -306,12 +329,17 @@ void x86_64_describe(struct insn *insn, const struct statement *statement)
     add_string_steps(insn, arch, statement);
     add_all_vectors(insn, statement);
     usage_add_rule(insn, arch, rule, statement);
+    add_relative_target(insn, statement, address);
+    if (insn->flow == FLOW_BRANCH)
+        insn->condition = condition_of(statement);
 
-    if (insn->general_writes >> RSP & 1)
+    if (insn->general_writes >> X86_RSP & 1)
         insn->sp = sp_rule_of(insn, statement);
     if (is_constant(insn, statement))
         insn->traits |= INSN_CONSTANT;
+    /* Those that a callee saves are rbx, r12 to r15 and rbp. */
     unsigned first = argument_slot(&statement->arguments[0]);
-    if (first < RSP && arch->preserved >> first & 1 && statement_is(statement, "push"))
+    if ((first == X86_RBX || (first >= X86_R12 && first <= X86_RBP)) &&
+        statement_is(statement, "push"))
         insn->traits |= INSN_PROLOGUE;
 }
