@@ -4,10 +4,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <syslog.h>
 #include <unistd.h>
 
+#include "decoder/base/bytes.h"
+#include "decoder/base/os/os.h"
 #include "fs/launcher.h"
 #include "fs/mountpoint.h"
 #include "fs/process.h"
@@ -15,7 +16,7 @@
 #include "fs/summary.h"
 #include "fs/workers.h"
 
-enum { TICK_MILLISECONDS = 25, TIDY_MILLISECONDS = 1000, TIDY_INODES = 1000 };
+enum { TICK_MILLISECONDS = 25, RELEASE_MILLISECONDS = 500, MANY_INODES = 1000 };
 
 struct daemon {
     const struct command *command;
@@ -50,7 +51,7 @@ static int catch_signals(void)
     }
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_BLOCK, &ending, NULL);
-    return signalfd(-1, &ending, SFD_CLOEXEC);
+    return os_signal_fd(&ending);
 }
 
 static void release_launcher(struct daemon *daemon)
@@ -108,19 +109,25 @@ static bool announce_index(struct daemon *daemon)
     return indexed;
 }
 
-/* Meanwhile it gives memory back each time that the kernel has finished forgetting many names. */
+/*
+ * Meanwhile it returns free memory to the system: when the last of some scans has ended, and when
+ * the kernel has finished forgetting many names.
+ */
 static enum event await_end(const struct daemon *daemon)
 {
     enum event event;
-    uint64_t seen = 0, tidied = 0;
-    memory_give_back(); /* what indexing freed */
-    while (!(event = await_event(daemon, TIDY_MILLISECONDS))) {
+    uint64_t forgotten_before = 0, forgotten_at_release = 0, scans_at_release = 0;
+    os_release_free_memory(); /* what indexing freed */
+    while (!(event = await_event(daemon, RELEASE_MILLISECONDS))) {
         uint64_t forgotten = daemon->served.inodes.forgotten;
-        if (forgotten - seen < TIDY_INODES && forgotten - tidied >= TIDY_INODES) {
-            memory_give_back();
-            tidied = forgotten;
+        uint64_t scans = tree_scans_ended(daemon->served.tree);
+        if (scans > scans_at_release || (forgotten - forgotten_before < MANY_INODES &&
+                                         forgotten - forgotten_at_release >= MANY_INODES)) {
+            os_release_free_memory();
+            forgotten_at_release = forgotten;
+            scans_at_release = max_u64(scans, scans_at_release);
         }
-        seen = forgotten;
+        forgotten_before = forgotten;
     }
     return event;
 }

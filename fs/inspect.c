@@ -117,7 +117,9 @@ enum status inspect_run(const struct command *command)
     pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
 
     struct inspection inspection = { 0 };
-    inspection.tree = tree_open(&command->tree, &inspection.task.error);
+    struct tree_options options = command->tree;
+    options.lazy = true;
+    inspection.tree = tree_open(&options, &inspection.task.error);
     bool done = inspection.tree && tree_start(inspection.tree, &inspection.task.error);
     if (done)
         done = inspect(&inspection, command);

@@ -1,14 +1,13 @@
 #include "fs/launcher.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "decoder/base/os/os.h"
 #include "fs/summary.h"
 
 void launcher_tell(int fd, enum launcher_news news)
@@ -22,7 +21,7 @@ static int catch_interrupt(void)
     sigset_t interrupt;
     sigemptyset(&interrupt);
     sigaddset(&interrupt, SIGINT);
-    int fd = signalfd(-1, &interrupt, SFD_CLOEXEC);
+    int fd = os_signal_fd(&interrupt);
     if (fd >= 0)
         sigprocmask(SIG_BLOCK, &interrupt, NULL);
     return fd;
@@ -64,7 +63,7 @@ static enum status relay(int fd, pid_t daemon)
 bool launcher_fork(int *fd, enum status *status)
 {
     int ends[2];
-    pid_t daemon = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+    pid_t daemon = os_pipe(ends) ? fork() : -1;
     if (daemon < 0) {
         say("cannot start the daemon: %s", strerror(errno));
         *status = STATUS_FAILED;

@@ -6,14 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/folder.h"
+#include "decoder/base/os/os.h"
 #include "fs/process.h"
 #include "fs/summary.h"
 
@@ -34,13 +33,6 @@ static bool resolve(const char *given, char path[PATH_MAX])
                PATH_MAX;
 }
 
-/* stat() may be answered from the kernel's cache; statfs() always asks the daemon. */
-static bool is_dead(const char *path)
-{
-    struct statfs status;
-    return statfs(path, &status) && (errno == ENOTCONN || errno == ECONNABORTED);
-}
-
 static void say_with_command(const char *given, const char *problem, const char *command)
 {
     struct text quoted = { 0 };
@@ -49,15 +41,46 @@ static void say_with_command(const char *given, const char *problem, const char 
     text_free(&quoted);
 }
 
-static bool is_vacant(const char *path, const char *given)
+struct unmounting {
+    char path[PATH_MAX];
+    bool lazy;
+};
+
+/* Only root may unmount by itself. What goes wrong is written to standard error. */
+static bool try_unmount(void *context)
 {
-    enum occupant occupant = folder_occupant(path);
-    if (occupant != OCCUPANT_QBDTFS && occupant != OCCUPANT_FUSE)
+    struct unmounting *unmounting = context;
+    if (os_unmount(unmounting->path, unmounting->lazy))
+        return true;
+    if (errno != EPERM) {
+        fputs(strerror(errno), stderr);
+        return false;
+    }
+    char *words[] = { "fusermount3", unmounting->lazy ? "-uz" : "-u", unmounting->path, NULL };
+    pid_t child;
+    int status, fault = posix_spawnp(&child, words[0], NULL, NULL, words, environ);
+    if (fault)
+        fprintf(stderr, "cannot run fusermount3, of the fuse3 package: %s", strerror(fault));
+    return !fault && waitpid(child, &status, 0) == child && !status;
+}
+
+/* A dead mount of ours is cleared. It serves nobody, and its daemon cannot come back. */
+static bool make_vacant(const char *path, const char *given)
+{
+    struct unmounting unmounting = { .lazy = true };
+    char said[SAID_BYTES];
+    snprintf(unmounting.path, sizeof unmounting.path, "%s", path);
+    while (os_mount_type(path) == MOUNT_QBDTFS && os_mount_is_dead(path) &&
+           streams_capture(try_unmount, &unmounting, said))
+        continue;
+    enum mount_type type = os_mount_type(path);
+    if (type != MOUNT_QBDTFS && type != MOUNT_OTHER_FUSE)
         return true;
     say_with_command(given,
-                     is_dead(path) ? "is a dead mount, whose daemon has gone; clear it first"
-                                   : "is already mounted; choose another folder, or unmount it",
-                     occupant == OCCUPANT_QBDTFS ? "qbdtfs -u" : "fusermount3 -u");
+                     os_mount_is_dead(path)
+                         ? "is a dead mount, whose daemon has gone; clear it first"
+                         : "is already mounted; choose another folder, or unmount it",
+                     type == MOUNT_QBDTFS ? "qbdtfs -u" : "fusermount3 -u");
     return false;
 }
 
@@ -80,7 +103,8 @@ static bool would_hide(const char *path, const char *given, const char *file)
 
 static bool hides_no_input(const char *path, const struct command *command, const struct tree *tree)
 {
-    const char *named[] = { command->tree.trace, command->tree.image, command->tree.symbols },
+    const char *named[] = { command->tree.trace, command->tree.image, command->tree.symbols,
+                            command->tree.compare },
                *found;
     for (size_t i = 0; i < COUNT_OF(named); i++)
         if (would_hide(path, command->mountpoint, named[i]))
@@ -105,7 +129,7 @@ bool mountpoint_prepare(struct mountpoint *mountpoint, const struct command *com
         say("%s: %s", given, strerror(errno));
         return false;
     }
-    if (!is_vacant(mountpoint->path, given))
+    if (!make_vacant(mountpoint->path, given))
         return false;
     if (stat(mountpoint->path, &status) || !S_ISDIR(status.st_mode)) {
         say("%s is not a folder, so it cannot be mounted on", given);
@@ -120,29 +144,6 @@ void mountpoint_abandon(const struct mountpoint *mountpoint)
         rmdir(mountpoint->path);
 }
 
-struct unmounting {
-    char path[PATH_MAX];
-    bool lazy;
-};
-
-/* Only root may unmount by itself. What goes wrong is written to standard error. */
-static bool try_unmount(void *context)
-{
-    struct unmounting *unmounting = context;
-    if (!umount2(unmounting->path, UMOUNT_NOFOLLOW | (unmounting->lazy ? MNT_DETACH : 0)))
-        return true;
-    if (errno != EPERM) {
-        fputs(strerror(errno), stderr);
-        return false;
-    }
-    char *words[] = { "fusermount3", unmounting->lazy ? "-uz" : "-u", unmounting->path, NULL };
-    pid_t child;
-    int status, fault = posix_spawnp(&child, words[0], NULL, NULL, words, environ);
-    if (fault)
-        fprintf(stderr, "cannot run fusermount3, of the fuse3 package: %s", strerror(fault));
-    return !fault && waitpid(child, &status, 0) == child && !status;
-}
-
 enum status mountpoint_unmount(const char *given)
 {
     struct unmounting unmounting;
@@ -150,11 +151,11 @@ enum status mountpoint_unmount(const char *given)
         say("%s: %s", given, strerror(errno));
         return STATUS_FAILED;
     }
-    if (folder_occupant(unmounting.path) != OCCUPANT_QBDTFS) {
+    if (os_mount_type(unmounting.path) != MOUNT_QBDTFS) {
         say("%s is not a qbdtfs mount", given);
         return STATUS_FAILED;
     }
-    unmounting.lazy = is_dead(unmounting.path);
+    unmounting.lazy = os_mount_is_dead(unmounting.path);
     /* A reader that has just been killed, or a desktop's file indexer, lets go in a moment. */
     char said[SAID_BYTES];
     for (int tries = 0; tries < BUSY_TRIES; tries++) {

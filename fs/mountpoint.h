@@ -11,7 +11,10 @@ struct mountpoint {
     bool made;
 };
 
-/* Makes the folder if it is missing. Refuses one that is mounted on, or would hide our input. */
+/*
+ * Makes the folder if it is missing, and clears a dead qbdtfs mount from it. Refuses a folder that
+ * is mounted on, or where the mount would hide our input.
+ */
 bool mountpoint_prepare(struct mountpoint *mountpoint, const struct command *command,
                         const struct tree *tree);
 

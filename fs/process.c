@@ -1,33 +1,16 @@
 #include "fs/process.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <malloc.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
+
+#include "decoder/base/os/os.h"
 
 enum { STREAMS = 3 };
 
-/*
- * Chunks of a few MB are made on one thread and freed on another, hundreds of times a second. By
- * default each would be mapped and faulted in afresh, or be stranded in its thread's own arena.
- */
 void memory_tune(void)
 {
-#ifdef __GLIBC__
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_THRESHOLD, 16 << 20);
-    mallopt(M_TRIM_THRESHOLD, 32 << 20);
-#endif
-}
-
-void memory_give_back(void)
-{
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
+    os_tune_allocator();
 }
 
 void streams_reserve(void)
@@ -52,21 +35,12 @@ void streams_silence(void)
 
 void streams_close_inherited(void)
 {
-    DIR *open_ones = opendir("/proc/self/fd");
-    if (!open_ones)
-        return;
-    /* Ours are all close-on-exec, and one that came through exec cannot be. */
-    for (struct dirent *entry; (entry = readdir(open_ones));) {
-        int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd >= STREAMS && fcntl(fd, F_GETFD) == 0)
-            close(fd);
-    }
-    closedir(open_ones);
+    os_close_inherited(STREAMS);
 }
 
 bool streams_capture(bool (*act)(void *), void *context, char said[SAID_BYTES])
 {
-    int kept[STREAMS], file = memfd_create("messages", MFD_CLOEXEC);
+    int kept[STREAMS], file = os_memory_file();
     for (int fd = 0; fd < STREAMS; fd++) {
         kept[fd] = file < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, STREAMS);
         if (kept[fd] >= 0)

@@ -6,9 +6,6 @@
 /* Call before any thread starts. */
 void memory_tune(void);
 
-/* Returns freed pages to the system. It walks the heap, so it is for after a large release. */
-void memory_give_back(void);
-
 /* Fills descriptors 0 to 2 where they are closed, or the trace could be taken for one of them. */
 void streams_reserve(void);
 

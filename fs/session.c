@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "decoder/base/os/os.h"
 #include "fs/process.h"
 #include "fs/say.h"
 
@@ -73,15 +73,6 @@ static const char *remedy(const char *said)
     return NULL;
 }
 
-/* It asks nothing of the daemon, which may not be serving. 0 if it cannot be told. */
-static dev_t device_at(const char *path)
-{
-    struct statx status;
-    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, 0, &status)
-               ? 0
-               : makedev(status.stx_dev_major, status.stx_dev_minor);
-}
-
 /*
  * fusermount3 wakes when its socket to us closes, and unmounts only if the device has closed by
  * then. Linux releases a dead process's files from the highest descriptor down, so one more for
@@ -96,7 +87,7 @@ static int hold_device_last(struct fuse_session *fuse)
 
 bool session_open(struct session *session, const struct command *command, struct served *served)
 {
-    /* auto_unmount leaves fusermount3 behind as a watchman. Root can mount without that program. */
+    /* auto_unmount keeps fusermount3 running to watch us. Root can mount without that program. */
     struct attempt attempt = { command, session->path, served, .auto_unmount = true };
     char said[SAID_BYTES];
     if (!streams_capture(try_mount, &attempt, said) && geteuid() == 0) {
@@ -104,7 +95,7 @@ bool session_open(struct session *session, const struct command *command, struct
         streams_capture(try_mount, &attempt, said);
     }
     if ((session->fuse = attempt.session)) {
-        session->device = device_at(session->path);
+        session->device = os_device_of(session->path);
         session->spare_fd = hold_device_last(session->fuse);
         return true;
     }
@@ -123,7 +114,7 @@ void session_close(struct session *session)
         close(session->spare_fd);
     /* libfuse unmounts by path, which after a lazy unmount may lead to some other mount. */
     bool ended = poll(&(struct pollfd){ .fd = fuse_session_fd(session->fuse) }, 1, 0) > 0;
-    if (ended || device_at(session->path) == session->device)
+    if (ended || os_device_of(session->path) == session->device)
         fuse_session_unmount(session->fuse);
     fuse_session_destroy(session->fuse);
 }

@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "decoder/base/os/os.h"
 #include "decoder/base/parallel.h"
 
 enum { MAX_IDLE = 16, WAKE_SIGNAL = SIGURG, RETRY_MICROSECONDS = 1000 };
@@ -81,7 +81,7 @@ static bool take_turn(struct workers *workers, struct fuse_buf *request)
     if (size > 0)
         serve(workers, request);
     else if (ended)
-        eventfd_write(workers->ended_fd, 1);
+        os_event_set(workers->ended_fd);
     else if (size == -ENOMEM)
         usleep(100 * RETRY_MICROSECONDS);
 
@@ -122,7 +122,7 @@ struct workers *workers_start(struct fuse_session *session, struct error *error)
         return NULL;
     }
     *workers = (struct workers){ .session = session,
-                                 .ended_fd = eventfd(0, EFD_CLOEXEC),
+                                 .ended_fd = os_event_fd(),
                                  .lock = PTHREAD_MUTEX_INITIALIZER };
     sigaction(WAKE_SIGNAL, &(struct sigaction){ .sa_handler = on_wake }, NULL);
     pthread_mutex_lock(&workers->lock);

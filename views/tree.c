@@ -1,8 +1,7 @@
 #include "views/tree.h"
 
-#include <sched.h>
-
 #include "decoder/base/bytes.h"
+#include "decoder/base/os/os.h"
 #include "decoder/base/parallel.h"
 #include "views/core/ahead.h"
 #include "views/core/escape.h"
@@ -13,10 +12,8 @@ enum { DEFAULT_CACHE_BYTES = 64 << 20, MOST_DEFAULT_THREADS = 16 };
 
 static unsigned default_threads(void)
 {
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus)
-               ? MOST_DEFAULT_THREADS
-               : (unsigned)min_u64(CPU_COUNT(&cpus), MOST_DEFAULT_THREADS);
+    unsigned cpus = os_cpu_count();
+    return cpus && cpus < MOST_DEFAULT_THREADS ? cpus : MOST_DEFAULT_THREADS;
 }
 
 struct tree *tree_open(const struct tree_options *options, struct error *error)
@@ -28,7 +25,9 @@ struct tree *tree_open(const struct tree_options *options, struct error *error)
     }
     pthread_mutex_init(&tree->lock, NULL);
     pthread_cond_init(&tree->changed, NULL);
+    pthread_mutex_init(&tree->kept_tables.lock, NULL);
     tree->threads = options->threads ? options->threads : default_threads();
+    tree->lazy = options->lazy;
     tree->format = format_for(options->trace);
     uint64_t budget = options->cache_bytes ? options->cache_bytes : DEFAULT_CACHE_BYTES;
     if (!(tree->trace = tree->format->open(options, error)) ||
@@ -41,16 +40,45 @@ struct tree *tree_open(const struct tree_options *options, struct error *error)
     return tree;
 }
 
+void tree_adopt(struct tree *tree, struct task *task)
+{
+    if (!task->stopping)
+        task->stopping = &tree->stopping;
+    task->scheduler = tree->scheduler;
+}
+
+uint64_t tree_scans_ended(struct tree *tree)
+{
+    return scheduler_jobs_ended(tree->scheduler);
+}
+
+static bool is_closing(void *tree)
+{
+    return ((struct tree *)tree)->closing;
+}
+
+static void *run_background(void *context)
+{
+    struct tree *tree = context;
+    struct task task = { .interrupted = is_closing, .requester = tree, .in_background = true };
+    tree_adopt(tree, &task);
+    tree->format->work_ahead(tree->trace, tree, &task);
+    return NULL;
+}
+
 static void *run_indexer(void *context)
 {
     struct tree *tree = context;
-    struct task task = { .stopping = &tree->stopping };
+    struct task task = { 0 };
+    tree_adopt(tree, &task);
     bool indexed = tree->format->index(tree->trace, tree, &task);
     pthread_mutex_lock(&tree->lock);
     tree->index_error = task.error;
     tree->state = indexed ? INDEX_READY : INDEX_FAILED;
     pthread_cond_broadcast(&tree->changed);
     pthread_mutex_unlock(&tree->lock);
+    if (indexed && !tree->lazy && tree->format->work_ahead)
+        tree->background_started = thread_start(&tree->background, run_background, tree);
     if (indexed && tree->format->save)
         tree->format->save(tree->trace, &task);
     return NULL;
@@ -58,7 +86,8 @@ static void *run_indexer(void *context)
 
 bool tree_start(struct tree *tree, struct error *error)
 {
-    if (!(tree->ahead = ahead_open(tree->threads, error)))
+    if (!(tree->scheduler = scheduler_open(tree->threads, error)) ||
+        !(tree->ahead = ahead_open(tree->threads, error)))
         return false;
     tree->indexer_started = thread_start(&tree->indexer, run_indexer, tree);
     return tree->indexer_started || fail(error, "cannot start a thread");
@@ -75,11 +104,16 @@ void tree_close(struct tree *tree)
         return;
     if (tree->state == INDEX_UNFINISHED)
         tree_stop(tree);
-    ahead_close(tree->ahead);
+    tree->closing = true;
     if (tree->indexer_started)
         pthread_join(tree->indexer, NULL);
+    if (tree->background_started)
+        pthread_join(tree->background, NULL);
+    ahead_close(tree->ahead);
+    scheduler_close(tree->scheduler);
     node_put(tree->root);
     cache_close(tree->cache);
+    kept_tables_free(&tree->kept_tables);
     if (tree->trace)
         tree->format->close(tree->trace);
     pthread_mutex_destroy(&tree->lock);
@@ -131,8 +165,7 @@ unsigned tree_progress(struct tree *tree)
 bool tree_outcome(struct tree *tree, const struct error **failure, struct task *task)
 {
     bool waited = true;
-    if (!task->stopping)
-        task->stopping = &tree->stopping;
+    tree_adopt(tree, task);
     if (tree->state == INDEX_UNFINISHED) {
         pthread_mutex_lock(&tree->lock);
         while (waited && tree->state == INDEX_UNFINISHED)

@@ -47,7 +47,7 @@ const char *tree_early_damage(const struct tree *tree);
  */
 const char *tree_found_file(const struct tree *tree, size_t index);
 
-/* Starts indexing in the background. */
+/* Starts indexing on a thread of its own and, unless `lazy`, background work after that. */
 bool tree_start(struct tree *tree, struct error *error);
 
 /* Makes all work and every wait fail soon with ERROR_INTERRUPTED. Safe in a signal handler. */
@@ -62,6 +62,9 @@ struct timespec tree_time(const struct tree *tree);
 
 /* How far indexing is: PROGRESS_DONE only once tree_wait() would not wait. */
 unsigned tree_progress(struct tree *tree);
+
+/* How many scans have ended; or 0 while one is under way. */
+uint64_t tree_scans_ended(struct tree *tree);
 
 /* Waits for the index. Fails if the task is interrupted or if indexing failed. */
 bool tree_wait(struct tree *tree, struct task *task);

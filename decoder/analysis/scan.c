@@ -1,7 +1,7 @@
 #include "decoder/analysis/scan.h"
 
 #include "decoder/base/parallel.h"
-#include "decoder/trace/replay/machine.h"
+#include "decoder/trace/steps.h"
 
 /* Outputs are written by different cores, so each is followed by this much unused memory. */
 enum { CACHE_LINE_BYTES = 64 };
@@ -32,7 +32,7 @@ static void feed_steps(const struct scan *scan, struct output *outputs, struct r
 {
     const struct scan_consumer *consumers = scan->consumers;
     const size_t count = scan->count;
-    for (const struct step *step; (step = machine_step(replay));)
+    for (const struct step *step; (step = replay_step(replay));)
         for (size_t i = 0; i < count; i++)
             if (consumers[i].step && !outputs[i].skipped)
                 consumers[i].step(consumers[i].state, outputs[i].data, replay, step);

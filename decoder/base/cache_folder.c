@@ -14,6 +14,7 @@
 #include "decoder/base/array.h"
 #include "decoder/base/ascii.h"
 #include "decoder/base/folder.h"
+#include "decoder/base/os/os.h"
 
 enum { ID_DIGITS = 16, DRAFT_GRACE_SECONDS = 10 };
 
@@ -68,7 +69,7 @@ int cache_folder_read(int folder, uint64_t id)
 bool draft_open(struct draft *draft, int folder, uint64_t id)
 {
     *draft = (struct draft){ .folder = folder, .id = id };
-    snprintf(draft->name, sizeof draft->name, "%016" PRIx64 ".draft-%d", id, (int)gettid());
+    snprintf(draft->name, sizeof draft->name, "%016" PRIx64 ".draft-%d", id, os_thread_id());
     draft->fd = openat(folder, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (draft->fd >= 0)
         flock(draft->fd, LOCK_EX | LOCK_NB); /* the sign that its writer lives */

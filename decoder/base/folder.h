@@ -1,4 +1,4 @@
-/* Making folders, and telling what is mounted on one. */
+/* Making folders. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,6 @@
 /* Like `mkdir -p`, with `mode` for every folder made. False with errno set. */
 bool folder_make(const char *path, mode_t mode);
 
-enum occupant { OCCUPANT_NONE, OCCUPANT_QBDTFS, OCCUPANT_FUSE, OCCUPANT_OTHER };
-
-/* What is mounted uppermost on `path`, which is as realpath() gives it. */
-enum occupant folder_occupant(const char *path);
+#include "decoder/base/os/os.h"
+#define folder_occupant os_mount_type
+#define OCCUPANT_QBDTFS MOUNT_QBDTFS

@@ -12,5 +12,5 @@ static inline uint64_t hash_number(uint64_t value)
     return value ^ value >> 32;
 }
 
-/* To hash several things, pass each result as the next `seed`. */
+/* XXH3. To hash several things, pass each result as the next `seed`. */
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size);

@@ -1,8 +1,20 @@
 #include "decoder/base/once.h"
 
+#include "decoder/base/scheduler.h"
+
 void once_init(struct once *once)
 {
     *once = (struct once){ .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
+}
+
+/* Called with the lock held. */
+static bool claim(struct once *once, const struct task *task)
+{
+    if (once->running || once->done)
+        return false;
+    once->running = true;
+    once->in_background = task->in_background;
+    return true;
 }
 
 bool once_begin(struct once *once, struct task *task)
@@ -11,19 +23,20 @@ bool once_begin(struct once *once, struct task *task)
         return false;
     bool wanted = true;
     pthread_mutex_lock(&once->lock);
-    while (wanted && once->running)
+    while (wanted && once->running) {
+        if (once->in_background && task->scheduler)
+            scheduler_hurry(task->scheduler);
         wanted = task_wait(task, &once->changed, &once->lock);
-    bool begun = wanted && !once->done;
-    once->running |= begun;
+    }
+    bool begun = wanted && claim(once, task);
     pthread_mutex_unlock(&once->lock);
     return begun;
 }
 
-bool once_try(struct once *once)
+bool once_try(struct once *once, const struct task *task)
 {
     pthread_mutex_lock(&once->lock);
-    bool begun = !once->running && !once->done;
-    once->running |= begun;
+    bool begun = claim(once, task);
     pthread_mutex_unlock(&once->lock);
     return begun;
 }

@@ -4,9 +4,9 @@
 #include "decoder/base/task.h"
 
 struct once {
-    pthread_mutex_t lock; /* guards `running` */
+    pthread_mutex_t lock; /* guards the two flags */
     pthread_cond_t changed;
-    bool running;
+    bool running, in_background;
     atomic_bool done;
 };
 
@@ -25,5 +25,5 @@ bool once_run(struct once *once, bool (*work)(void *context, struct task *task),
  * the task was interrupted. once_try() is the same, but is false rather than wait.
  */
 bool once_begin(struct once *once, struct task *task);
-bool once_try(struct once *once);
+bool once_try(struct once *once, const struct task *task);
 void once_end(struct once *once, bool succeeded);

@@ -1,14 +1,12 @@
 /*
- * Work on several cores. Each call starts threads of its own, so one long job never queues
- * another behind it; a thread that cannot be started only costs time.
+ * Work on several cores. These use the workers of the task's scheduler, and may first wait for
+ * their turn: see scheduler.h. One item must never wait for another.
  */
 #pragma once
 
 #include <stddef.h>
 
-#include "decoder/base/task.h"
-
-enum { MAX_THREADS = 64 };
+#include "decoder/base/scheduler.h"
 
 /* Does item `index`. `worker` is below the number of threads and is never in two calls at once. */
 typedef bool parallel_job(void *context, size_t index, unsigned worker, struct error *error);
@@ -38,6 +36,3 @@ bool pipeline_run(const struct pipeline *pipeline, unsigned threads, size_t coun
 
 /* Starts a thread with a modest stack that takes no signals. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *context);
-
-/* Makes the calling thread yield to those that someone is waiting for. */
-void thread_stand_back(void);

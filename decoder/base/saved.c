@@ -8,11 +8,11 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "decoder/base/build_id.h"
 #include "decoder/base/bytes.h"
 #include "decoder/base/cache_folder.h"
 #include "decoder/base/file.h"
 #include "decoder/base/hash.h"
+#include "decoder/base/os/os.h"
 
 enum { BUFFER_BYTES = 128 << 10, LEVEL = 1 };
 
@@ -163,7 +163,7 @@ static uint64_t file_id(uint64_t key, uint64_t build)
 bool saved_load(uint64_t key, saved_contents *contents, void *context, struct task *task)
 {
     uint64_t build;
-    int folder = build_id(&build) ? cache_folder_open(false) : -1;
+    int folder = os_build_id(&build) ? cache_folder_open(false) : -1;
     if (folder < 0)
         return false;
     struct saved saved = { .task = task,
@@ -204,7 +204,7 @@ void saved_store(uint64_t key, saved_contents *contents, void *context, struct t
 {
     struct saved saved = { .task = task, .header.key = key };
     struct draft draft;
-    int folder = build_id(&saved.header.build) ? cache_folder_open(true) : -1;
+    int folder = os_build_id(&saved.header.build) ? cache_folder_open(true) : -1;
     if (folder < 0)
         return;
     if (draft_open(&draft, folder, file_id(key, saved.header.build))) {

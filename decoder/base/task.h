@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdint.h>
 
 #include "decoder/base/error.h"
 
@@ -14,6 +15,11 @@ struct task {
     void *requester;
     const atomic_bool *stopping; /* may be NULL; set when the whole mount is going away */
     struct error error;
+
+    struct scheduler *scheduler; /* may be NULL */
+    bool in_background;          /* nobody has asked for this work yet */
+    bool has_turn;               /* this and the next are the scheduler's */
+    uint64_t ticket;
 };
 
 /* False, with ERROR_INTERRUPTED, once the work is no longer wanted. Ask every few milliseconds. */

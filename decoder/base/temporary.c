@@ -2,27 +2,22 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/cache_folder.h"
-
-static int nameless_file(int folder, const char *path)
-{
-    return openat(folder, path, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-}
+#include "decoder/base/os/os.h"
 
 int temporary_file(bool may_use_cache)
 {
     int fd = -1, folder = may_use_cache ? cache_folder_open(true) : -1;
     if (folder >= 0) {
-        fd = nameless_file(folder, ".");
+        fd = os_nameless_file(folder, ".");
         close(folder);
     }
     const char *places[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
     for (size_t i = 0; fd < 0 && i < COUNT_OF(places); i++)
         if (places[i] && *places[i] == '/')
-            fd = nameless_file(AT_FDCWD, places[i]);
-    return fd >= 0 ? fd : memfd_create("qbdtfs", MFD_CLOEXEC);
+            fd = os_nameless_file(AT_FDCWD, places[i]);
+    return fd >= 0 ? fd : os_memory_file();
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "decoder/base/os/os.h"
 #include "decoder/base/parallel.h"
 
 enum { QUEUE_SIZE = 4 * MAX_THREADS };
@@ -25,7 +26,7 @@ struct ahead {
 static void *serve(void *context)
 {
     struct ahead *ahead = context;
-    thread_stand_back();
+    os_lower_thread_priority();
     pthread_mutex_lock(&ahead->lock);
     while (!ahead->closing) {
         if (ahead->first == ahead->end) {

@@ -46,8 +46,9 @@ static bool find_size(void *context, struct task *task)
 
 bool node_size(struct node *node, uint64_t *size, struct task *task)
 {
-    if (!task->stopping)
-        task->stopping = &node->tree->stopping;
+    tree_adopt(node->tree, task);
+    if (!task->in_background && task->scheduler)
+        scheduler_note_reader(task->scheduler);
     if (node->size == SIZE_UNKNOWN &&
         !(node_confirm(node, task) && once_run(&node->sizing, find_size, node, task)))
         return false;

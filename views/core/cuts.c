@@ -12,6 +12,8 @@
     "  100-end.txt    100 to the last\n"                                                           \
     "  100+50.txt     50 of them, from 100 on\n"
 
+#define CUT_NAMES "A-B.txt, A-end.txt or A+COUNT.txt, in decimal and with A at most B"
+
 static bool cut_exists(const struct node *node, struct error *error)
 {
     uint64_t count = tree_item_count(node->tree);
@@ -40,7 +42,8 @@ static bool list_parts(const struct node *folder, const struct listing *listing,
     return true;
 }
 
-const struct view cuts_folder = { NODE_FOLDER, .help = CUTS_HELP, .resolve = resolve_cut };
+const struct view cuts_folder = { NODE_FOLDER, .help = CUTS_HELP, .resolve = resolve_cut,
+                                  .names = CUT_NAMES };
 
 const struct view parts_folder = {
     NODE_FOLDER,
@@ -48,5 +51,6 @@ const struct view parts_folder = {
         CUTS_HELP "\nThe listed parts are small enough for any editor, and together they are the "
                   "whole log.\n",
     .resolve = resolve_cut,
+    .names = CUT_NAMES,
     .list = list_parts,
 };

@@ -4,6 +4,11 @@
 #include "views/core/view.h"
 #include "views/tree.h"
 
+struct slow_file {
+    const char *pattern; /* for its path, as in a shell, with no slash in front */
+    bool is_saved;       /* its sizes are saved for later mounts */
+};
+
 struct format {
     const struct view *root;
     const char *main_log; /* the file to try first */
@@ -19,11 +24,24 @@ struct format {
     bool (*index)(void *trace, struct tree *tree, struct task *task);
     /* Optional. Runs on that thread after a successful index(), while files are being served. */
     void (*save)(void *trace, struct task *task);
+    /* Optional. Makes what listings will need, in the background. A lazy tree does not call it.
+     */
+    void (*work_ahead)(void *trace, struct tree *tree, struct task *task);
+    /* Optional. The listed files that are slow to size; the last has no pattern. */
+    const struct slow_file *slow_files;
+    /*
+     * Needed with those. Gives the key under which their sizes are saved, which must change with
+     * anything that their text depends on. False if nothing should be loaded or saved.
+     */
+    bool (*saved_key)(const void *trace, uint64_t *key);
 
     /* How many instructions or events there are: what ranges count. */
     uint64_t (*item_count)(const void *trace);
     void (*report)(const void *trace, struct report *report);
 };
+
+/* Finds the size of each of the format's slow files. Failures are left for a reader to meet. */
+void tree_size_slow_files(struct tree *tree, struct task *task);
 
 unsigned tree_threads(const struct tree *tree);
 uint64_t tree_item_count(const struct tree *tree);

@@ -3,7 +3,9 @@
 
 #include "decoder/base/cache.h"
 #include "decoder/base/once.h"
+#include "decoder/base/scheduler.h"
 #include "views/core/format.h"
+#include "views/core/slow_files.h"
 
 #define SIZE_UNKNOWN UINT64_MAX
 
@@ -15,12 +17,16 @@ struct tree {
     unsigned threads;
     struct cache *cache;
     struct ahead *ahead;
+    struct scheduler *scheduler;
+    struct kept_tables kept_tables;
     struct node *root;
 
-    atomic_bool stopping;
+    bool lazy;
+    atomic_bool stopping; /* ends all work */
+    atomic_bool closing;  /* ends background work */
     atomic_uint progress;
-    bool indexer_started;
-    pthread_t indexer;
+    bool indexer_started, background_started;
+    pthread_t indexer, background;
     struct error index_error; /* set before INDEX_FAILED */
 
     pthread_mutex_t lock; /* guards changes of `state`, and `renderers` */
@@ -43,6 +49,9 @@ struct node {
     struct shelf shelf;    /* its text, or its chunks and their table */
     char name[];
 };
+
+/* Ties a task to the tree: it ends when the tree stops, and uses the tree's workers. */
+void tree_adopt(struct tree *tree, struct task *task);
 
 /* The folder X/ beside a log X.txt, and a file A-B.txt in it. */
 extern const struct view cuts_folder, cut_file;

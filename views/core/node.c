@@ -75,6 +75,13 @@ static const struct view *find_view(const struct view *folder, const char *name,
     return view;
 }
 
+static bool refuse_name(const struct view *folder, struct error *error)
+{
+    return folder->names
+               ? fail_missing(error, "no such file or folder: a name here is %s", folder->names)
+               : fail_missing(error, "no such file or folder");
+}
+
 /* Makes `node`, named X, the folder of cuts of the log X.txt beside it, if there is one. */
 static bool find_whole(struct node *node, struct error *error)
 {
@@ -85,7 +92,7 @@ static bool find_whole(struct node *node, struct error *error)
         return false;
     whole->view = find_view(node->parent->view, whole->name, &whole->question);
     if (!whole->view || !whole->view->cuts)
-        return fail_missing(error, "no such file or folder");
+        return refuse_name(node->parent->view, error);
     node->view = node->view ? node->view : &cuts_folder;
     return true;
 }
@@ -188,6 +195,7 @@ bool node_list(struct node *folder, node_visitor *visit, void *context, struct t
 {
     const struct view *view = folder->view;
     struct listing listing = { visit, context };
+    tree_adopt(folder->tree, task);
     if (!node_confirm(folder, task) ||
         (view->list && !view->early && !tree_wait(folder->tree, task)))
         return false;

@@ -7,6 +7,9 @@
 /* The shelf's other indexes are those of chunks. */
 #define LAYOUT_INDEX SIZE_MAX
 
+/* A log of fewer chunks is measured about as quickly as its table is loaded. */
+enum { FEWEST_SAVED_CHUNKS = 32 };
+
 struct reader {
     struct node *node;
     struct log log;
@@ -72,9 +75,11 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
     return written;
 }
 
-static bool measure(struct reader *reader, bool is_cut, struct task *task)
+static bool measure_log(void *context, struct tables *tables, struct task *task)
 {
-    struct log *log = &reader->log;
+    struct reader *reader = context;
+    const struct log *log = &reader->log;
+    bool is_cut = reader->node->whole;
     struct measurement measurement = {
         .measure = measure_chunk,
         .context = reader,
@@ -83,10 +88,20 @@ static bool measure(struct reader *reader, bool is_cut, struct task *task)
         .key_count = 1,
         .threads = reader->node->tree->threads,
     };
-    if (!tables_measure(&reader->measured, &measurement, task))
+    return tables_measure(tables, &measurement, task);
+}
+
+static bool measure(struct reader *reader, struct task *task)
+{
+    const struct tables *tables = &reader->measured;
+    const struct slow_file *slow = reader->node->whole ? NULL : slow_file_of(reader->node);
+    if (slow ? !(tables = kept_tables_get(
+                     reader->node, slow->is_saved && reader->log.chunk_count >= FEWEST_SAVED_CHUNKS,
+                     measure_log, reader, task))
+             : !measure_log(reader, &reader->measured, task))
         return false;
-    log->table = tables_get(&reader->measured, 0);
-    reader->end = log->table.total;
+    reader->log.table = tables_get(tables, 0);
+    reader->end = reader->log.table.total;
     return true;
 }
 
@@ -119,7 +134,7 @@ static bool find_bounds(struct reader *reader, struct task *task)
     const struct log *log = &reader->log;
     bool is_cut = reader->node->whole;
     if (!log->has_table)
-        return measure(reader, is_cut, task);
+        return measure(reader, task);
     reader->end = log->table.total;
     return !is_cut || (offset_of(log, log->span.first, &reader->start, &task->error) &&
                        offset_of(log, log->span.last + 1, &reader->end, &task->error));

@@ -45,6 +45,8 @@ struct view {
     const char *help;
     /* names that are questions, giving their view and filling in the question, or NULL; */
     const struct view *(*resolve)(const char *name, struct question *question);
+    /* what such names look like, to follow "a name here is " in the error for any other; */
+    const char *names;
     /* and which of those names to list. */
     bool (*list)(const struct node *folder, const struct listing *listing, struct task *task);
 

@@ -7,7 +7,6 @@
 #include "decoder/base/once.h"
 #include "decoder/trace/replay.h"
 #include "views/core/format.h"
-#include "views/execution/export/segments.h"
 #include "views/execution/function_names.h"
 #include "views/execution/line_templates.h"
 #include "views/execution/results.h"
@@ -33,17 +32,6 @@ struct execution {
     size_t thread_count; /* of those that ran */
 
     _Atomic(struct result *) results;
-
-    struct segments ctf_segments, tenet_segments;
-
-    struct once histories_once;
-    struct tables histories; /* by register slot */
-
-    struct once code_rows_once;
-    ARRAY(struct code_row) code_rows; /* all by address, then each function's by address */
-    size_t whole_row_count;
-
-    struct slices *slices;
 };
 
 /*

@@ -1,6 +1,6 @@
 #include "views/execution/format.h"
 
-#include "views/execution/taint/slices.h"
+#include "views/execution/background.h"
 #include "views/execution/views.h"
 
 /* How the time of a first mount divides, in thousandths. */
@@ -24,11 +24,6 @@ static bool own_strings(struct tree_options *options, bool keep)
 void execution_close(struct execution *execution)
 {
     results_free(execution);
-    slices_close(execution->slices);
-    segments_free(&execution->ctf_segments);
-    segments_free(&execution->tenet_segments);
-    tables_free(&execution->histories);
-    array_free(&execution->code_rows);
     log_sizes_free(&execution->log_sizes);
     line_templates_free(&execution->templates);
     function_names_free(&execution->names);
@@ -56,12 +51,8 @@ bool execution_open(struct execution *execution, const struct tree_options *opti
     if (!own_strings(&execution->options, true))
         return fail_memory(error);
     execution->nocache = options->nocache;
-    once_init(&execution->ctf_segments.once);
-    once_init(&execution->tenet_segments.once);
-    once_init(&execution->histories_once);
-    once_init(&execution->code_rows_once);
-    return (execution->trace = trace_open(&trace_options, error)) &&
-           (execution->slices = slices_open(error));
+    execution->trace = trace_open(&trace_options, error);
+    return execution->trace;
 }
 
 static void saved_contents_of(struct saved *saved, void *context)
@@ -152,6 +143,13 @@ static void save(void *execution, struct task *task)
     execution_save(execution, task);
 }
 
+static bool saved_key(const void *context, uint64_t *key)
+{
+    const struct execution *execution = context;
+    *key = execution->key_with_names;
+    return execution_may_save(execution);
+}
+
 static struct timespec trace_time(const void *execution)
 {
     return ((const struct execution *)execution)->trace->file.modified;
@@ -182,6 +180,9 @@ const struct format execution_format = {
     .early_damage = early_damage,
     .index = index_trace,
     .save = save,
+    .work_ahead = background_run,
+    .slow_files = background_files,
+    .saved_key = saved_key,
     .item_count = item_count,
     .report = report,
 };

@@ -3,6 +3,9 @@
 #include "decoder/base/hash.h"
 #include "views/execution/execution.h"
 
+/* The results of a shorter trace are made in a moment, and are not worth a file each. */
+enum { FEWEST_SAVED_INSTRUCTIONS = 1 << 19 };
+
 struct result {
     const struct result_type *type;
     struct result *next;
@@ -63,9 +66,15 @@ static uint64_t saved_key(const struct execution *execution, const struct result
                       strlen(type->name));
 }
 
+static bool is_saved(const struct execution *execution, const struct result_type *type)
+{
+    return type->saved && !execution->nocache &&
+           trace_length(execution->trace) >= FEWEST_SAVED_INSTRUCTIONS;
+}
+
 static bool load(struct execution *execution, struct result *result, struct task *task)
 {
-    if (!result->type->saved || execution->nocache)
+    if (!is_saved(execution, result->type))
         return false;
     if (saved_load(saved_key(execution, result->type), transfer,
                    &(struct saved_result){ execution, result }, task))
@@ -83,7 +92,7 @@ static void conclude(struct execution *execution, struct result *result,
         clear(result);
     }
     once_end(&result->once, !failure);
-    if (!failure && result->type->saved && execution_may_save(execution))
+    if (!failure && is_saved(execution, result->type) && execution_may_save(execution))
         saved_store(saved_key(execution, result->type), transfer,
                     &(struct saved_result){ execution, result },
                     &(struct task){ .stopping = task->stopping });
@@ -146,27 +155,42 @@ static unsigned depth_of(const struct result_type *type)
     return type->needs ? 1 + depth_of(type->needs) : 0;
 }
 
-void results_make_together(struct execution *execution, const struct result_type *const *types,
-                           size_t count, struct task *task)
+/* The results are all claimed before any is started, so that no reader begins a pass of its own. */
+static void scan_together(struct execution *execution, const struct result_type *const *types,
+                          size_t count, unsigned depth, struct task *task)
 {
     struct result **results = calloc(count, sizeof(struct result *));
     struct scan_consumer *consumers = calloc(count, sizeof *consumers);
-    for (size_t depth = 0, left = count; results && consumers && left; depth++) {
-        size_t joined = 0;
+    size_t claimed = 0, started = 0;
+    for (size_t i = 0; results && consumers && i < count; i++) {
+        struct result *result = types[i]->scan && depth_of(types[i]) == depth
+                                    ? find_or_add(execution, types[i], &task->error)
+                                    : NULL;
+        if (result && once_try(&result->once, task))
+            results[claimed++] = result;
+    }
+    for (size_t i = 0; i < claimed; i++)
+        if (start(execution, results[i], &consumers[started], task))
+            results[started++] = results[i];
+    if (started)
+        scan_for(execution, results, consumers, started, task);
+    free(results);
+    free(consumers);
+}
+
+void results_make_together(struct execution *execution, const struct result_type *const *types,
+                           size_t count, struct task *task)
+{
+    for (size_t depth = 0, left = count; left && task_continue(task); depth++) {
+        scan_together(execution, types, count, (unsigned)depth, task);
         for (size_t i = 0; i < count; i++) {
             if (depth_of(types[i]) != depth)
                 continue;
             left--;
-            struct result *result = find_or_add(execution, types[i], &task->error);
-            if (result && once_try(&result->once) &&
-                start(execution, result, &consumers[joined], task))
-                results[joined++] = result;
+            if (types[i]->make && task_continue(task))
+                execution_result(execution, types[i], task);
         }
-        if (joined)
-            scan_for(execution, results, consumers, joined, task);
     }
-    free(results);
-    free(consumers);
 }
 
 void results_free(struct execution *execution)

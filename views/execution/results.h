@@ -25,7 +25,8 @@ struct result_type {
     bool (*make)(void *result, struct execution *execution, struct task *task);
     /*
      * `scan` fills in a zeroed consumer that will fill the result in. Results of this kind can
-     * share one pass over the trace. If it fails, the consumer is not closed.
+     * share one pass over the trace, so it must ask for no result but the one that it `needs`. If
+     * it fails, the consumer is not closed.
      */
     bool (*scan)(void *result, struct execution *execution, struct scan_consumer *consumer,
                  struct task *task);

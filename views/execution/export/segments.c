@@ -1,13 +1,11 @@
 #include "views/execution/export/segments.h"
 
-#include "decoder/base/parallel.h"
 #include "views/execution/execution.h"
 
 struct scan {
     struct segments *segments;
     const struct segment_format *format;
     const struct execution *execution;
-    struct visits *slots;
     struct segment **latest; /* visits, by thread */
 };
 
@@ -18,7 +16,7 @@ struct segment *visits_get(struct visits *visits, const struct step *step)
         return NULL;
     if (*place)
         return visits->list.items[*place - 1];
-    struct segment *visit = calloc(1, visits->size);
+    struct segment *visit = calloc(1, visits->format->visit_size);
     if (!visit || !array_append(&visits->list, &visit, 1)) {
         free(visit);
         return NULL;
@@ -44,25 +42,14 @@ static void drop_visits(const struct segment_format *format, struct visits *visi
     map_free(&visits->places);
 }
 
-static bool measure_chunk(void *context, size_t chunk, unsigned slot, struct error *error)
+static bool merge_visits(void *state, void *output, size_t chunk, struct error *error)
 {
-    struct scan *scan = context;
-    struct replay *replay = replay_open(scan->execution->trace, chunk, error);
-    if (!replay)
-        return false;
-    scan->slots[slot].size = scan->format->visit_size;
-    bool measured = scan->format->measure(scan->execution, replay, &scan->slots[slot]);
-    return replay_close(replay, error) && (measured || fail_memory(error));
-}
-
-static bool join_chunk(void *context, size_t chunk, unsigned slot, bool *done, struct task *task)
-{
-    (void)chunk, (void)done;
-    struct scan *scan = context;
-    struct visits *visits = &scan->slots[slot];
+    (void)chunk;
+    struct scan *scan = state;
+    struct visits *visits = output;
     struct text *leads = &scan->segments->leads;
     if (!array_reserve(&scan->segments->list, visits->list.count))
-        return fail_memory(&task->error);
+        return fail_memory(error);
     for (size_t i = 0; i < visits->list.count; i++) {
         struct segment *visit = visits->list.items[i], **latest = &scan->latest[visit->thread];
         visit->lead_offset = leads->length;
@@ -74,7 +61,7 @@ static bool join_chunk(void *context, size_t chunk, unsigned slot, bool *done, s
         *latest = visit;
     }
     drop_visits(scan->format, visits);
-    return task_continue(task);
+    return true;
 }
 
 static int compare_segments(const void *a, const void *b)
@@ -98,44 +85,13 @@ static bool finish_threads(const struct scan *scan, struct error *error)
             scan->format->finish(scan->execution, &segments->list.items[starts[thread]],
                                  at - starts[thread], &segments->leads);
     }
-    segments->format = scan->format;
     return !segments->leads.failed || fail_memory(error);
 }
 
-static bool scan_trace(void *context, struct task *task)
-{
-    struct scan *scan = context;
-    const struct trace *trace = scan->execution->trace;
-    const struct pipeline pipeline = { measure_chunk, join_chunk, scan };
-    unsigned threads = scan->execution->threads, slot_count = pipeline_slots(threads);
-    scan->slots = calloc(slot_count, sizeof *scan->slots);
-    scan->latest = calloc(trace->threads.count, sizeof(struct segment *));
-    bool scanned = scan->slots && scan->latest
-                       ? pipeline_run(&pipeline, threads, trace->chunks.count, task) &&
-                             finish_threads(scan, &task->error)
-                       : fail_memory(&task->error);
-    for (unsigned i = 0; scan->slots && i < slot_count; i++)
-        drop_visits(scan->format, &scan->slots[i]);
-    for (size_t i = 0; scan->latest && i < trace->threads.count; i++)
-        drop_visit(scan->format, scan->latest[i]);
-    free(scan->slots);
-    free(scan->latest);
-    if (!scanned)
-        segments_free(scan->segments);
-    return scanned;
-}
-
-const struct segment *segments_get(struct segments *segments, const struct segment_format *format,
-                                   const struct execution *execution, uint32_t thread,
-                                   size_t *count, struct task *task)
-{
-    struct scan scan = { .segments = segments, .format = format, .execution = execution };
-    if (!once_run(&segments->once, scan_trace, &scan, task))
-        return NULL;
-    size_t first = segments->starts.items[thread];
-    *count = segments->starts.items[thread + 1] - first;
-    return &segments->list.items[first];
-}
+struct segments_log {
+    const struct segment_format *format;
+    const struct segments *segments;
+};
 
 /* The log's chunks are the thread's segments, and its key is the first of them. */
 static bool write_segment(const struct log *log, size_t index, struct span span, struct text *out,
@@ -143,7 +99,8 @@ static bool write_segment(const struct log *log, size_t index, struct span span,
 {
     (void)span;
     const struct execution *execution = log->trace;
-    const struct segments *segments = log->context;
+    const struct segments_log *context = log->context;
+    const struct segments *segments = context->segments;
     const struct segment *segment = &segments->list.items[log->key + index];
     if (out->counting) {
         out->length += segment->lead_bytes + segment->body_bytes;
@@ -154,39 +111,16 @@ static bool write_segment(const struct log *log, size_t index, struct span span,
     if (!replay)
         return false;
     text_bytes(out, segments->leads.data + segment->lead_offset, segment->lead_bytes);
-    segments->format->write(execution, replay, segment, out);
+    context->format->write(execution, replay, segment, out);
     return replay_close(replay, error);
-}
-
-bool segments_open(struct segments *segments, const struct segment_format *format,
-                   const struct execution *execution, uint32_t thread, struct log *log,
-                   struct task *task)
-{
-    const struct segment *first =
-        segments_get(segments, format, execution, thread, &log->chunk_count, task);
-    if (!first)
-        return false;
-    log->write = write_segment;
-    log->trace = execution;
-    log->context = segments;
-    log->key = first - segments->list.items;
-    return true;
-}
-
-void segments_free(struct segments *segments)
-{
-    array_free(&segments->list);
-    array_free(&segments->starts);
-    text_free(&segments->leads);
 }
 
 static bool begin_visits(const void *state, void *output, size_t chunk, struct error *error)
 {
     (void)chunk, (void)error;
     const struct scan *scan = state;
-    *(struct visits *)output = (struct visits){ .size = scan->format->visit_size,
-                                                .execution = scan->execution,
-                                                .format = scan->format };
+    *(struct visits *)output =
+        (struct visits){ .execution = scan->execution, .format = scan->format };
     return true;
 }
 
@@ -198,16 +132,6 @@ static bool end_visits(const void *state, void *output, const struct replay *rep
     for (size_t i = 0; scan->format->end && !visits->failed && i < visits->list.count; i++)
         visits->failed = !scan->format->end(scan->execution, replay, visits->list.items[i]);
     return !visits->failed || fail_memory(error);
-}
-
-static bool merge_visits(void *state, void *output, size_t chunk, struct error *error)
-{
-    struct scan *scan = state;
-    struct task task = { 0 };
-    scan->slots = output;
-    bool joined = join_chunk(scan, chunk, 0, NULL, &task);
-    *error = task.error;
-    return joined;
 }
 
 static bool finish_scan(void *scan, struct task *task)
@@ -256,9 +180,12 @@ bool segments_scan(struct segments *segments, const struct segment_format *forma
     return true;
 }
 
-void segments_release(void *segments)
+void segments_release(void *result)
 {
-    segments_free(segments);
+    struct segments *segments = result;
+    array_free(&segments->list);
+    array_free(&segments->starts);
+    text_free(&segments->leads);
 }
 
 void segments_saved(void *result, struct execution *execution, struct saved *saved)
@@ -284,14 +211,14 @@ bool segments_log(const struct segment_format *format, struct execution *executi
     const struct segments *segments = execution_result(execution, format->result, task);
     if (!segments)
         return false;
-    struct segments *copy = malloc(sizeof *copy);
-    if (!copy)
+    struct segments_log *context = malloc(sizeof *context);
+    if (!context)
         return fail_memory(&task->error);
-    *copy = (struct segments){ .format = format, .list = segments->list, .leads = segments->leads };
+    *context = (struct segments_log){ format, segments };
     log->key = segments_of_thread(segments, thread, &log->chunk_count) - segments->list.items;
     log->write = write_segment;
     log->close = log_free_context;
     log->trace = execution;
-    log->context = copy;
+    log->context = context;
     return true;
 }

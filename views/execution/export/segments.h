@@ -8,7 +8,6 @@
 #pragma once
 
 #include "decoder/base/map.h"
-#include "decoder/base/once.h"
 #include "decoder/trace/replay.h"
 #include "views/core/view.h"
 #include "views/execution/results.h"
@@ -23,8 +22,6 @@ struct segment {
 };
 
 struct segments {
-    struct once once;
-    const struct segment_format *format;
     ARRAY(struct segment) list; /* by thread, then in order */
     ARRAY(size_t) starts;       /* where each thread's begin in `list`, and then its length */
     struct text leads;
@@ -35,7 +32,6 @@ struct segments {
 struct visits {
     ARRAY(struct segment *) list;
     struct map places; /* 1 more than where in `list`, by thread */
-    size_t size;
     const struct execution *execution;
     const struct segment_format *format;
     struct segment *current; /* of the last step */
@@ -54,9 +50,6 @@ struct segment_format {
     /* Optional. Completes a visit when its chunk's replay is over. False if memory ran out. */
     bool (*end)(const struct execution *execution, const struct replay *replay,
                 struct segment *visit);
-    /* Sets `last` and `body_bytes` of each thread's segment. False if memory ran out. */
-    bool (*measure)(const struct execution *execution, struct replay *replay,
-                    struct visits *visits);
     /* Optional. Sees each visit in order, with its thread's one before or NULL. */
     void (*join)(const struct execution *execution, struct segment *visit, struct segment *previous,
                  struct text *leads);
@@ -74,18 +67,6 @@ struct segment_format {
  * The visit of the step's thread, zeroed but for `thread` and `first` if new. NULL for no memory.
  */
 struct segment *visits_get(struct visits *visits, const struct step *step);
-
-/* One thread's segments, scanning the trace first if need be. NULL on failure. */
-const struct segment *segments_get(struct segments *segments, const struct segment_format *format,
-                                   const struct execution *execution, uint32_t thread,
-                                   size_t *count, struct task *task);
-
-/* Describes the log that is one thread's file. */
-bool segments_open(struct segments *segments, const struct segment_format *format,
-                   const struct execution *execution, uint32_t thread, struct log *log,
-                   struct task *task);
-
-void segments_free(struct segments *segments);
 
 /* The visit of the step's thread, which now ends with the step. NULL if memory ran out. */
 static inline struct segment *visit_of(struct visits *visits, const struct step *step)

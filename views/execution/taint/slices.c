@@ -23,23 +23,6 @@ const struct result_type slices_result = {
     .make = make_slices,
 };
 
-struct slices *slices_open(struct error *error)
-{
-    struct slices *slices = calloc(1, sizeof *slices);
-    if (slices)
-        pthread_mutex_init(&slices->lock, NULL);
-    else
-        (void)fail_memory(error);
-    return slices;
-}
-
-void slices_close(struct slices *slices)
-{
-    if (slices)
-        pthread_mutex_destroy(&slices->lock);
-    free(slices);
-}
-
 /* One that reaches further serves too, unless it would have to be waited for. */
 static bool serves(const struct shared_slice *shared, const struct slice_need *need)
 {

@@ -27,10 +27,6 @@ struct slices;
 /* The result is the struct slices of an execution. */
 extern const struct result_type slices_result;
 
-struct slices *slices_open(struct error *error);
-/* Every slice must have been put. */
-void slices_close(struct slices *slices);
-
 /* Lends a slice that reaches at least as far as needed, making it first if need be. Any thread. */
 struct shared_slice *slices_get(struct slices *slices, const struct slice_need *need,
                                 struct task *task);

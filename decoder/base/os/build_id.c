@@ -1,10 +1,9 @@
-#include "decoder/base/build_id.h"
-
 #include <link.h>
 #include <string.h>
 
 #include "decoder/base/file.h"
 #include "decoder/base/hash.h"
+#include "decoder/base/os/os.h"
 
 static size_t padded(size_t size, size_t alignment)
 {
@@ -42,7 +41,7 @@ static int find_in_executable(struct dl_phdr_info *object, size_t size, void *id
     return -1;
 }
 
-bool build_id(uint64_t *id)
+bool os_build_id(uint64_t *id)
 {
     *id = 0;
     if (dl_iterate_phdr(find_in_executable, id) > 0)
