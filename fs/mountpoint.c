@@ -109,6 +109,11 @@ static bool hides_no_input(const char *path, const struct command *command, cons
     for (size_t i = 0; i < COUNT_OF(named); i++)
         if (would_hide(path, command->mountpoint, named[i]))
             return false;
+    const char *const *lists[] = { command->tree.more_images, command->tree.more_symbols };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const char *const *file = lists[i]; file && *file; file++)
+            if (would_hide(path, command->mountpoint, *file))
+                return false;
     for (size_t i = 0; (found = tree_found_file(tree, i)); i++)
         if (would_hide(path, command->mountpoint, found))
             return false;

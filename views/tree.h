@@ -16,6 +16,8 @@ enum vector_option { VECTORS_DETECT, VECTORS_PAIRS, VECTORS_HALVES };
 /* Zero is the default of each. The strings need only last until tree_open() returns. */
 struct tree_options {
     const char *trace, *image, *symbols;
+    /* Optional. The images and lists that were given before those two. Each array ends in NULL. */
+    const char *const *more_images, *const *more_symbols;
     const char *compare;    /* a second trace, for diff/ */
     const char *log_format; /* which tracer wrote the log, where its text does not tell */
     bool has_slide;

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "decoder/base/hash.h"
 #include "views/core/internal.h"

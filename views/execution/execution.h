@@ -7,6 +7,7 @@
 #include "decoder/base/once.h"
 #include "decoder/trace/replay.h"
 #include "views/core/format.h"
+#include "views/execution/export/segments.h"
 #include "views/execution/function_names.h"
 #include "views/execution/line_templates.h"
 #include "views/execution/results.h"

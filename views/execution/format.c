@@ -42,12 +42,17 @@ bool execution_open(struct execution *execution, const struct tree_options *opti
         .path = options->trace,
         .image = options->image,
         .symbols = options->symbols,
+        .modules = { .more_images = options->more_images,
+                     .more_symbols = options->more_symbols,
+                     .has_slide = options->has_slide,
+                     .slide = options->slide },
         .runtime_addresses = options->runtime_addresses,
         .nocache = options->nocache,
         .vectors = layouts[options->vectors],
         .chunk_sizes = options->chunk_sizes,
     };
     execution->options = *options;
+    execution->options.more_images = execution->options.more_symbols = NULL;
     if (!own_strings(&execution->options, true))
         return fail_memory(error);
     execution->nocache = options->nocache;

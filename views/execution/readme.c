@@ -1,6 +1,7 @@
 /* README.txt: the tree in a page, with examples that work on this very trace. */
 #include <inttypes.h>
 
+#include "decoder/trace/addresses.h"
 #include "views/execution/views.h"
 
 static uint32_t busiest_function(const struct trace *trace)
@@ -12,12 +13,15 @@ static uint32_t busiest_function(const struct trace *trace)
     return busiest;
 }
 
-/* Only numbers go into a command: a name from the trace could mean something to a shell. */
+/* Only numbers and addresses go into a command: a name from the trace could mean something to a
+ * shell. */
 static void put_examples(struct text *out, const struct trace *trace)
 {
     uint32_t id = busiest_function(trace);
     const struct function *function = &trace->functions.items[id];
-    uint64_t first = id ? function->first : 0, address = trace_shown(trace, function->pc);
+    uint64_t first = id ? function->first : 0, shown = trace_function_shown(trace, id);
+    char address[SHOWN_TEXT_MAX];
+    shown_format(trace, shown, address);
     text_put(out, "\nTry, from this folder:\n\n"
                   "  $ head trace.txt\n"
                   "  $ head -20 calls/tree.txt\n"
@@ -25,9 +29,8 @@ static void put_examples(struct text *out, const struct trace *trace)
     text_format(out, "  $ cat trace/%" PRIu64 "+20.txt\n", first);
     text_format(out, "  $ cat registers/%" PRIu64 ".txt\n", first);
     if (id) {
-        text_format(out, "  $ grep -m3 ' 0x%" PRIx64 " ' functions/0x%" PRIx64 "/trace.txt\n",
-                    address, address);
-        text_format(out, "  $ head functions/0x%" PRIx64 "/calls.txt\n", address);
+        text_format(out, "  $ grep -m3 ' %s ' functions/%s/trace.txt\n", address, address);
+        text_format(out, "  $ head functions/%s/calls.txt\n", address);
     }
     text_format(out, "  $ head memory/writes/%" PRIu64 "-end.txt\n", first);
 }

@@ -1,6 +1,7 @@
 #include "decoder/analysis/flow/flow.h"
 
 #include "decoder/base/hash.h"
+#include "decoder/trace/addresses.h"
 
 /* What the scan remembers of a call that is under way. */
 struct level {
@@ -50,7 +51,7 @@ static bool count_indirect(struct scan *scan, struct strand *strand, bool has_ta
                            uint64_t target)
 {
     struct control_flow *flow = scan->flow;
-    uint64_t site = trace_shown(scan->trace, trace_site(scan->trace, strand->jump_site)->pc);
+    uint64_t site = trace_site_shown(scan->trace, strand->jump_site);
     struct indirect pair = { site, has_target ? target : 0, 0, strand->jump, has_target };
     uint32_t from = intern(&scan->addresses, site), to = intern(&scan->addresses, pair.target);
     uint32_t id = from && to ? intern(&scan->indirect_ids, pair_key(from, has_target ? to : 0)) : 0;
@@ -138,7 +139,8 @@ static bool take_exit(struct scan *scan, struct strand *strand, const struct run
         return false;
     flow->outsiders.items[id - 1].calls++;
     uint32_t routine = (uint32_t)scan->trace->functions.count + id - 1;
-    uint64_t target = exit->in_module ? trace_shown(scan->trace, exit->target) : exit->target;
+    uint64_t target =
+        exit->in_module ? trace_shown_at(scan->trace, exit->target, strand->jump) : exit->target;
     return count_arc(scan, &strand->levels.items[strand->levels.count - 1], routine, false) &&
            (!strand->jump_site || count_indirect(scan, strand, exit->has_target, target)) &&
            (exit->is_system || enter(scan, strand, exit->depth, routine));
@@ -157,7 +159,7 @@ static bool take_run(struct scan *scan, const struct runs *runs, const struct ru
     struct strand *strand = &scan->strands[run->thread];
     if (strand->jump_site &&
         !count_indirect(scan, strand, run->site != NO_SITE && !(run->entered && !run->depth),
-                        trace_shown(trace, trace_site(trace, run->site)->pc)))
+                        trace_site_shown(trace, run->site)))
         return false;
     bool resumes = !run->entered && run->depth < strand->levels.count &&
                    strand->levels.items[run->depth].routine == run->function;

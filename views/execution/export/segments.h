@@ -19,6 +19,7 @@ struct segment {
     uint64_t body_bytes;
     uint64_t lead_offset; /* in `leads` */
     uint32_t lead_bytes, thread;
+    uint64_t renamed_count; /* in a Tenet file: how often it has `fp` or `lr` */
 };
 
 struct segments {
