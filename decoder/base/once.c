@@ -53,7 +53,9 @@ void once_end(struct once *once, bool succeeded)
 bool once_run(struct once *once, bool (*work)(void *context, struct task *task), void *context,
               struct task *task)
 {
-    if (once_begin(once, task))
-        once_end(once, work(context, task));
-    return once->done;
+    if (!once_begin(once, task))
+        return once->done;
+    bool succeeded = work(context, task);
+    once_end(once, succeeded);
+    return succeeded;
 }

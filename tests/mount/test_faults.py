@@ -110,17 +110,28 @@ class MountPoints(Waiting):
         self.assertEqual(detached.wait(), 0)
         self.assertIn("trace.txt", os.listdir(successor.path))
 
-    def test_a_dead_one_is_named_and_can_be_cleared(self):
+    def dead_mount(self):
         daemon = self.start_daemon(SAMPLE)
         os.listdir(daemon.path)
         pid, daemon.expected_status = daemon.process.pid, -signal.SIGKILL
-        for watchman in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-            os.kill(int(watchman), signal.SIGKILL)
+        for fusermount in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            os.kill(int(fusermount), signal.SIGKILL)
         daemon.process.kill()
         daemon.wait()
-        self.assertRegex(self.qbdtfs(SAMPLE, daemon.path, status=1).stderr, b"dead.*qbdtfs -u")
-        self.qbdtfs("-u", f"{daemon.path}/")
-        self.assertFalse(harness.is_mounted(daemon.path))
+        self.assertTrue(harness.is_mounted(daemon.path))
+        return daemon.path
+
+    def test_a_dead_one_can_be_unmounted(self):
+        path = self.dead_mount()
+        self.qbdtfs("-u", f"{path}/")
+        self.assertFalse(harness.is_mounted(path))
+
+    def test_a_new_mount_clears_a_dead_one(self):
+        path = self.dead_mount()
+        self.qbdtfs(SAMPLE, path)
+        self.assertIn("trace.txt", os.listdir(path))
+        self.qbdtfs("-u", path)
+        self.assertFalse(harness.is_mounted(path))
 
 
 class FailedIndex(harness.Case):
