@@ -52,8 +52,8 @@ ALWAYS_INLINE bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault
     cursor->time = ctf_clock_time(&stream->clock, reader->cycles);
     if ((*fault = ctf_read_scope(reader, stream->event_context)) ||
         (*fault = ctf_read_scope(reader, class->context)) ||
-        (*fault = cursor->skips_payload ? ctf_skip_scope(reader, class->payload)
-                                        : ctf_read_scope(reader, class->payload)))
+        (*fault = cursor->skips_payload | class->is_flat ? ctf_skip_scope(reader, class->payload)
+                                                         : ctf_read_scope(reader, class->payload)))
         return false;
     return reader->at > cursor->event_at || fail(error, "an event takes no bits");
 }

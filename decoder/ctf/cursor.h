@@ -49,4 +49,13 @@ static inline bool ctf_cursor_has_event(const struct ctf_cursor *cursor)
 /* Reads the packet's next event. If it is bad, the cursor stays before it. */
 enum ctf_outcome ctf_cursor_read(struct ctf_cursor *cursor, struct error *error);
 
+/* The first byte of the event's payload, which must be flat. */
+static inline const uint8_t *ctf_cursor_flat_payload(const struct ctf_cursor *cursor)
+{
+    const struct ctf_field_reader *reader = &cursor->reader;
+    uint64_t start =
+        reader->at - reader->model->fields.items[cursor->event_class->payload].fixed_bits;
+    return reader->data + (start / 8 - reader->base);
+}
+
 void ctf_cursor_close(struct ctf_cursor *cursor);

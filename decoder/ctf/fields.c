@@ -278,12 +278,10 @@ ALWAYS_INLINE const struct ctf_field *read_simple_run(struct ctf_field_reader *r
     size_t count = reader->values.words.count, capacity = reader->values.words.capacity;
     for (; field < end && field->is_simple; field++) {
         uint64_t start = ctf_aligned(at, field);
-        unsigned spare = 64 - field->bits;
+
         if (unlikely(start + field->bits > limit || count == capacity))
             break;
-        uint64_t word = load_le64(data + (start / 8 - base)) << spare;
-        words[count++] = slots[field->slot] =
-            field->is_signed ? (uint64_t)((int64_t)word >> spare) : word >> spare;
+        words[count++] = slots[field->slot] = ctf_load_simple(data + (start / 8 - base), field);
         at = start + field->bits;
     }
     reader->at = at;
@@ -320,15 +318,4 @@ enum ctf_fault ctf_read_field(struct ctf_field_reader *reader, uint32_t index)
             return fault;
     }
     return CTF_OK;
-}
-
-enum ctf_fault ctf_skip_scope(struct ctf_field_reader *reader, uint32_t scope)
-{
-    const struct ctf_field *field = &reader->model->fields.items[scope];
-    /* So close to the limit on values, only reading tells whether they fit. */
-    if (!field->fixed_bits || reader->values.words.count > CTF_MAX_VALUES / 2)
-        return ctf_read_scope(reader, scope);
-    reader->at = ctf_aligned(reader->at, field) + field->fixed_bits;
-    reader->skipped = field->fixed_values;
-    return reader->at > reader->limit ? CTF_OVERRUN : CTF_OK;
 }

@@ -63,7 +63,24 @@ static inline enum ctf_fault ctf_read_scope(struct ctf_field_reader *reader, uin
 }
 
 /* The same for a scope on which no other depends, where its values are not wanted. */
-enum ctf_fault ctf_skip_scope(struct ctf_field_reader *reader, uint32_t scope);
+ALWAYS_INLINE enum ctf_fault ctf_skip_scope(struct ctf_field_reader *reader, uint32_t scope)
+{
+    const struct ctf_field *field = &reader->model->fields.items[scope];
+    /* So close to the limit on values, only reading tells whether they fit. */
+    if (!field->fixed_bits || reader->values.words.count > CTF_MAX_VALUES / 2)
+        return ctf_read_scope(reader, scope);
+    reader->at = ctf_aligned(reader->at, field) + field->fixed_bits;
+    reader->skipped = field->fixed_values;
+    return reader->at > reader->limit ? CTF_OVERRUN : CTF_OK;
+}
+
+/* The value of a simple number that starts at `bytes`. */
+ALWAYS_INLINE uint64_t ctf_load_simple(const uint8_t *bytes, const struct ctf_field *field)
+{
+    unsigned spare = 64 - field->bits;
+    uint64_t word = load_le64(bytes) << spare;
+    return field->is_signed ? (uint64_t)((int64_t)word >> spare) : word >> spare;
+}
 
 static inline uint64_t ctf_header_field_load(const uint8_t *start,
                                              const struct ctf_header_field *position)

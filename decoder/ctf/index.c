@@ -1,6 +1,7 @@
 #include "decoder/ctf/index.h"
 
 #include "decoder/base/bytes.h"
+#include "decoder/ctf/chunk_queue.h"
 #include "decoder/ctf/packets.h"
 #include "decoder/ctf/queue.h"
 #include "decoder/ctf/stream_scan.h"
@@ -31,6 +32,7 @@ struct merge {
     struct task *task;
     struct input *inputs;
     struct ctf_queue queue;
+    struct ctf_chunk_queue chunk_queue;
     struct ctf_time_anomalies anomalies;
     struct ctf_chunk *chunk;
     uint64_t weight, next_boundary, bytes_done;
@@ -40,16 +42,20 @@ static bool start_chunk(struct merge *merge)
 {
     struct ctf_index *index = merge->index;
     const struct ctf_indexing *indexing = merge->indexing;
-    if (!task_continue(merge->task))
+    if (!task_continue(merge->task) ||
+        !ctf_chunk_queue_publish(&merge->chunk_queue, &merge->task->error))
         return false;
-    if (!(merge->chunk = array_add(&index->chunks, 1)) ||
-        !array_append(&index->firsts, &index->totals.events, 1))
+    pthread_mutex_lock(&merge->chunk_queue.lock);
+    bool added = (merge->chunk = array_add(&index->chunks, 1)) &&
+                 array_append(&index->firsts, &index->totals.events, 1);
+    pthread_mutex_unlock(&merge->chunk_queue.lock);
+    if (!added)
         return fail_memory(&merge->task->error);
     *merge->chunk = (struct ctf_chunk){ index->checkpoints.count, 0, INT64_MAX, INT64_MIN };
     merge->weight = 0;
     if (index->totals.events == merge->next_boundary)
         merge->next_boundary += indexing->boundary;
-    progress_tell(&indexing->progress, merge->bytes_done, merge->sources->total_bytes);
+    progress_tell(&indexing->merging, merge->bytes_done, merge->sources->total_bytes);
     return true;
 }
 
@@ -74,7 +80,10 @@ static bool place(struct merge *merge, struct input *input)
                                              .cycles = cursor->cycles_before,
                                              .packet = (uint32_t)(input->scan.packet -
                                                                   index->packets.items) };
-        if (!array_append(&index->checkpoints, &checkpoint, 1))
+        pthread_mutex_lock(&merge->chunk_queue.lock);
+        bool added = array_append(&index->checkpoints, &checkpoint, 1);
+        pthread_mutex_unlock(&merge->chunk_queue.lock);
+        if (!added)
             return fail_memory(&merge->task->error);
         input->checkpoint_end = index->checkpoints.count;
         merge->chunk->checkpoint_count++;
@@ -166,8 +175,10 @@ bool ctf_index_build(struct ctf_index *index, const struct ctf_sources *sources,
         .inputs = calloc(index->streams.count + 1, sizeof *merge.inputs),
         .queue.entries = calloc(index->streams.count + 1, sizeof *merge.queue.entries),
     };
+    ctf_chunk_queue_open(&merge.chunk_queue, index, indexing);
     built = ((merge.inputs && merge.queue.entries) || fail_memory(&task->error)) &&
-            start_inputs(&merge) && merge_inputs(&merge) && finish(&merge);
+            start_inputs(&merge) && merge_inputs(&merge);
+    built = ctf_chunk_queue_close(&merge.chunk_queue, built, task) && finish(&merge);
     for (size_t i = 0; merge.inputs && i < index->streams.count; i++)
         ctf_cursor_close(&merge.inputs[i].scan.cursor);
     free(merge.inputs);

@@ -10,8 +10,9 @@
 
 struct ctf_packet {
     uint64_t file_offset, size;
-    uint64_t events_end; /* in bits: the end of its content, or of what can be read of that */
-    int64_t begin, end;  /* times, as it declares them */
+    /* The bit at which its readable content ends. The merge lowers it while workers read it. */
+    _Atomic uint64_t events_end;
+    int64_t begin, end; /* times, as it declares them */
     uint64_t event_count, lost_events, lost_packets;
     uint32_t file, stream;
     bool is_endless;                 /* it declares no size, and so fills its file */
@@ -53,9 +54,35 @@ struct ctf_index {
     struct ctf_diagnostics diagnostics;
 };
 
+/* What is needed to read one chunk. */
+struct ctf_chunk_start {
+    size_t chunk;
+    uint64_t first_event;
+    const struct ctf_checkpoint *checkpoints;
+    size_t checkpoint_count;
+};
+
+static inline struct ctf_chunk_start ctf_index_chunk_start(const struct ctf_index *index,
+                                                           size_t chunk)
+{
+    const struct ctf_chunk *entry = &index->chunks.items[chunk];
+    return (struct ctf_chunk_start){ chunk, index->firsts.items[chunk],
+                                     index->checkpoints.items + entry->first_checkpoint,
+                                     entry->checkpoint_count };
+}
+
 struct ctf_indexing {
     uint64_t boundary; /* a chunk starts at every multiple of this many events */
-    struct progress progress;
+    unsigned threads;
+    struct progress merging, visiting;
+    /*
+     * Is called once for each chunk, on any thread, while the merge goes on. It may replay the
+     * chunk and count the index's streams. `worker` is below MAX_THREADS, and gets its chunks one
+     * at a time and in rising order.
+     */
+    bool (*visit_chunk)(void *context, const struct ctf_chunk_start *start, unsigned worker,
+                        struct error *error);
+    void *context;
 };
 
 /* The sources must have been hashed. Free the index whatever the result. */

@@ -244,6 +244,16 @@ static bool may_mix_byte_orders(const struct ctf_model *model)
     return has_order[false] && has_order[true];
 }
 
+static bool is_flat(const struct ctf_field *fields, uint32_t payload)
+{
+    if (!fields[payload].fixed_bits || fields[payload].fixed_bits % 8)
+        return false;
+    for (uint32_t i = payload + 1; i < fields[payload].end; i++)
+        if (!fields[i].is_simple && (fields[i].kind != CTF_TEXT || fields[i].wide_char_bytes))
+            return false;
+    return true;
+}
+
 static uint32_t find_magic(const struct ctf_model *model)
 {
     uint32_t first = model->packet_header + 1;
@@ -269,6 +279,8 @@ void ctf_model_finish(struct ctf_model *model)
         field->is_simple = field->is_ordinary && !field->role && field->align_mask >= 7 &&
                            !field->big_endian && !field->hidden;
     }
+    for (size_t i = 0; i < model->events.count; i++)
+        model->events.items[i].is_flat = is_flat(fields, model->events.items[i].payload);
     for (size_t i = 0; i < model->streams.count; i++) {
         struct ctf_stream_class *stream = &model->streams.items[i];
         stream->short_header = find_short_header(model, stream->event_header);

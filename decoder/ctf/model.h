@@ -160,6 +160,11 @@ struct ctf_event_class {
     uint32_t name, stream_class;
     uint32_t context, payload;
     uint32_t uri;
+    /*
+     * A flat payload has a fixed size, and holds only simple numbers and UTF-8 texts. A cursor
+     * never decodes it, because each value can be loaded from its fixed place.
+     */
+    bool is_flat;
     bool has_level;
     int64_t level;
 };

@@ -45,14 +45,13 @@ static bool resume(struct input *input, const struct ctf_checkpoint *checkpoint,
     return read_next(input, error);
 }
 
-static bool merge(const struct ctf_replay *replay, size_t chunk_index, struct input *inputs,
-                  struct ctf_queue queue, struct error *error)
+static bool merge(const struct ctf_replay *replay, const struct ctf_chunk_start *start,
+                  struct input *inputs, struct ctf_queue queue, struct error *error)
 {
     const struct ctf_index *index = replay->index;
-    const struct ctf_chunk *chunk = &index->chunks.items[chunk_index];
-    for (uint32_t i = 0; i < chunk->checkpoint_count; i++) {
-        const struct ctf_checkpoint *checkpoint =
-            &index->checkpoints.items[chunk->first_checkpoint + i];
+
+    for (uint32_t i = 0; i < start->checkpoint_count; i++) {
+        const struct ctf_checkpoint *checkpoint = &start->checkpoints[i];
         struct input *input = &inputs[i];
         input->cursor.sources = replay->sources;
         input->packet = &index->packets.items[checkpoint->packet];
@@ -63,7 +62,7 @@ static bool merge(const struct ctf_replay *replay, size_t chunk_index, struct in
         ctf_queue_add(&queue,
                       (struct ctf_queue_entry){ input->cursor.time, input->packet->stream, i });
     }
-    for (uint64_t number = index->firsts.items[chunk_index]; queue.count; number++) {
+    for (uint64_t number = start->first_event; queue.count; number++) {
         struct input *input = &inputs[queue.entries->owner];
         replay->visit(replay->context, &input->cursor, queue.entries->stream, number);
         bool ended = !input->events_left;
@@ -75,13 +74,14 @@ static bool merge(const struct ctf_replay *replay, size_t chunk_index, struct in
     return true;
 }
 
-bool ctf_replay_chunk(const struct ctf_replay *replay, size_t chunk, struct error *error)
+bool ctf_replay_chunk(const struct ctf_replay *replay, const struct ctf_chunk_start *start,
+                      struct error *error)
 {
-    size_t count = replay->index->chunks.items[chunk].checkpoint_count;
+    size_t count = start->checkpoint_count;
     struct input *inputs = calloc(count, sizeof *inputs);
     struct ctf_queue queue = { .entries = calloc(count, sizeof *queue.entries) };
     bool done =
-        inputs && queue.entries ? merge(replay, chunk, inputs, queue, error) : fail_memory(error);
+        inputs && queue.entries ? merge(replay, start, inputs, queue, error) : fail_memory(error);
     for (size_t i = 0; inputs && i < count; i++)
         ctf_cursor_close(&inputs[i].cursor);
     free(inputs);

@@ -17,4 +17,5 @@ struct ctf_replay {
     void *context;
 };
 
-bool ctf_replay_chunk(const struct ctf_replay *replay, size_t chunk, struct error *error);
+bool ctf_replay_chunk(const struct ctf_replay *replay, const struct ctf_chunk_start *start,
+                      struct error *error);

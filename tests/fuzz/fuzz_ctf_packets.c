@@ -10,6 +10,7 @@
 #include "decoder/base/bytes.h"
 #include "views/core/escape.h"
 #include "views/ctf/events.h"
+#include "views/ctf/sizes.h"
 
 enum { MAX_INPUT_BYTES = 8 << 10, MAX_CHUNKS = 8, EVENTS_A_CHUNK = 50 };
 
@@ -77,8 +78,7 @@ static void read_trace(struct ctf_trace *trace)
     struct task task = { .interrupted = has_done_enough, .requester = trace };
     struct ctf_indexing indexing = { .boundary = EVENTS_A_CHUNK };
     if (!ctf_sources_hash(&trace->sources, 1, &task) ||
-        !ctf_index_build(&trace->index, &trace->sources, &indexing, &task) ||
-        !ctf_events_measure(trace, 1, &indexing.progress, &task)) {
+        !ctf_index_and_measure(trace, indexing, &task)) {
         assert(task.error.kind == ERROR_INTERRUPTED || task.error.kind == ERROR_LIMIT);
         return;
     }

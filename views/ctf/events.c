@@ -1,11 +1,7 @@
 #include "views/ctf/events.h"
 
-#include <inttypes.h>
-
 #include "decoder/base/bytes.h"
 #include "decoder/ctf/replay.h"
-
-enum { MAX_CHUNK_BYTES = 256 << 20 };
 
 struct period {
     int64_t first, last;
@@ -43,7 +39,8 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
     if (log->key >= stream_key(0) && log->key < class_key(trace, 0) &&
         span.first <= log->firsts[chunk] && span.last >= log->firsts[chunk + 1] - 1)
         replay.stream = (uint32_t)(log->key - stream_key(0));
-    return ctf_replay_chunk(&replay, chunk, error);
+    struct ctf_chunk_start start = ctf_index_chunk_start(&trace->index, chunk);
+    return ctf_replay_chunk(&replay, &start, error);
 }
 
 void ctf_events_describe(const struct ctf_trace *trace, size_t key, struct log *log)
@@ -88,88 +85,5 @@ bool ctf_events_describe_period(const struct ctf_trace *trace, int64_t first, in
     log->context = period;
     log->may_have = overlaps_period;
     log->close = log_free_context;
-    return true;
-}
-
-struct scan {
-    struct ctf_trace *trace;
-    const struct progress *progress;
-};
-
-struct chunk_scan {
-    const struct ctf_trace *trace;
-    struct tally *tally;
-    uint64_t bytes;
-    size_t counts_key; /* after the logs' keys come as many that count each kind's events */
-};
-
-static void measure_event(void *context, const struct ctf_cursor *event, uint32_t stream,
-                          uint64_t number)
-{
-    (void)number;
-    struct chunk_scan *scan = context;
-    if (scan->bytes > MAX_CHUNK_BYTES)
-        return;
-    const struct schema *schema = schema_of(scan->trace, event);
-    uint32_t class_number = class_number_of(schema, event);
-    struct text counter = { .counting = true };
-    line_template_write(&schema->line_template, event, &counter);
-    scan->bytes += counter.length;
-    tally_add(scan->tally, stream_key(stream), counter.length);
-    tally_add(scan->tally, class_key(scan->trace, class_number), counter.length);
-    tally_add(scan->tally, scan->counts_key + class_number, 1);
-}
-
-static size_t first_count_key(const struct ctf_trace *trace)
-{
-    return class_key(trace, trace->class_names.starts.count);
-}
-
-static bool measure_chunk(void *context, size_t chunk, struct tally *tally, struct error *error)
-{
-    const struct scan *scan = context;
-    const struct ctf_trace *trace = scan->trace;
-    struct chunk_scan own = { trace, tally, 0, first_count_key(trace) };
-    struct ctf_replay replay = { &trace->sources, &trace->index, CTF_STREAMS_UNMERGED,
-                                 measure_event, &own };
-    progress_tell(scan->progress, chunk, trace->index.chunks.count);
-    if (!ctf_replay_chunk(&replay, chunk, error))
-        return false;
-    tally_add(tally, ALL_EVENTS_KEY, own.bytes);
-    return own.bytes <= MAX_CHUNK_BYTES ||
-           fail_limit(error, "a few events from number %" PRIu64 " on make over %d MiB of text",
-                      trace->index.firsts.items[chunk], MAX_CHUNK_BYTES >> 20);
-}
-
-/* Every part starts a chunk, and every chunk has lines. */
-static bool find_parts(struct ctf_trace *trace)
-{
-    uint64_t offset = 0;
-    struct table_cursor at = { .table = tables_get(&trace->tables, ALL_EVENTS_KEY) };
-    for (; table_next(&at); offset += at.bytes)
-        if (trace->index.firsts.items[at.chunk] % PART_ITEMS == 0 &&
-            !array_append(&trace->part_offsets, &offset, 1))
-            return false;
-    return true;
-}
-
-bool ctf_events_measure(struct ctf_trace *trace, unsigned threads, const struct progress *progress,
-                        struct task *task)
-{
-    size_t classes = trace->class_names.starts.count;
-    struct scan scan = { trace, progress };
-    struct measurement measurement = {
-        .measure = measure_chunk,
-        .context = &scan,
-        .end_chunk = trace->index.chunks.count,
-        .key_count = first_count_key(trace) + classes,
-        .threads = threads,
-    };
-    if (!tables_measure(&trace->tables, &measurement, task))
-        return false;
-    if (!array_add(&trace->class_counts, classes) || !find_parts(trace))
-        return fail_memory(&task->error);
-    for (size_t i = 0; i < classes; i++)
-        trace->class_counts.items[i] = tables_get(&trace->tables, first_count_key(trace) + i).total;
     return true;
 }

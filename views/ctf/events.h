@@ -5,10 +5,6 @@
 
 extern const struct view ctf_events_file;
 
-/* In one scan, sizes events.txt and each stream's and class's log, and counts the kinds. */
-bool ctf_events_measure(struct ctf_trace *trace, unsigned threads, const struct progress *progress,
-                        struct task *task);
-
 /* Describes the log of that key of the trace's tables. */
 void ctf_events_describe(const struct ctf_trace *trace, size_t key, struct log *log);
 

@@ -1,4 +1,4 @@
-/* Runs a form's steps over an event's values. */
+/* Runs the steps of a line template over the values of an event. */
 #include "views/ctf/line_template.h"
 #include "views/ctf/scalars.h"
 
@@ -9,6 +9,7 @@ struct writer {
     struct text *out;
     const uint64_t *values;
     const uint8_t *data;
+    uint32_t max_bytes; /* the room to reserve for the current run or line */
 };
 
 static void run_steps(struct writer *writer, uint32_t first);
@@ -118,69 +119,136 @@ static uint32_t write_value(struct writer *writer, uint32_t at)
     }
 }
 
-/* Writes steps up to the literal of the first whose value is not a plain integer, and gives that.
- */
-ALWAYS_INLINE const struct step *write_integer_steps(struct writer *writer, const struct step *step,
-                                                     struct line_writer *line)
+ALWAYS_INLINE void put_literal(struct line_writer *line, const char *literals,
+                               const struct step *step)
 {
-    const char *literals = writer->line_template->literals.data;
-    const uint64_t *values = writer->values;
-    for (;; step++) {
-        if (likely(step->literal_length <= SHORT_LITERAL))
-            line_put_padded(line, literals + step->literal, step->literal_length, SHORT_LITERAL);
-        else
-            line_put_bytes(line, literals + step->literal, step->literal_length);
-        if (step->kind != STEP_INTEGER)
-            break;
-        line_put_ctf_integer(line, step->field, *values++);
-    }
-    writer->values = values;
-    return step;
+    if (!line->data || likely(step->literal_length <= SHORT_LITERAL))
+        line_put_padded(line, literals + step->literal, step->literal_length, SHORT_LITERAL);
+    else
+        line_put_bytes(line, literals + step->literal, step->literal_length);
 }
 
-ALWAYS_INLINE void run_inline(struct writer *writer, uint32_t first)
+/*
+ * The functions below are inlined with `counts` as a constant, so that the copy which only measures
+ * is left with nothing but additions. This one returns false if memory ran out.
+ */
+ALWAYS_INLINE bool begin_line(struct writer *writer, struct line_writer *line, bool counts)
+{
+    *line = counts ? (struct line_writer){ .at = writer->out->length }
+                   : line_writer_begin(writer->out, writer->max_bytes);
+    return counts || line->data;
+}
+
+ALWAYS_INLINE bool write_run(struct writer *writer, uint32_t first, struct line_writer *line,
+                             bool counts)
 {
     const struct step *steps = writer->line_template->steps.items;
+    const char *literals = writer->line_template->literals.data;
     for (const struct step *step = &steps[first];;) {
-        struct line_writer line = line_writer_begin(writer->out, step->max_bytes);
-        /* Two copies, so that each is compiled knowing whether it only counts. */
-        if (line.data) {
-            step = write_integer_steps(writer, step, &line);
-        } else {
-            struct line_writer counter = { .at = line.at };
-            step = write_integer_steps(writer, step, &counter);
-            line.at = counter.at;
-        }
-        line_writer_end(writer->out, &line);
+        put_literal(line, literals, step);
         if (step->kind == STEP_END)
-            return;
+            return true;
+        if (step->kind == STEP_INTEGER) {
+            line_put_ctf_integer(line, step++->field, *writer->values++);
+            continue;
+        }
+        writer->out->length = line->at;
         step = &steps[write_value(writer, (uint32_t)(step - steps))];
+        if (!begin_line(writer, line, counts))
+            return false;
     }
 }
 
+/* The same for a flat payload, whose values are loaded from its bytes. */
+ALWAYS_INLINE bool write_flat_run(struct writer *writer, uint32_t first, const uint8_t *payload,
+                                  struct line_writer *line, bool counts)
+{
+    const struct step *steps = writer->line_template->steps.items;
+    const char *literals = writer->line_template->literals.data;
+    for (const struct step *step = &steps[first];; step++) {
+        put_literal(line, literals, step);
+        if (step->kind == STEP_END)
+            return true;
+        const struct ctf_field *field = step->field;
+        const uint8_t *bytes = payload + step->flat_offset;
+        if (step->kind == STEP_INTEGER) {
+            line_put_ctf_integer(line, field, ctf_load_simple(bytes, field));
+            continue;
+        }
+        bool is_text = step->kind == STEP_STRING;
+        if (is_text && field->length <= SHORT_TEXT_BYTES &&
+            line_put_plain_text(line, bytes, field->length))
+            continue;
+        uint64_t value =
+            is_text ? strnlen((const char *)bytes, field->length) : ctf_load_simple(bytes, field);
+        struct writer one_value = { writer->line_template, writer->out, &value, bytes, 0 };
+        writer->out->length = line->at;
+        write_value(&one_value, (uint32_t)(step - steps));
+        if (!begin_line(writer, line, counts))
+            return false;
+    }
+}
+
+ALWAYS_INLINE void write_whole_run(struct writer *writer, uint32_t first, bool counts)
+{
+    struct line_writer line;
+    if (begin_line(writer, &line, counts) && write_run(writer, first, &line, counts))
+        writer->out->length = line.at;
+}
+
+/* Writes an option or an element. */
 static void run_steps(struct writer *writer, uint32_t first)
 {
-    run_inline(writer, first);
+    uint32_t outer_bytes = writer->max_bytes;
+    writer->max_bytes = writer->line_template->steps.items[first].max_bytes;
+    if (writer->out->counting)
+        write_whole_run(writer, first, true);
+    else
+        write_whole_run(writer, first, false);
+    writer->max_bytes = outer_bytes;
+}
+
+ALWAYS_INLINE void write_line(const struct line_template *line_template,
+                              const struct ctf_cursor *event, struct text *out, bool counts)
+{
+    const struct line_steps *steps =
+        &line_template->classes.items[event->event_class - line_template->model->events.items];
+    struct writer writer = { line_template, out, event->context.words.items, event->head.items,
+                             steps->max_bytes };
+    struct line_writer line;
+    if (!begin_line(&writer, &line, counts))
+        return;
+    if (event->stream_class->clock.frequency) {
+        line_put_char(&line, '[');
+        line_put_ctf_time(&line, event->time);
+    }
+    put_literal(&line, line_template->literals.data, &line_template->steps.items[steps->name]);
+    if (steps->packet_context && !write_run(&writer, steps->packet_context, &line, counts))
+        return;
+    writer.values = event->reader.values.words.items;
+    writer.data = event->reader.data;
+    if ((steps->stream_context && !write_run(&writer, steps->stream_context, &line, counts)) ||
+        (steps->event_context && !write_run(&writer, steps->event_context, &line, counts)))
+        return;
+    if (event->event_class->is_flat
+            ? write_flat_run(&writer, steps->payload, ctf_cursor_flat_payload(event), &line, counts)
+            : write_run(&writer, steps->payload, &line, counts))
+        out->length = line.at;
+}
+
+size_t line_template_measure(const struct line_template *line_template,
+                             const struct ctf_cursor *event)
+{
+    struct text counter = { .counting = true };
+    write_line(line_template, event, &counter, true);
+    return counter.length;
 }
 
 void line_template_write(const struct line_template *line_template, const struct ctf_cursor *event,
                          struct text *out)
 {
-    const struct line_steps *steps =
-        &line_template->classes.items[event->event_class - line_template->model->events.items];
-    struct writer writer = { line_template, out, event->context.words.items, event->head.items };
-    if (event->stream_class->clock.frequency) {
-        struct line_writer line = line_writer_begin(out, 1 + CTF_TIME_MAX);
-        line_put_char(&line, '[');
-        line_put_ctf_time(&line, event->time);
-        line_writer_end(out, &line);
-    }
-    run_inline(&writer, steps->name);
-    if (steps->packet_context)
-        run_inline(&writer, steps->packet_context);
-    writer.values = event->reader.values.words.items;
-    writer.data = event->reader.data;
-    if (steps->stream_context)
-        run_inline(&writer, steps->stream_context);
-    run_inline(&writer, steps->own);
+    if (out->counting)
+        out->length += line_template_measure(line_template, event);
+    else
+        write_line(line_template, event, out, false);
 }

@@ -108,7 +108,7 @@ static void add_scope(struct builder *builder, uint32_t scope, bool *started)
     *started = true;
 }
 
-static uint32_t add_shared_scope(struct builder *builder, uint32_t scope, bool *started)
+static uint32_t add_scope_run(struct builder *builder, uint32_t scope, bool *started)
 {
     if (!scope || builder->fields[scope].hidden)
         return 0;
@@ -141,14 +141,23 @@ static void write_process(struct text *text, const struct ctf_model *model)
     text_put(text, *before ? " " : "");
 }
 
+static void set_flat_offsets(struct step *step)
+{
+    for (uint64_t bits = 0; step->kind != STEP_END; step++) {
+        bits = ctf_aligned(bits, step->field);
+        step->flat_offset = (uint32_t)(bits / 8);
+        bits += step->kind == STEP_LABELS ? 0 : step->field->fixed_bits;
+    }
+}
+
 static void add_stream(struct builder *builder, const struct ctf_stream_class *stream,
                        const struct text *origin)
 {
     struct line_template *line_template = builder->line_template;
-    struct line_steps steps;
+    struct line_steps steps = { 0 };
     bool shared_started = false;
-    steps.packet_context = add_shared_scope(builder, stream->packet_context, &shared_started);
-    steps.stream_context = add_shared_scope(builder, stream->event_context, &shared_started);
+    steps.packet_context = add_scope_run(builder, stream->packet_context, &shared_started);
+    steps.stream_context = add_scope_run(builder, stream->event_context, &shared_started);
     for (uint32_t i = 0; i < stream->event_count && !builder->failed; i++) {
         const struct ctf_event_class *event =
             &line_template->model->events.items[stream->first_event + i];
@@ -158,22 +167,33 @@ static void add_stream(struct builder *builder, const struct ctf_stream_class *s
         text_message(builder->text, ctf_string(line_template->model, event->name));
         text_put(builder->text, ": ");
         steps.name = add_step(builder, STEP_END, 0);
-        steps.own = next_step(builder);
-        add_scope(builder, event->context, &started);
+        steps.event_context = add_scope_run(builder, event->context, &started);
+        steps.payload = next_step(builder);
         add_scope(builder, event->payload, &started);
         text_char(builder->text, '\n');
         add_step(builder, STEP_END, 0);
+        if (event->is_flat && !builder->failed)
+            set_flat_offsets(&line_template->steps.items[steps.payload]);
         line_template->classes.items[stream->first_event + i] = steps;
     }
 }
 
 static void compute_max_bytes(struct line_template *line_template)
 {
+    _Static_assert((int)CTF_INTEGER_MAX <= (int)SHORT_TEXT_BYTES, "a step has room for either");
+    struct step *steps = line_template->steps.items;
     for (size_t i = line_template->steps.count; i--;) {
-        struct step *step = &line_template->steps.items[i];
+        struct step *step = &steps[i];
         step->max_bytes = step->literal_length;
-        if (step->kind == STEP_INTEGER)
-            step->max_bytes += CTF_INTEGER_MAX + step[1].max_bytes;
+        if (step->kind != STEP_END)
+            step->max_bytes += SHORT_TEXT_BYTES + steps[step->next ? step->next : i + 1].max_bytes;
+    }
+    for (size_t i = 0; i < line_template->classes.count; i++) {
+        struct line_steps *line = &line_template->classes.items[i];
+        line->max_bytes = 1 + CTF_TIME_MAX + steps[line->name].max_bytes +
+                          steps[line->packet_context].max_bytes +
+                          steps[line->stream_context].max_bytes +
+                          steps[line->event_context].max_bytes + steps[line->payload].max_bytes;
     }
 }
 

@@ -1,6 +1,7 @@
 /*
- * An event's line, as babeltrace2 prints it. All that a model fixes of it is put together once, as
- * steps that each write some literal text and then a value. Constant once built.
+ * An event's line, as babeltrace2 prints it. The parts that the model decides are put together
+ * once, as steps that each write some literal text and then a value. A run is a sequence of steps
+ * that ends with STEP_END. A template is constant once built.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 enum step_kind {
     STEP_END,
-    STEP_INTEGER, /* one that a writer can write */
+    STEP_INTEGER, /* a decimal or hexadecimal integer of up to 64 bits */
     STEP_NUMBER,
     STEP_LABELS, /* leaves the value to the next step */
     STEP_BOOLEAN,
@@ -24,14 +25,19 @@ enum step_kind {
 struct step {
     enum step_kind kind;
     uint32_t literal, literal_length;
+    uint32_t flat_offset; /* in a flat payload, the byte at which the value starts */
     const struct ctf_field *field;
-    uint32_t max_bytes; /* the most text from here to the next value that is no STEP_INTEGER */
-    uint32_t next;      /* of a variant or an array: the step after those within it */
+    uint32_t max_bytes; /* room for the literals, integers and short texts left in the run */
+    uint32_t next;      /* for a variant, an optional or an array, the step after those inside it */
 };
 
-/* Where the runs of steps start that make one class's line. Step 0 writes nothing. */
+/* The longest text in a flat payload that is copied a word at a time. */
+enum { SHORT_TEXT_BYTES = 32 };
+
+/* The first steps of the runs that make one class's line. Step 0 writes nothing. */
 struct line_steps {
-    uint32_t name, packet_context, stream_context, own;
+    uint32_t name, packet_context, stream_context, event_context, payload;
+    uint32_t max_bytes; /* the sum of those of the runs, and the time */
 };
 
 struct line_template {
@@ -50,3 +56,7 @@ void line_template_free(struct line_template *line_template);
 /* Writes the line of the event that the cursor holds. */
 void line_template_write(const struct line_template *line_template, const struct ctf_cursor *event,
                          struct text *out);
+
+/* The length of that line. */
+size_t line_template_measure(const struct line_template *line_template,
+                             const struct ctf_cursor *event);

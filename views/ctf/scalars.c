@@ -85,17 +85,6 @@ void text_ctf_number(struct text *text, const struct ctf_field *field, const uin
     }
 }
 
-/* Whether all eight bytes are printable ASCII that stands for itself. */
-static inline bool is_plain_word(uint64_t word)
-{
-    const uint64_t ones = 0x0101010101010101;
-    /* A byte's top bit gets set if it is not plain, and none does if all are. */
-    uint64_t marks = word | (word - ' ' * ones) | (word + ones);
-    marks |= ((word ^ '"' * ones) - ones) | ((word ^ '\'' * ones) - ones);
-    marks |= ((word ^ '?' * ones) - ones) | ((word ^ '\\' * ones) - ones);
-    return !(marks & 0x80 * ones);
-}
-
 /* How many of the first bytes are known to stand for themselves. */
 static inline size_t plain_length(const uint8_t *bytes, size_t size)
 {

@@ -92,6 +92,45 @@ ALWAYS_INLINE void line_put_ctf_time(struct line_writer *writer, int64_t time)
     line_put_eight_digits(writer, rest % TEN_TO_THE_8);
 }
 
+/* Whether all eight bytes are printable ASCII that stands for itself. */
+static inline bool is_plain_word(uint64_t word)
+{
+    const uint64_t ones = 0x0101010101010101;
+    /* A byte's top bit gets set if it is not plain, and none does if all are. */
+    uint64_t marks = word | (word - ' ' * ones) | (word + ones);
+    marks |= ((word ^ '"' * ones) - ones) | ((word ^ '\'' * ones) - ones);
+    marks |= ((word ^ '?' * ones) - ones) | ((word ^ '\\' * ones) - ones);
+    return !(marks & 0x80 * ones);
+}
+
+/*
+ * Writes a text of `size` bytes up to its first NUL, with no branch on where that is. Returns
+ * false, having written nothing, if a character may need an escape. It reads and writes whole
+ * words.
+ */
+ALWAYS_INLINE bool line_put_plain_text(struct line_writer *writer, const uint8_t *bytes,
+                                       size_t size)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t before_nul = UINT64_MAX; /* 0 once a word has had a NUL */
+    size_t length = 0;
+    bool is_plain = true;
+    for (size_t at = 0; at < size; at += 8) {
+        uint64_t word = load_le64(bytes + at);
+        if (size - at < 8)
+            word &= UINT64_MAX >> 8 * (8 - (size - at));
+        uint64_t nuls = (word - ones) & ~word & 0x80 * ones;
+        uint64_t kept = (((nuls & -nuls) >> 7) - 1) & before_nul;
+        is_plain &= is_plain_word((word & kept) | ('a' * ones & ~kept));
+        length += (kept & ones) * ones >> 56;
+        before_nul &= -(uint64_t)!nuls;
+        if (writer->data)
+            store_le64((uint8_t *)writer->data + writer->at + at, word);
+    }
+    writer->at += is_plain ? length : 0;
+    return is_plain;
+}
+
 void text_ctf_time(struct text *text, int64_t time);
 
 /* An integer or float of any size and base, from its words in the order of fields.h. */

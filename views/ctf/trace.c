@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "decoder/base/hash.h"
-#include "views/ctf/events.h"
+#include "views/ctf/sizes.h"
 
 /* Where the progress bar stands after each step. */
-enum { HASHED = 50, MERGED = 550 };
+enum { HASHED = 50, MERGED = 850 };
 
 /* `known` takes a hash of each name seen so far to its kind, plus 1. */
 static bool add_schema(struct ctf_trace *trace, const struct ctf_model *model, struct map *known,
@@ -83,11 +83,12 @@ void ctf_trace_close(void *context)
 
 static bool build(struct ctf_trace *trace, struct tree *tree, struct task *task)
 {
-    struct ctf_indexing indexing = { PART_ITEMS, tree_step(tree, HASHED, MERGED) };
-    struct progress measuring = tree_step(tree, MERGED, PROGRESS_DONE);
+    struct ctf_indexing indexing = { .boundary = PART_ITEMS,
+                                     .threads = tree_threads(tree),
+                                     .merging = tree_step(tree, HASHED, MERGED),
+                                     .visiting = tree_step(tree, MERGED, PROGRESS_DONE) };
     free_saved(trace);
-    return ctf_index_build(&trace->index, &trace->sources, &indexing, task) &&
-           ctf_events_measure(trace, tree_threads(tree), &measuring, task);
+    return ctf_index_and_measure(trace, indexing, task);
 }
 
 /* A stream is named after its first file. */
