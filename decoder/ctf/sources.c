@@ -8,9 +8,9 @@
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/file.h"
-#include "decoder/base/folder.h"
 #include "decoder/base/hash.h"
 #include "decoder/base/map.h"
+#include "decoder/base/os/os.h"
 
 enum { MAX_FOLDER_DEPTH = 64 };
 
@@ -182,7 +182,7 @@ static bool pass_over_own_mount(struct search *search, dev_t device)
 {
     char path[PATH_MAX];
     if (device == search->device || !realpath(search->path, path) ||
-        folder_occupant(path) != OCCUPANT_QBDTFS) {
+        os_mount_type(path) != MOUNT_QBDTFS) {
         search->device = device;
         return false;
     }
