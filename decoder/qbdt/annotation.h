@@ -49,6 +49,7 @@ enum registers_type { REGISTERS_BEFORE_NEXT, REGISTERS_AFTER_LAST };
 enum memory_type { MEMORY_READ = 1, MEMORY_WRITTEN = 2 };
 enum signal_type { SIGNAL_DELIVERED, SIGNAL_RETURNED };
 enum gap_flag { GAP_CHANGES_MEMORY = 1, GAP_ENDS_CALLS = 2 };
+enum skipped_type { SKIPPED_BY_CONDITION, SKIPPED_FAULTED };
 
 /* The flags of one symbol in ANNOTATION_SYMBOLS. */
 enum stored_symbol_flag { STORED_SYMBOL_IS_STUB = 1, STORED_SYMBOL_IS_UNNAMED = 2 };
