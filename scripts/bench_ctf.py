@@ -1,7 +1,8 @@
 """Reading a CTF trace of 3 million events, laid out as LTTng's kernel tracer does, beside
-babeltrace2 printing the same text.
+babeltrace2 printing the same text, and beside the same trace with CTF 2 metadata.
 """
 import hashlib
+import json
 import os
 import random
 import shutil
@@ -15,6 +16,7 @@ from bench_support import MIB, Bench, Row, Word, drain, run, seconds
 
 EVENTS = 3_000_000
 CPUS = 4
+RUNS = 5
 PACKET_BYTES = 256 << 10
 TIMESTAMP_BITS = 27
 HEAD = struct.Struct("<I16sIQ6QI")
@@ -63,6 +65,72 @@ event { name = "irq_handler_entry"; id = 3; stream_id = 0;
 event { name = "kmem_kmalloc"; id = 4; stream_id = 0; fields := struct {
     x64 _call_site, _ptr; u64 _bytes_req, _bytes_alloc; u32 _gfp_flags; }; };
 """
+
+
+def integer(bits: int, *roles: str, signed: bool = False, base: int = 10) -> dict[str, object]:
+    return {"type": f"fixed-length-{'signed' if signed else 'unsigned'}-integer", "length": bits,
+            "byte-order": "little-endian", "alignment": 1 if bits % 8 else 8,
+            "preferred-display-base": base, **({"roles": roles} if roles else {})}
+
+
+def structure(alignment: int = 1, /, **members: object) -> dict[str, object]:
+    return {"type": "structure", "minimum-alignment": alignment,
+            "member-classes": [{"name": name, "field-class": field_class}
+                               for name, field_class in members.items()]}
+
+
+def ctf2_metadata() -> str:
+    """Says what METADATA says."""
+    u32, u64, x64 = integer(32), integer(64), integer(64, base=16)
+    i32, i64 = integer(32, signed=True), integer(64, signed=True)
+    comm = {"type": "static-length-string", "length": 16}
+    time, class_id = "default-clock-timestamp", "event-record-class-id"
+    payloads = {
+        "sched_switch": structure(prev_comm=comm, prev_tid=i32, prev_prio=i32, prev_state=i64,
+                                  next_comm=comm, next_tid=i32, next_prio=i32),
+        "syscall_entry_read": structure(fd=u32, count=u64),
+        "syscall_exit_read": structure(ret=i64, buf=x64),
+        "irq_handler_entry": structure(irq=i32, name={"type": "null-terminated-string"}),
+        "kmem_kmalloc": structure(call_site=x64, ptr=x64, bytes_req=u64, bytes_alloc=u64,
+                                  gfp_flags=u32),
+    }
+    fragments: list[dict[str, object]] = [
+        {"type": "preamble", "version": 2, "uuid": list(UUID)},
+        {"type": "trace-class", "environment": {"hostname": "bench", "domain": "kernel"},
+         "packet-header-field-class": structure(
+             magic=integer(32, "packet-magic-number"),
+             uuid={"type": "static-length-blob", "length": 16, "roles": ["metadata-stream-uuid"]},
+             stream_id=integer(32, "data-stream-class-id"),
+             stream_instance_id=integer(64, "data-stream-id"))},
+        {"type": "clock-class", "id": "monotonic", "frequency": 10**9, "origin": "unix-epoch",
+         "offset-from-origin": {"seconds": 1700000000}},
+        {"type": "data-stream-class", "default-clock-class-id": "monotonic",
+         "packet-context-field-class": structure(
+             timestamp_begin=integer(64, time),
+             timestamp_end=integer(64, "packet-end-default-clock-timestamp"),
+             content_size=integer(64, "packet-content-length"),
+             packet_size=integer(64, "packet-total-length"),
+             packet_seq_num=integer(64, "packet-sequence-number"),
+             events_discarded=integer(64, "discarded-event-record-counter-snapshot"), cpu_id=u32),
+         "event-record-header-field-class": structure(8, id=integer(5, class_id), v={
+             "type": "variant", "selector-field-location": {"path": ["id"]}, "options": [
+                 {"selector-field-ranges": [[0, 30]],
+                  "field-class": structure(timestamp=integer(TIMESTAMP_BITS, time))},
+                 {"selector-field-ranges": [[31, 31]],
+                  "field-class": structure(id=integer(32, class_id), timestamp=integer(64, time))},
+             ]})},
+    ]
+    fragments += [{"type": "event-record-class", "id": number, "name": name,
+                   "payload-field-class": fields}
+                  for number, (name, fields) in enumerate(payloads.items())]
+    return "".join(f"\x1e{json.dumps(fragment)}\n" for fragment in fragments)
+
+
+def link_as_ctf2(trace: Path, folder: Path) -> None:
+    folder.mkdir()
+    (folder / "metadata").write_text(ctf2_metadata())
+    for stream in trace.glob("channel*"):
+        os.link(stream, folder / stream.name)
 
 
 def payload(kind: int, chance: random.Random) -> bytes:
@@ -127,21 +195,32 @@ def later_tail(bench: Bench, trace: Path) -> tuple[float, bytes]:
         return mount.age(), lines
 
 
+def first_reading(bench: Bench, trace: Path, options: str = "nocache") -> float:
+    with bench.mount("-o", options, trace=trace) as mount:
+        drain(mount.path / "events.txt")
+        return mount.age()
+
+
 def measure(bench: Bench) -> Iterator[Row]:
-    trace = bench.scratch / "ctf"
+    trace, trace2 = bench.scratch / "ctf", bench.scratch / "ctf2"
     count = make_trace(trace)
+    link_as_ctf2(trace, trace2)
     printing = seconds(lambda: subprocess.run([*BABELTRACE, trace], stdout=subprocess.DEVNULL,
                                               check=True))
-    with bench.mount("-o", "direct_io,nocache", trace=trace) as mount:
-        drain(mount.path / "events.txt")
-        direct = mount.age()
-    with bench.mount(trace=trace) as mount:
-        drain(mount.path / "events.txt")
-        took, peak = mount.age(), mount.peak_bytes()
-        if digest("cat", mount.path / "events.txt") != digest(*BABELTRACE, trace):
-            raise SystemExit("events.txt is not what babeltrace2 prints")
-    yield Row(f"CTF: first mount and all {count} events", took, "babeltrace2", printing, 1 / 5)
-    yield Row("CTF: the same, direct_io", direct, "babeltrace2", printing, 1 / 5)
+    expected = digest(*BABELTRACE, trace)
+    for folder in (trace2, trace):
+        with bench.mount(trace=folder) as mount:
+            if digest("cat", mount.path / "events.txt") != expected:
+                raise SystemExit(f"{folder.name}: events.txt is not what babeltrace2 prints")
+            peak = mount.peak_bytes()
+    # The two versions take turns, so that a change in the machine's load affects both alike.
+    pairs = [(first_reading(bench, trace), first_reading(bench, trace2)) for _ in range(RUNS)]
+    took, took2 = (statistics.median(times) for times in zip(*pairs))
+    direct = statistics.median(first_reading(bench, trace, "direct_io,nocache")
+                               for _ in range(RUNS))
+    yield Row(f"CTF: first mount and all {count} events", took, "babeltrace2", printing, 0.12)
+    yield Row("CTF: the same, direct_io", direct, "babeltrace2", printing, 0.12)
+    yield Row("CTF: the same trace as CTF 2", took2, "as CTF 1.8", took, 1.1)
     yield Row("CTF: peak memory", peak, goal=256 * MIB, unit="B")
 
     tails = [later_tail(bench, trace) for _ in range(9)]
@@ -154,3 +233,4 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row("CTF: later mount and the last ten, median",
               statistics.median(took for took, _ in tails), "babeltrace2 --begin", seeking, 1 / 100)
     shutil.rmtree(trace)
+    shutil.rmtree(trace2)

@@ -151,5 +151,6 @@ const struct view ctf_classes_folder = {
             "  NAME/events/A-B.txt  those of them that are among events A to B of the trace\n"
             "  NAME/info.txt        its ids, log level and call sites\n",
     .resolve = resolve_class,
+    .names = "a class of event that index.txt lists",
     .list = list_classes,
 };

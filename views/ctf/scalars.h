@@ -9,14 +9,17 @@
 /* The most that line_put_ctf_integer() and line_put_ctf_time() write. */
 enum { CTF_INTEGER_MAX = 21, CTF_TIME_MAX = 21 };
 
-/* The eight digits of a value below 10^8, the first in the lowest byte, all worked out at once. */
+/* The four digits of a value below 10^4, the first in the lowest byte. */
+ALWAYS_INLINE uint64_t four_digits(uint32_t value)
+{
+    const uint8_t *pairs = (const uint8_t *)digit_pairs;
+    size_t high = value * 5243 >> 19, low = value - 100 * high;
+    return load_le16(pairs + 2 * high) | (uint64_t)load_le16(pairs + 2 * low) << 16;
+}
+
 ALWAYS_INLINE uint64_t eight_digits(uint64_t value)
 {
-    uint64_t fours = value / 10000 | value % 10000 << 32;
-    uint64_t high = fours * 5243 >> 19 & 0x0000007f0000007f;
-    uint64_t twos = high | (fours - 100 * high) << 16;
-    high = twos * 103 >> 10 & 0x000f000f000f000f;
-    return (high | (twos - 10 * high) << 8) + 0x3030303030303030;
+    return four_digits((uint32_t)value / 10000) | four_digits((uint32_t)value % 10000) << 32;
 }
 
 ALWAYS_INLINE void line_put_eight_digits(struct line_writer *writer, uint64_t value)
@@ -26,17 +29,18 @@ ALWAYS_INLINE void line_put_eight_digits(struct line_writer *writer, uint64_t va
     writer->at += 8;
 }
 
-/* line_put_decimal() without its loop, whose length a processor cannot foresee in a trace's values.
- */
+/* Like line_put_decimal(), but without its loop, whose length a processor cannot predict. */
 ALWAYS_INLINE void line_put_ctf_decimal(struct line_writer *writer, uint64_t value)
 {
     if (!writer->data || value >= TEN_TO_THE_8) {
         line_put_decimal(writer, value);
         return;
     }
-    unsigned length = decimal_length(value);
-    store_le64((uint8_t *)writer->data + writer->at, eight_digits(value) >> 8 * (8 - length));
-    writer->at += length;
+    uint64_t digits = eight_digits(value);
+    /* Leading zeros are the low bytes that equal '0'. The last digit always stays. */
+    unsigned zeros = (unsigned)__builtin_ctzll((digits & 0x0f0f0f0f0f0f0f0f) | 1ULL << 56) / 8;
+    store_le64((uint8_t *)writer->data + writer->at, digits >> 8 * zeros);
+    writer->at += 8 - zeros;
 }
 
 ALWAYS_INLINE void line_put_upper_hex(struct line_writer *writer, uint64_t value)

@@ -149,5 +149,6 @@ const struct view ctf_streams_folder = {
         "  NAME/packets.txt     N BEGIN END EVENTS LOST_EVENTS LOST_PACKETS OFFSET SIZE FILE\n\n"
         "A packet's losses are those since the packet before. What the trace does not tell is ?.\n",
     .resolve = resolve_stream,
+    .names = "a stream that index.txt lists",
     .list = list_streams,
 };

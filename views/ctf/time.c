@@ -84,4 +84,5 @@ const struct view ctf_time_folder = {
             "  +60-end.txt                    to the last event\n\n"
             "A period with no events is an empty file. Events that have no time are in none.\n",
     .resolve = resolve_period,
+    .names = "A-B.txt, with two times in seconds, such as 1700000000.5-1700000001 or +2-end",
 };
