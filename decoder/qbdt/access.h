@@ -22,6 +22,14 @@ struct access {
     uint64_t value[2], old[2];
 };
 
+/* An instruction's accesses, still encoded. */
+struct access_list;
+
+static inline const uint8_t *access_bytes(const struct access_list *list)
+{
+    return (const uint8_t *)list;
+}
+
 /* `size` is at most ACCESS_MAX_VALUE. */
 static inline void access_value(const uint8_t *field, unsigned size, uint64_t value[2])
 {

@@ -156,6 +156,22 @@ static bool find_sp_step(const struct arch *arch, const struct sp_rule *rule, in
     return steps || rule->kind == SP_UNTOUCHED;
 }
 
+static bool are_few(const struct code *code, const struct arch *arch,
+                    const struct operand *operands, unsigned count, unsigned most)
+{
+    bool after_flags = false;
+    for (const struct operand *operand = operands; operand < operands + count; operand++) {
+        if (operand->slot >= VECTOR_SLOT && !code->has_vectors)
+            continue;
+        if (operand->slot >= VECTOR_SLOT || operand->part == PART_HIGH_8 || after_flags)
+            return false;
+        after_flags = operand->slot == arch->flags && arch->id == ARCH_AARCH64;
+        if (!after_flags && !most--)
+            return false;
+    }
+    return true;
+}
+
 bool code_define(struct code *code, uint32_t id, const struct arch *arch, const struct insn *insn,
                  const char *text, struct error *error)
 {
@@ -177,7 +193,10 @@ bool code_define(struct code *code, uint32_t id, const struct arch *arch, const 
     uint64_t named = insn->general_reads | insn->general_writes;
     hot->reads = decoded ? (used & HOT_SLOTS) | (named & NAMES_SLOT_31) : unseen_reads(arch);
     hot->writes = (insn->general_writes & HOT_SLOTS) | (loads_link ? LINK_LOADED : 0);
-    bool is_plain = (code->has_all_diffs || find_sp_step(arch, &insn->sp, &hot->sp_step)) &&
+    hot->has_few_operands = are_few(code, arch, insn->reads, insn->read_count, FEW_READS) &&
+                            are_few(code, arch, insn->writes, insn->write_count, FEW_WRITES);
+    bool is_plain = hot->has_few_operands &&
+                    (code->has_all_diffs || find_sp_step(arch, &insn->sp, &hot->sp_step)) &&
                     hot->flow <= FLOW_BRANCH && named == (used | insn->general_writes) &&
                     !(code->has_vectors && (insn->vector_reads | insn->vector_writes));
     hot->slow_flags =

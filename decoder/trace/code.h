@@ -57,10 +57,14 @@ struct hot_site {
     uint32_t reads, writes; /* of the first 31 slots, which have the arguments and the link */
     uint16_t runs;          /* that are not yet in the site's */
     int16_t sp_step;        /* what it adds to the stack pointer, unless SLOW_ALWAYS */
-    uint8_t flow, size, sp_kind, slow_flags;
+    uint8_t flow, size, slow_flags;
+    uint8_t sp_kind : 4;
+    /* It has at most FEW_READS and FEW_WRITES general operands, none of them a high byte such as
+       ah, and no vector whose value the trace has. Flags shown as letters may come after those. */
+    uint8_t has_few_operands : 1;
 };
 
-enum { HOT_SLOT_COUNT = 31 };
+enum { HOT_SLOT_COUNT = 31, FEW_READS = 4, FEW_WRITES = 3 };
 
 /* What keeps an instruction off the fast ways. */
 enum slow_flag {

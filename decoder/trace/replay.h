@@ -41,7 +41,7 @@ struct step {
     /* Only after a gap or a restore: the registers as the thread's last instruction left them. */
     const struct registers *prior;
     uint64_t listed, vectors_listed; /* registers that its record gives a value, changed or not */
-    const uint8_t *accesses;         /* see step_access() */
+    const struct access_list *accesses; /* see step_access() */
     unsigned access_count;
 };
 
@@ -54,6 +54,9 @@ const struct step *replay_next(struct replay *replay);
 
 /* Runs on to instruction `number`, or to the first after it. */
 const struct step *replay_skip_to(struct replay *replay, uint64_t number);
+
+/* Runs on to the next execution of `pc`. NULL if there is none up to instruction `last`. */
+const struct step *replay_skip_to_address(struct replay *replay, uint64_t pc, uint64_t last);
 
 /* Runs on until that call and all its callers are complete: see replay_call(). */
 void replay_complete(struct replay *replay, uint32_t call);
@@ -101,7 +104,7 @@ static inline bool registers_know_part(const struct registers *registers, unsign
 ALWAYS_INLINE bool step_access(const struct trace *trace, const struct step *step, unsigned index,
                                enum direction direction, struct access *access)
 {
-    return access_read(step->accesses + index * trace->layout.access_size,
+    return access_read(access_bytes(step->accesses) + index * trace->layout.access_size,
                        trace_has(trace, HAS_OLD_VALUES), direction, access);
 }
 

@@ -193,6 +193,12 @@ static inline const struct insn *trace_insn(const struct trace *trace, uint32_t 
     return &trace->code.insns.items[site];
 }
 
+/* Whether steps.h may give a run of the site as a plain step. */
+static inline bool trace_site_may_be_plain(const struct trace *trace, uint32_t site)
+{
+    return trace->code.hot_sites.items[site].has_few_operands;
+}
+
 /* The disassembly, or "?". */
 static inline const char *trace_disassembly(const struct trace *trace, uint32_t site)
 {

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "decoder/trace/replay/fast_path.h"
+#include "decoder/trace/steps.h"
 #include "views/execution/execution.h"
 #include "views/execution/values.h"
 
-enum { ACCESS_LINE_MAX = 224 };
+enum { ACCESS_LINE_MAX = 208 + SHOWN_TEXT_MAX };
 
 /* A dot for each of eight bytes that is not printable ASCII. */
 ALWAYS_INLINE uint64_t printable_bytes(uint64_t bytes)
@@ -48,8 +48,7 @@ ALWAYS_INLINE void line_put_step_place(struct line_writer *writer,
 {
     const struct line_template *template = &execution->templates.list.items[step->site];
     line_put_number(writer, numbering, step->number);
-    line_put_padded(writer, execution->templates.heads.data + template->head,
-                    template->address_length, 32);
+    line_put_head(writer, &execution->templates, template, template->address_length, 32);
 }
 
 /* The rest of the line, from DATA_ADDRESS on. */
@@ -74,15 +73,14 @@ ALWAYS_INLINE void line_put_access_rest(struct line_writer *writer, const struct
 /* The lines of a plain step, all in its one direction. */
 ALWAYS_INLINE void line_put_plain_accesses(struct line_writer *writer,
                                            const struct execution *execution,
-                                           const struct line_template *template,
                                            const struct plain_step *step,
                                            struct numbering *numbering)
 {
+    const struct line_template *template = &execution->templates.list.items[step->site];
     for (unsigned i = 0; i < step->access_count; i++) {
         struct access access = plain_access(step, i);
         line_put_number(writer, numbering, step->number);
-        line_put_padded(writer, execution->templates.heads.data + template->head,
-                        template->address_length, 32);
+        line_put_head(writer, &execution->templates, template, template->address_length, 32);
         line_put_access_rest(writer, execution->trace, &access, step->direction);
     }
 }

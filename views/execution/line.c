@@ -50,7 +50,6 @@ void line_write_fully(const struct execution *execution, const struct replay *re
     const struct insn *insn = trace_insn(trace, step->site);
     const struct line_template *template = &execution->templates.list.items[step->site];
     text_decimal(out, step->number);
-    size_t head_start = out->length;
     text_bytes(out, execution->templates.heads.data + template->head, template->head_length);
     size_t head_end = out->length;
     for (unsigned i = 0; i < insn->read_count; i++)
@@ -66,7 +65,7 @@ void line_write_fully(const struct execution *execution, const struct replay *re
         text_put(out, step->outcome == BRANCH_TAKEN ? " # taken" : " # ?");
     }
     if (out->length == head_end && !out->failed)
-        out->length = head_start + template->bare_length;
+        out->length -= template->padding;
     text_char(out, '\n');
 }
 

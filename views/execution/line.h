@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "decoder/trace/replay/fast_path.h"
+#include "decoder/trace/steps.h"
 #include "views/execution/execution.h"
 #include "views/execution/values.h"
 
@@ -14,7 +14,7 @@ void line_write(const struct execution *execution, const struct replay *replay,
 
 /* The rest is for the few loops that write or measure every line. */
 
-enum { LINE_ACCESS_MAX = 64, PLAIN_LINE_MAX = 384 + 2 * LINE_ACCESS_MAX };
+enum { LINE_ACCESS_MAX = 64, PLAIN_LINE_MAX = TEMPLATE_HEAD_MAX + 320 + 2 * LINE_ACCESS_MAX };
 
 /* Any line at all, a piece at a time. */
 void line_write_fully(const struct execution *execution, const struct replay *replay,
@@ -64,8 +64,9 @@ ALWAYS_INLINE void line_put_registers(struct line_writer *writer,
     for (unsigned i = surely; i < count; i++)
         line_put_register(writer, templates, shown[i], values);
     if (writer->data && nzcv) {
-        line_put_literal(writer, " nzcv=");
-        line_put_nzcv(writer, values[AARCH64_FLAGS]);
+        line_put_padded(writer, &templates->flags_label, templates->flags_label.length,
+                        sizeof(struct label));
+        line_put_nzcv(writer, values[templates->flags_slot]);
     }
 }
 
@@ -78,17 +79,15 @@ ALWAYS_INLINE void line_put_plain_side(struct line_writer *writer, const struct 
     }
 }
 
-/* The line of a plain step whose template is plain. */
 ALWAYS_INLINE void line_put_plain_line(struct line_writer *writer,
                                        const struct line_templates *templates,
-                                       const struct line_template *template,
                                        const struct plain_step *step, struct numbering *numbering)
 {
+    const struct line_template *template = &templates->list.items[step->site];
     line_put_number(writer, numbering, step->number);
     size_t head_end = writer->at + template->head_length;
-    line_put_padded(writer, templates->heads.data + template->head,
-                    writer->data ? template->head_length : template->fixed_bytes,
-                    TEMPLATE_HEAD_MAX);
+    line_put_head(writer, templates, template,
+                  writer->data ? template->head_length : template->fixed_bytes, USUAL_HEAD_MAX);
     line_put_registers(writer, templates, template->reads, USUAL_READS, template->read_count,
                        template->reads_nzcv, step->before);
     line_put_plain_side(writer, step, DIRECTION_READ);
@@ -99,13 +98,12 @@ ALWAYS_INLINE void line_put_plain_line(struct line_writer *writer,
     line_put_plain_side(writer, step, DIRECTION_WRITE);
     line_put_padded(writer, " # taken", step->taken * strlen(" # taken"), strlen(" # taken"));
     if (unlikely(!template->has_registers) && writer->at == head_end)
-        writer->at -= template->head_length - template->bare_length;
+        writer->at -= template->padding;
     line_put_char(writer, '\n');
 }
 
 /* `counting` is the text's, as a constant. */
 ALWAYS_INLINE void line_write_plain(const struct line_templates *templates,
-                                    const struct line_template *template,
                                     const struct plain_step *step, struct numbering *numbering,
                                     struct text *out, bool counting)
 {
@@ -113,7 +111,7 @@ ALWAYS_INLINE void line_write_plain(const struct line_templates *templates,
                                          : line_writer_begin(out, PLAIN_LINE_MAX);
     if (!counting && unlikely(!writer.data))
         return;
-    line_put_plain_line(&writer, templates, template, step, numbering);
+    line_put_plain_line(&writer, templates, step, numbering);
     out->length = writer.at;
 }
 
@@ -122,10 +120,9 @@ ALWAYS_INLINE void line_write_inline(const struct execution *execution, const st
                                      const struct step *step, struct numbering *numbering,
                                      struct text *out, bool counting)
 {
-    const struct line_template *template = &execution->templates.list.items[step->site];
     struct plain_step plain;
-    if (likely(template->is_plain && step_is_plain(replay, step, &plain)))
-        line_write_plain(&execution->templates, template, &plain, numbering, out, counting);
+    if (likely(replay_plain_step(replay, step, &plain)))
+        line_write_plain(&execution->templates, &plain, numbering, out, counting);
     else
         line_write_fully(execution, replay, step, out);
 }

@@ -2,10 +2,13 @@
 
 #include <stdio.h>
 
-#include "views/execution/execution.h"
-
 static void make_labels(struct line_templates *templates, const struct arch *arch)
 {
+    struct label *flags = &templates->flags_label;
+    snprintf(flags->text, sizeof flags->text,
+             " %s=", arch_register_name(arch, arch->flags, PART_64));
+    flags->length = (uint8_t)strlen(flags->text);
+    templates->flags_slot = arch->flags;
     for (unsigned slot = 0; slot < arch->register_count; slot++) {
         for (enum part part = PART_64; part < PART_HIGH_8; part++) {
             struct label *label = &templates->labels[slot][part];
@@ -16,38 +19,25 @@ static void make_labels(struct line_templates *templates, const struct arch *arc
     }
 }
 
-struct side {
-    struct shown *shown;
-    uint8_t *count;
-    unsigned most;
-    bool *nzcv;
-};
-
-/* False if the operands need more than labels in a row with the flags after them. */
-static bool fill_side(const struct trace *trace, const struct operand *operands, unsigned count,
-                      struct side side)
+/* Lists the general registers among the operands. Gives whether the flags follow, as letters. */
+static bool fill_side(const struct arch *arch, const struct operand *operands, unsigned count,
+                      struct shown *shown, uint8_t *shown_count)
 {
-    for (unsigned i = 0; i < count; i++) {
-        unsigned slot = operands[i].slot;
-        if (slot >= VECTOR_SLOT && !trace_has(trace, HAS_VECTORS))
-            continue;
-        if (slot >= VECTOR_SLOT || operands[i].part == PART_HIGH_8 || *side.nzcv)
-            return false;
-        if (slot == trace->arch->flags && trace->arch->id == ARCH_AARCH64)
-            *side.nzcv = true;
-        else if (*side.count == side.most)
-            return false;
-        else
-            side.shown[(*side.count)++] = (struct shown){ (uint8_t)slot, operands[i].part };
+    bool has_nzcv = false;
+    for (const struct operand *operand = operands; operand < operands + count; operand++) {
+        if (operand->slot == arch->flags && arch->id == ARCH_AARCH64)
+            has_nzcv = true;
+        else if (operand->slot < VECTOR_SLOT)
+            shown[(*shown_count)++] = (struct shown){ operand->slot, operand->part };
     }
-    return true;
+    return has_nzcv;
 }
 
 /* Marks the usual registers that are not there, and gives what the side adds to `fixed_bytes`. */
 static int finish_side(const struct line_templates *templates, struct shown *shown, unsigned count,
                        unsigned usual, bool nzcv)
 {
-    int bytes = nzcv ? (int)strlen(" nzcv=nzcv") : 0;
+    int bytes = nzcv ? (int)(templates->flags_label.length + strlen("nzcv")) : 0;
     for (unsigned i = 0; i < count; i++)
         bytes += templates->labels[shown[i].slot][shown[i].part].length;
     for (unsigned i = count; i < usual; i++, bytes--)
@@ -55,42 +45,48 @@ static int finish_side(const struct line_templates *templates, struct shown *sho
     return bytes;
 }
 
+static void make_head(struct text *heads, struct line_template *template, const struct trace *trace,
+                      uint32_t site)
+{
+    const char *disassembly = trace_disassembly(trace, site);
+    size_t start = heads->length, length = strlen(disassembly);
+    char address[SHOWN_TEXT_MAX] = "?";
+    if (site)
+        shown_format(trace, trace_site_shown(trace, site), address);
+    template->head = (uint32_t)start;
+    text_char(heads, ' ');
+    text_put(heads, address);
+    text_char(heads, ' ');
+    template->address_length = (uint8_t)(heads->length - start);
+    text_bytes(heads, disassembly, length);
+    size_t spaces = DISASSEMBLY_COLUMNS - min_u64(length, DISASSEMBLY_COLUMNS) + 1;
+    text_repeat(heads, ' ', spaces);
+    text_char(heads, ';');
+    template->padding = (uint8_t)(spaces + 1);
+    template->head_length = (uint16_t)(heads->length - start);
+}
+
 static void make_template(struct line_templates *templates, const struct trace *trace,
                           uint32_t site)
 {
     const struct insn *insn = trace_insn(trace, site);
-    const char *disassembly = trace_disassembly(trace, site);
     struct line_template *template = &templates->list.items[site];
-    struct text *heads = &templates->heads;
-    size_t start = heads->length, length = strlen(disassembly);
-    template->head = (uint32_t)start;
-    text_char(heads, ' ');
-    text_site_address(heads, trace, site);
-    text_char(heads, ' ');
-    template->address_length = (uint8_t)(heads->length - start);
-    text_bytes(heads, disassembly, length);
-    template->bare_length = (uint8_t)(heads->length - start);
-    text_repeat(heads, ' ', DISASSEMBLY_COLUMNS - min_u64(length, DISASSEMBLY_COLUMNS));
-    text_put(heads, " ;");
-    template->head_length = (uint8_t)(heads->length - start);
-
-    template->is_plain =
-        template->head_length <=
-            TEMPLATE_HEAD_MAX &&fill_side(trace, insn->reads, insn->read_count,
-                                          (struct side){ template->reads, &template->read_count,
-                                                         TEMPLATE_READS, &template->reads_nzcv }) &&
-        fill_side(trace, insn->writes, insn->write_count,
-                  (struct side){ template->writes, &template->write_count, TEMPLATE_WRITES,
-                                 &template->writes_nzcv });
+    make_head(&templates->heads, template, trace, site);
+    template->owner = trace_site(trace, site)->owner;
+    if (!trace_site_may_be_plain(trace, site))
+        return;
+    template->reads_nzcv = fill_side(trace->arch, insn->reads, insn->read_count, template->reads,
+                                     &template->read_count);
+    template->writes_nzcv = fill_side(trace->arch, insn->writes, insn->write_count,
+                                      template->writes, &template->write_count);
     template->has_outputs = template->write_count || template->writes_nzcv;
     template->has_registers = template->has_outputs || template->read_count || template->reads_nzcv;
-    template->plain_in = template->is_plain ? trace_site(trace, site)->owner : UINT32_MAX;
     template->fixed_bytes =
-        (uint8_t)(template->head_length +
-                  finish_side(templates, template->reads, template->read_count, USUAL_READS,
-                              template->reads_nzcv) +
-                  finish_side(templates, template->writes, template->write_count, USUAL_WRITES,
-                              template->writes_nzcv));
+        (uint16_t)(template->head_length +
+                   finish_side(templates, template->reads, template->read_count, USUAL_READS,
+                               template->reads_nzcv) +
+                   finish_side(templates, template->writes, template->write_count, USUAL_WRITES,
+                               template->writes_nzcv));
 }
 
 bool line_templates_make(struct line_templates *templates, const struct trace *trace,
@@ -102,7 +98,7 @@ bool line_templates_make(struct line_templates *templates, const struct trace *t
     for (uint32_t site = 0; site < trace_site_count(trace); site++)
         if (trace_site(trace, site)->runs)
             make_template(templates, trace, site);
-    text_repeat(&templates->heads, 0, TEMPLATE_HEAD_MAX);
+    text_repeat(&templates->heads, 0, USUAL_HEAD_MAX);
     return !templates->heads.failed || fail_memory(error);
 }
 

@@ -4,11 +4,14 @@
  */
 #pragma once
 
-#include "decoder/trace/trace.h"
-#include "views/core/text.h"
+#include "decoder/trace/addresses.h"
+#include "views/core/line_writer.h"
 
-enum { TEMPLATE_HEAD_MAX = 64, TEMPLATE_READS = 4, TEMPLATE_WRITES = 3, DISASSEMBLY_COLUMNS = 32 };
-_Static_assert(INSN_TEXT_MAX + 32 <= UINT8_MAX, "a head's length is a byte");
+enum {
+    DISASSEMBLY_COLUMNS = 32,
+    USUAL_HEAD_MAX = WRITER_SLACK,
+    TEMPLATE_HEAD_MAX = SHOWN_TEXT_MAX + INSN_TEXT_MAX + 8,
+};
 
 /* " x6=0x" */
 struct label {
@@ -24,22 +27,38 @@ struct shown {
 enum { PART_NONE = PART_HIGH_8, USUAL_READS = 2, USUAL_WRITES = 1 };
 
 struct line_template {
-    uint32_t head;     /* in `heads`: " 0x9304 ldr w6, [x12]          ;" */
-    uint32_t plain_in; /* its site's owner if `is_plain`, or else no function's id */
-    uint8_t head_length, bare_length, address_length;
-    uint8_t fixed_bytes; /* of head, labels and flags, less the digits of usual ones not there */
-    struct shown reads[TEMPLATE_READS], writes[TEMPLATE_WRITES];
+    uint32_t head;  /* in `heads`: " 0x9304 ldr w6, [x12]          ;" */
+    uint32_t owner; /* its site's */
+    uint16_t head_length;
+    uint8_t address_length;
+    uint8_t padding; /* what a line with nothing after the disassembly leaves off the head */
+
+    /* The rest is for plain steps alone. */
+    uint16_t fixed_bytes; /* of head, labels and flags, less the digits of usual ones not there */
+    struct shown reads[FEW_READS], writes[FEW_WRITES];
     uint8_t read_count, write_count;
-    bool reads_nzcv, writes_nzcv, has_outputs, has_registers;
-    bool is_plain; /* the fields above say all: the line needs no look at the instruction */
+    bool has_outputs;
+    bool has_registers : 1, reads_nzcv : 1, writes_nzcv : 1;
 };
 
 struct line_templates {
     ARRAY(struct line_template) list; /* by site */
     struct text heads;
     struct label labels[MAX_REGISTERS][PART_NONE];
+    struct label flags_label; /* " nzcv=" */
+    unsigned flags_slot;
 };
 
 bool line_templates_make(struct line_templates *templates, const struct trace *trace,
                          struct error *error);
 void line_templates_free(struct line_templates *templates);
+
+/* Writes the first `length` bytes of a head. It is fastest if they are at most `usual`. */
+ALWAYS_INLINE void line_put_head(struct line_writer *writer, const struct line_templates *templates,
+                                 const struct line_template *template, size_t length, size_t usual)
+{
+    if (writer->data && unlikely(length > usual))
+        line_put_bytes(writer, templates->heads.data + template->head, length);
+    else
+        line_put_padded(writer, templates->heads.data + template->head, length, usual);
+}

@@ -4,43 +4,25 @@
 #include "views/execution/call_line.h"
 #include "views/execution/line.h"
 
-static bool is_selected(struct selection selection, const struct step *step)
+static struct step_filter filter_of(struct selection selection, struct span span)
 {
-    return (!selection.by_function || step->function == selection.id) &&
-           (!selection.by_thread || step->thread == selection.id);
+    return (struct step_filter){ span.first, span.last,
+                                 .function = selection.by_function ? selection.id : ANY_ID,
+                                 .thread = selection.by_thread ? selection.id : ANY_ID };
 }
 
-/* Runs on to the next instruction in the span that is selected. False if there is none. */
-static bool find_selected(struct replay *replay, struct selection selection, struct span span)
-{
-    for (const struct step *next;
-         replay->number <= span.last && (next = fast_path_prepare(replay));) {
-        bool selected = is_selected(selection, next);
-        if (selected && replay->number >= span.first)
-            return true;
-        if (fast_path_skip(replay, selected ? span.first - 1 : UINT64_MAX))
-            replay_next(replay);
-    }
-    return false;
-}
-
-/* Each fast path stops one short of the span's last instruction, since a step always follows it. */
+/* `counting` is the text's, as a constant. */
 ALWAYS_INLINE void write_instructions(const struct execution *execution, struct replay *replay,
                                       struct selection selection, struct span span,
                                       struct text *out, bool counting)
 {
     struct numbering numbering = { 0 };
-    const struct line_template *templates = execution->templates.list.items;
-    while (find_selected(replay, selection, span)) {
-        struct fast_path fast = fast_path_begin(replay, span.last, true);
-        while (likely(templates[fast.step.site].is_plain) && fast_path_run(&fast)) {
-            line_write_plain(&execution->templates, &templates[fast.step.site], &fast.step,
-                             &numbering, out, counting);
-            if (!fast_path_advance(&fast))
-                break;
-        }
-        if (fast_path_end(&fast))
-            line_write_inline(execution, replay, machine_step(replay), &numbering, out, counting);
+    struct steps steps = steps_begin(replay, filter_of(selection, span));
+    for (enum step_form form; (form = steps_next(&steps));) {
+        if (likely(form == STEP_PLAIN))
+            line_write_plain(&execution->templates, steps_plain(&steps), &numbering, out, counting);
+        else if (form == STEP_FULL)
+            line_write_fully(execution, replay, steps_full(&steps), out);
     }
 }
 
@@ -49,26 +31,19 @@ static void write_accesses(const struct execution *execution, struct replay *rep
 {
     struct numbering numbering = { 0 };
     enum direction direction = selection.log == LOG_READS ? DIRECTION_READ : DIRECTION_WRITE;
-    while (find_selected(replay, selection, span)) {
-        struct fast_path fast = fast_path_begin(replay, span.last, true);
-        while (fast_path_run(&fast)) {
-            if (fast.step.direction == direction) {
-                struct line_writer writer = line_writer_begin(out, (size_t)2 * ACCESS_LINE_MAX);
-                line_put_plain_accesses(&writer, execution,
-                                        &execution->templates.list.items[fast.step.site],
-                                        &fast.step, &numbering);
-                line_writer_end(out, &writer);
-            }
-            if (!fast_path_advance(&fast))
-                break;
+    struct steps steps = steps_begin(replay, filter_of(selection, span));
+    for (enum step_form form; (form = steps_next(&steps));) {
+        if (form == STEP_PLAIN && steps_plain(&steps)->direction == direction) {
+            struct line_writer writer = line_writer_begin(out, (size_t)2 * ACCESS_LINE_MAX);
+            line_put_plain_accesses(&writer, execution, steps_plain(&steps), &numbering);
+            line_writer_end(out, &writer);
+        } else if (form == STEP_FULL) {
+            const struct step *step = steps_full(&steps);
+            struct line_writer writer =
+                line_writer_begin(out, (size_t)step->access_count * ACCESS_LINE_MAX);
+            line_put_access_lines(&writer, execution, step, direction, &numbering);
+            line_writer_end(out, &writer);
         }
-        if (!fast_path_end(&fast))
-            continue;
-        const struct step *step = replay_next(replay);
-        struct line_writer writer =
-            line_writer_begin(out, (size_t)step->access_count * ACCESS_LINE_MAX);
-        line_put_access_lines(&writer, execution, step, direction, &numbering);
-        line_writer_end(out, &writer);
     }
 }
 
@@ -77,17 +52,17 @@ static void write_calls(const struct execution *execution, struct replay *replay
                         struct selection selection, struct span span, struct text *out)
 {
     ARRAY(uint32_t) ids = { 0 };
-    for (const struct step *next; (next = fast_path_prepare(replay));) {
-        bool selected = is_selected(selection, next);
-        if (selected && next->entered && selection.log == LOG_TREE &&
-            span_holds(span, replay->number))
-            out->failed |= !array_append(&ids, &next->call, 1);
-        if (!fast_path_skip(replay, UINT64_MAX))
-            continue;
-        const struct step *step = replay_next(replay);
-        if (selected && step->outgoing && !selection.by_function && span_holds(span, step->number))
+    struct step_filter filter = filter_of(selection, span);
+    filter.omits_plain = true;
+    struct steps steps = steps_begin(replay, filter);
+    for (enum step_form form; (form = steps_next(&steps));) {
+        const struct step *step = steps_full(&steps);
+        if (form == STEP_CONTEXT && step->entered && selection.log == LOG_TREE)
+            out->failed |= !array_append(&ids, &step->call, 1);
+        if (form == STEP_FULL && step->outgoing && !selection.by_function)
             out->failed |= !array_append(&ids, &step->outgoing, 1);
     }
+    replay_skip_to(replay, NEVER);
     for (size_t i = 0; i < ids.count; i++) {
         const struct call *call = replay_call(replay, ids.items[i]);
         if (selection.log == LOG_TREE)

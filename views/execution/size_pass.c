@@ -84,57 +84,40 @@ static void begin_stretch(struct count *count, const struct trace *trace, const 
         count->failed |= !array_append(&count->calls, &next->call, 1);
 }
 
-ALWAYS_INLINE void count_plain_step(struct count *count, const struct execution *execution,
-                                    const struct line_template *template,
-                                    const struct plain_step *step, size_t *line_bytes)
+static void count_guest(struct count *count, uint32_t site)
+{
+    uint64_t *runs = map_add(&count->guests, (uint64_t)site << 32 | count->function);
+    count->failed |= !runs;
+    if (runs)
+        ++*runs;
+}
+
+/* Gives the length of its line in trace.txt. */
+ALWAYS_INLINE size_t count_plain_step(struct count *count, const struct execution *execution,
+                                      const struct plain_step *step)
 {
     struct line_writer line = COUNTING_WRITER;
-    line_put_plain_line(&line, &execution->templates, template, step, &count->numbering);
-    *line_bytes += line.at;
+    line_put_plain_line(&line, &execution->templates, step, &count->numbering);
     if (step->access_count) {
         for (unsigned i = 0; i < step->access_count; i++)
             footprint_note_small(&count->footprint, plain_access(step, i).address);
         struct line_writer lines = COUNTING_WRITER;
-        line_put_plain_accesses(&lines, execution, template, step, &count->numbering);
+        line_put_plain_accesses(&lines, execution, step, &count->numbering);
         count->access_bytes[step->direction] += lines.at;
         count->accesses[step->direction] += step->access_count;
     }
+    return line.at;
 }
 
-__attribute__((noinline)) static bool count_plain_steps(struct count *count,
-                                                        const struct execution *execution,
-                                                        struct replay *replay, uint64_t limit)
+__attribute__((noinline)) static void count_full_step(struct count *count,
+                                                      const struct execution *execution,
+                                                      const struct replay *replay,
+                                                      const struct step *step)
 {
-    const struct line_template *templates = execution->templates.list.items;
-    size_t line_bytes = 0;
-    struct fast_path fast = fast_path_begin(replay, limit, true);
-    while (likely(templates[fast.step.site].plain_in == count->function) && fast_path_run(&fast)) {
-        count_plain_step(count, execution, &templates[fast.step.site], &fast.step, &line_bytes);
-        if (!fast_path_advance(&fast))
-            break;
-    }
-    count->lines.length += line_bytes;
-    return fast_path_end(&fast);
-}
-
-static void count_step(struct count *count, const struct execution *execution,
-                       const struct replay *replay, const struct step *step)
-{
-    const struct line_template *template = &execution->templates.list.items[step->site];
     if (step->outgoing)
         count->failed |= !array_append(&count->calls, &step->outgoing, 1);
-    if (template->plain_in != step->function &&
-        trace_site(execution->trace, step->site)->owner != step->function) {
-        uint64_t *runs = map_add(&count->guests, (uint64_t)step->site << 32 | step->function);
-        count->failed |= !runs;
-        if (runs)
-            ++*runs;
-    }
-    struct plain_step plain;
-    if (template->is_plain && step_is_plain(replay, step, &plain)) {
-        count_plain_step(count, execution, template, &plain, &count->lines.length);
-        return;
-    }
+    if (execution->templates.list.items[step->site].owner != count->function)
+        count_guest(count, step->site);
     line_write_fully(execution, replay, step, &count->lines);
     footprint_note_step(&count->footprint, execution->trace, step);
     for (enum direction direction = DIRECTION_READ; direction <= DIRECTION_WRITE; direction++) {
@@ -145,20 +128,36 @@ static void count_step(struct count *count, const struct execution *execution,
     }
 }
 
-static void count_steps(struct count *count, struct execution *execution, struct replay *replay,
-                        uint64_t first)
+__attribute__((noinline)) static void count_steps(struct count *count,
+                                                  const struct execution *execution,
+                                                  struct replay *replay, uint64_t last)
 {
-    uint64_t next_part = (first + PART_ITEMS - 1) / PART_ITEMS * PART_ITEMS;
-    for (const struct step *next; (next = fast_path_prepare(replay));) {
-        begin_stretch(count, execution->trace, next);
-        if (!count_plain_steps(count, execution, replay, next_part))
-            continue;
-        const struct step *step = machine_step(replay);
-        if (step->number == next_part) {
-            execution->log_sizes.part_offsets.items[next_part / PART_ITEMS] = count->lines.length;
-            next_part += PART_ITEMS;
+    const struct line_template *templates = execution->templates.list.items;
+    struct steps steps = steps_begin(replay, STEPS_OF_ALL(0, last));
+    for (enum step_form form; (form = steps_next(&steps));) {
+        if (likely(form == STEP_PLAIN)) {
+            const struct plain_step *step = steps_plain(&steps);
+            if (unlikely(templates[step->site].owner != count->function))
+                count_guest(count, step->site);
+            count->lines.length += count_plain_step(count, execution, step);
+        } else if (form == STEP_CONTEXT) {
+            begin_stretch(count, execution->trace, steps_full(&steps));
+        } else {
+            count_full_step(count, execution, replay, steps_full(&steps));
         }
-        count_step(count, execution, replay, step);
+    }
+}
+
+/* Also notes where in the chunk's text each part of trace/ starts. */
+static void count_chunk(struct count *count, struct execution *execution, struct replay *replay,
+                        size_t chunk)
+{
+    const uint64_t *firsts = execution->trace->firsts.items;
+    for (uint64_t part = firsts[chunk] / PART_ITEMS; part * PART_ITEMS < firsts[chunk + 1];
+         part++) {
+        if (part * PART_ITEMS >= firsts[chunk])
+            execution->log_sizes.part_offsets.items[part] = count->lines.length;
+        count_steps(count, execution, replay, (part + 1) * PART_ITEMS - 1);
     }
     credit_function(count);
     credit_thread(count, execution->trace);
@@ -207,7 +206,7 @@ static bool measure_chunk(void *context, size_t chunk, struct tally *tally, stru
     if (!replay)
         return false;
     struct count count = { .tally = tally, .lines.counting = true, .footprint.arch = trace->arch };
-    count_steps(&count, scan->execution, replay, trace->firsts.items[chunk]);
+    count_chunk(&count, scan->execution, replay, chunk);
     for (size_t i = 0; i < count.calls.count; i++)
         count_call(&count, scan->execution, replay, replay_call(replay, count.calls.items[i]));
     count.failed |=

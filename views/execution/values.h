@@ -1,7 +1,7 @@
-/* The pieces that the lines of a QBDT trace share. */
+/* The pieces that the lines of an instruction trace share. */
 #pragma once
 
-#include "decoder/qbdt/record.h"
+#include "decoder/trace/replay.h"
 #include "views/core/line_writer.h"
 
 enum { VALUE_MAX = 34 };

@@ -1,47 +1,13 @@
 /*
- * A replay's fast lane, for the loops that visit every instruction. Nine instructions in ten have
- * two diffs at most, do only what their code says, and lead straight to the next. The fast path
- * runs those with its state in registers and stops before any other, which machine_step() then
- * takes.
- *
- *     while ((next = fast_path_prepare(replay))) {
- *         struct fast_path fast = fast_path_begin(replay, limit, true);
- *         while (fast_path_run(&fast)) {
- *             ... fast.step ...
- *             if (!fast_path_advance(&fast))
- *                 break;
- *         }
- *         if (fast_path_end(&fast))
- *             step = machine_step(replay);
- *     }
+ * The fast path of a replay. Nine instructions in ten have at most two diffs, do only what their
+ * code says, and lead straight to the next. The fast path runs those with its state in local
+ * variables, and stops before any other, which machine_step() then takes. steps.h and the indexer
+ * drive it.
  */
 #pragma once
 
+#include "decoder/trace/plain_step.h"
 #include "decoder/trace/replay/machine.h"
-
-/* A step whose operands are all known, with no call and no change that its code does not name. */
-struct plain_step {
-    uint64_t number;
-    uint32_t site;
-    bool taken;
-    const uint64_t *before, *after; /* by slot */
-    /* Up to two accesses, all in one direction, each with its size and value: plain_access(). */
-    const uint8_t *accesses;
-    unsigned access_count, direction;
-};
-
-enum { PLAIN_ACCESS_SIZE = 32 };
-
-ALWAYS_INLINE struct access plain_access(const struct plain_step *step, unsigned index)
-{
-    const uint8_t *record = step->accesses + index * PLAIN_ACCESS_SIZE;
-    struct access access = { .address = load_le64(record + 8),
-                             .size = load_le16(record + 2),
-                             .size_known = true,
-                             .value_known = true };
-    access_value(record + 16, access.size, access.value);
-    return access;
-}
 
 /* Sets the step's `direction`. False if its accesses are not plain. */
 ALWAYS_INLINE bool plain_accesses(struct plain_step *step)
@@ -51,9 +17,10 @@ ALWAYS_INLINE bool plain_accesses(struct plain_step *step)
         return true;
     /* Type, flags and size, each less its least value. */
     const uint32_t least = 1 << 16 | DIRECTION_READ, most = (ACCESS_MAX_VALUE - 1) << 16 | 1;
-    uint32_t first = load_le32(step->accesses) - least;
+    uint32_t first = load_le32(access_bytes(step->accesses)) - least;
     uint32_t last =
-        load_le32(step->accesses + (step->access_count - 1) * PLAIN_ACCESS_SIZE) - least;
+        load_le32(access_bytes(step->accesses) + (step->access_count - 1) * PLAIN_ACCESS_SIZE) -
+        least;
     step->direction = (first & 1) + DIRECTION_READ;
     return !(((first | last) & ~most) | ((first ^ last) & 1) | (step->access_count - 1) >> 1);
 }
@@ -76,8 +43,8 @@ ALWAYS_INLINE bool step_is_plain(const struct replay *replay, const struct step 
     const struct insn *insn = trace_insn(replay->trace, step->site);
     uint64_t unknown = replay->all_registers & ~(step->before->known & step->after->known);
     return !((unknown && (unknown & (insn->general_reads | insn->general_writes | named_sp))) |
-             step->is_skipped | (step->listed & ~named) | step->vectors_listed | step->outgoing |
-             (step->outcome == BRANCH_UNKNOWN) |
+             step->is_skipped | !hot->has_few_operands | (step->listed & ~named) |
+             step->vectors_listed | step->outgoing | (step->outcome == BRANCH_UNKNOWN) |
              (step->access_count && replay->access_size != PLAIN_ACCESS_SIZE)) &&
            plain_accesses(plain);
 }
@@ -96,10 +63,7 @@ struct fast_path {
     bool is_viewed, needs_dispatch;
 };
 
-/*
- * The thread, function, call and `entered` of the next instruction, which hold up to and including
- * the next machine_step(), but for `entered`: that is told here alone. NULL at the chunk's end.
- */
+/* Fills in what the step says of the next instruction before it runs. NULL at the chunk's end. */
 ALWAYS_INLINE const struct step *fast_path_prepare(struct replay *replay)
 {
     if (!replay->ready)
@@ -111,8 +75,7 @@ ALWAYS_INLINE const struct step *fast_path_prepare(struct replay *replay)
     return &replay->step;
 }
 
-/* Runs no instruction from number `limit` on. Unless `is_viewed`, steps only have number and site.
- */
+/* Runs no instruction from `limit` on. Unless `is_viewed`, a step has only its number and site. */
 ALWAYS_INLINE struct fast_path fast_path_begin(struct replay *replay, uint64_t limit,
                                                bool is_viewed)
 {
@@ -158,8 +121,9 @@ ALWAYS_INLINE bool fast_path_run(struct fast_path *fast)
     const uint8_t *record = fast->at, *diffs = record + replay->inst_size;
     size_t count = record[INST_DIFF_COUNT];
     fast->step.access_count = record[INST_ACCESS_COUNT];
-    fast->step.accesses = diffs + count * DIFF_SIZE;
-    fast->next_record = fast->step.accesses + (size_t)fast->step.access_count * PLAIN_ACCESS_SIZE;
+    fast->step.accesses = (const struct access_list *)(diffs + count * DIFF_SIZE);
+    fast->next_record =
+        access_bytes(fast->step.accesses) + (size_t)fast->step.access_count * PLAIN_ACCESS_SIZE;
     if (unlikely(fast->step.number >= fast->limit) ||
         unlikely(fast->next_record > replay->fast_path_end) ||
         unlikely(fast->next_record[0] != RECORD_INST) ||
@@ -236,6 +200,7 @@ ALWAYS_INLINE bool fast_path_end(const struct fast_path *fast)
     replay->site = fast->step.site;
     replay->number = fast->step.number;
     replay->step.number = fast->step.number - 1;
+    replay->refresh |= replay->has_news;
     if (!fast->is_viewed && !replay->indexer)
         replay->stale = replay->refresh = true;
     if (fast->needs_dispatch && !replay->indexer)
@@ -243,8 +208,7 @@ ALWAYS_INLINE bool fast_path_end(const struct fast_path *fast)
     return !fast->needs_dispatch;
 }
 
-/* Runs the plain instructions that come next, up to number `limit`, unseen. Then is
- * fast_path_end(). */
+/* Runs the plain instructions before number `limit` unseen. Returns what fast_path_end() does. */
 ALWAYS_INLINE bool fast_path_skip(struct replay *replay, uint64_t limit)
 {
     struct fast_path fast = fast_path_begin(replay, limit, false);

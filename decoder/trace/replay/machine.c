@@ -70,8 +70,8 @@ void machine_refresh(struct replay *replay)
     replay->stepped = true;
     replay->irregular = thread->has_early_anchor || replay->always_irregular;
     replay->halt = thread->outgoing ? UINT8_MAX : 0;
-    replay->refresh =
-        thread->entered || thread->has_early_anchor || thread->after_gap || thread->restored;
+    replay->refresh = false;
+    replay->has_news = thread->entered || thread->after_gap || thread->restored;
     step->after = &thread->now;
     step->thread = thread->index;
     step->function = thread->function;
@@ -137,14 +137,13 @@ static void apply_vector_diffs(struct replay *replay, const struct insn *insn, b
 {
     const struct trace *trace = replay->trace;
     struct registers *now = &replay->thread->now;
-    struct step *step = &replay->step;
     uint64_t listed = 0, known = now->vectors_known;
     for (unsigned left = inst_vector_count(&trace->layout, replay->record); left; left--) {
-        unsigned index = step->accesses[0] % VECTOR_COUNT;
-        now->vectors[index][0] = load_le64(step->accesses + 8);
-        now->vectors[index][1] = load_le64(step->accesses + 16);
+        unsigned index = replay->at[0] % VECTOR_COUNT;
+        now->vectors[index][0] = load_le64(replay->at + 8);
+        now->vectors[index][1] = load_le64(replay->at + 16);
         listed |= BIT(index);
-        step->accesses += VECTOR_DIFF_SIZE;
+        replay->at += VECTOR_DIFF_SIZE;
     }
     uint64_t written = unseen ? UINT32_MAX : insn->vector_writes;
     if (!trace_has(trace, HAS_DIFFS))
@@ -152,7 +151,7 @@ static void apply_vector_diffs(struct replay *replay, const struct insn *insn, b
     else if (trace->facts.quirks.vectors_missed)
         now->vectors_known &= ~written;
     now->vectors_known |= listed;
-    step->vectors_listed = listed;
+    replay->step.vectors_listed = listed;
     replay->thread->vectors_set = (replay->thread->vectors_set & ~written) | listed;
     replay->changed_vectors |= listed;
     replay->refresh |= listed || known != now->vectors_known;

@@ -55,6 +55,7 @@ struct replay {
 
     bool stepped;   /* `step` is an instruction whose thread has not been told of it yet */
     bool refresh;   /* the step's thread, call or function may have changed */
+    bool has_news;  /* the step says something of one instruction alone, such as `entered` */
     bool stale;     /* `before` differs from the thread's registers in more than `changed` */
     bool irregular; /* the next instruction needs machine_fix_up() */
     uint8_t halt;   /* not 0 if the next instruction needs dispatch_records() */
@@ -189,6 +190,7 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool indexing)
         machine_commit(replay, now);
     if (replay->refresh)
         machine_refresh(replay);
+    replay->refresh = replay->has_news;
     const struct hot_site *site = &replay->hot_sites[replay->site];
     if (site->sp_kind && replay->works_out_sp)
         machine_move_sp(replay);
@@ -208,10 +210,11 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool indexing)
     }
     step->listed = listed;
     step->vectors_listed = 0;
-    step->accesses = diffs + diff_count * DIFF_SIZE;
+    replay->at = diffs + diff_count * DIFF_SIZE;
     if (unlikely(odd))
         machine_fix_up(replay);
-    replay->at = step->accesses + access_count * replay->access_size;
+    step->accesses = (const struct access_list *)replay->at;
+    replay->at += access_count * replay->access_size;
     step->access_count = access_count;
     step->site = replay->site;
     step->number = replay->number++;

@@ -1,7 +1,7 @@
 #include "decoder/trace/replay.h"
 
 #include "decoder/trace/replay/checkpoint.h"
-#include "decoder/trace/replay/fast_path.h"
+#include "decoder/trace/steps.h"
 
 enum { MOST_IDLE = 8 };
 
@@ -130,13 +130,36 @@ const struct step *replay_next(struct replay *replay)
 
 const struct step *replay_skip_to(struct replay *replay, uint64_t number)
 {
-    /* fast_path_prepare() would take the news that a call is entered from the step that is wanted.
-     */
-    while (replay->number < number && fast_path_prepare(replay)) {
-        if (fast_path_skip(replay, number - 1))
+    while (replay->number < number && fast_path_prepare(replay))
+        if (fast_path_skip(replay, number) && replay->number < number)
+            replay_next(replay);
+    return replay_next(replay);
+}
+
+const struct step *replay_skip_to_address(struct replay *replay, uint64_t pc, uint64_t last)
+{
+    while (replay->number <= last && fast_path_prepare(replay)) {
+        struct fast_path fast = fast_path_begin(replay, last, false);
+        while (likely(fast.hot->pc != pc) && fast_path_run(&fast) && fast_path_advance(&fast))
+            continue;
+        const struct step *step = fast_path_end(&fast) ? machine_step(replay) : NULL;
+        if (step && step->site && replay->hot_sites[step->site].pc == pc)
+            return step;
+    }
+    return NULL;
+}
+
+bool steps_seek(struct replay *replay, struct step_filter filter)
+{
+    for (const struct step *next;
+         replay->number <= filter.last && (next = fast_path_prepare(replay));) {
+        uint64_t limit = steps_filter_takes(&filter, next) ? filter.first : UINT64_MAX;
+        if (replay->number >= limit)
+            return true;
+        if (fast_path_skip(replay, limit) && replay->number < limit)
             replay_next(replay);
     }
-    return replay_next(replay);
+    return false;
 }
 
 void replay_complete(struct replay *replay, uint32_t call)

@@ -2,23 +2,6 @@
 #include "views/execution/line.h"
 #include "views/execution/search/search.h"
 
-/* Each fast path stops one short of the span's last instruction, since a step always follows it. */
-static void write_runs(const struct log *log, struct replay *replay, struct span span,
-                       struct text *out)
-{
-    const uint64_t pc = log->key;
-    while (replay->number <= span.last && fast_path_prepare(replay)) {
-        struct fast_path fast = fast_path_begin(replay, span.last, false);
-        while (likely(fast.hot->pc != pc) && fast_path_run(&fast) && fast_path_advance(&fast))
-            continue;
-        if (!fast_path_end(&fast))
-            continue;
-        const struct step *step = machine_step(replay);
-        if (replay->hot_sites[step->site].pc == pc && step->site && step->number >= span.first)
-            line_write(log->trace, replay, step, out);
-    }
-}
-
 static bool write_chunk(const struct log *log, size_t chunk, struct span span, struct text *out,
                         struct error *error)
 {
@@ -26,7 +9,9 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
         replay_open(((const struct execution *)log->trace)->trace, chunk, error);
     if (!replay)
         return false;
-    write_runs(log, replay, span, out);
+    for (const struct step *step; (step = replay_skip_to_address(replay, log->key, span.last));)
+        if (step->number >= span.first)
+            line_write(log->trace, replay, step, out);
     return replay_close(replay, error);
 }
 

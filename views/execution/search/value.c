@@ -118,28 +118,18 @@ ALWAYS_INLINE bool plain_step_shows(const struct line_template *template,
     return unlikely(found) && !number.high;
 }
 
-/* Each fast path stops one short of the span's last instruction, since a step always follows it. */
 static void write_matches(const struct execution *execution, struct replay *replay,
                           struct number number, struct span span, struct text *out)
 {
     struct numbering numbering = { 0 };
     const struct line_template *templates = execution->templates.list.items;
-    while (replay->number <= span.last && fast_path_prepare(replay)) {
-        struct fast_path fast = fast_path_begin(replay, span.last, true);
-        for (const struct line_template *template = &templates[fast.step.site];
-             likely(template->is_plain) && fast_path_run(&fast);
-             template = &templates[fast.step.site]) {
-            if (plain_step_shows(template, &fast.step, number) && fast.step.number >= span.first)
-                line_write_plain(&execution->templates, template, &fast.step, &numbering, out,
-                                 out->counting);
-            if (!fast_path_advance(&fast))
-                break;
-        }
-        if (!fast_path_end(&fast))
-            continue;
-        const struct step *step = machine_step(replay);
-        if (step->number >= span.first && step_shows(execution->trace, step, number))
-            line_write(execution, replay, step, out);
+    struct steps steps = steps_begin(replay, STEPS_OF_ALL(span.first, span.last));
+    for (enum step_form form; (form = steps_next(&steps));) {
+        const struct plain_step *plain = steps_plain(&steps);
+        if (likely(form == STEP_PLAIN) && plain_step_shows(&templates[plain->site], plain, number))
+            line_write_plain(&execution->templates, plain, &numbering, out, out->counting);
+        else if (form == STEP_FULL && step_shows(execution->trace, steps_full(&steps), number))
+            line_write_fully(execution, replay, steps_full(&steps), out);
     }
 }
 
