@@ -1,17 +1,17 @@
 #include "decoder/qbdt/scratch.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "decoder/base/bytes.h"
+#include "decoder/base/os/os.h"
 #include "decoder/base/temporary.h"
 
 static bool move_to_memory(struct scratch *scratch)
 {
     struct file *file = &scratch->file;
-    int fd = scratch->in_memory ? -1 : memfd_create("qbdtfs", MFD_CLOEXEC);
+    int fd = scratch->in_memory ? -1 : os_memory_file();
     off_t moved = 0;
     while (fd >= 0 && (uint64_t)moved < file->size &&
            sendfile(fd, file->fd, &moved, file->size - moved) > 0)
