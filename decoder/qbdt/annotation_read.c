@@ -77,10 +77,13 @@ const char *annotation_fault(const uint8_t *annotation, unsigned register_count)
                : "an annotation with a field out of range";
 }
 
-/* Where the number of arguments is not known, those with a value or a string are all shown. */
+/* A log gives the arguments that it knows of, but a recorder gives every argument register. */
 static unsigned guess_argument_count(const struct api_record *api)
 {
+    enum { ALL_REGISTERS = 0x3f };
     unsigned seen = api->given_arguments;
+    if ((seen & ALL_REGISTERS) == ALL_REGISTERS)
+        return GUESSED_COUNT;
     for (unsigned i = 0; i < api->string_count; i++)
         seen |= api->strings[i].argument < MAX_ARGUMENTS ? 1U << api->strings[i].argument : 0;
     return seen >> GUESSED_COUNT ? 32 - (unsigned)__builtin_clz(seen) : GUESSED_COUNT;

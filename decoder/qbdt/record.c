@@ -24,7 +24,8 @@ struct record_layout record_layout_of(const struct header *header)
     return (struct record_layout){
         .flags = header->flags,
         .register_count = header->register_count,
-        .code_unit = header->arch->id == ARCH_AARCH64 ? 4 : 1,
+        .code_unit = header->arch->code_unit,
+        .has_fixed_size = header->arch->fixed_size,
         .inst_size = head + (vectors ? delta ? 2 : 8 : 0),
         .vector_count_offset = vectors ? head : 0,
         .access_size = header->flags & HAS_OLD_VALUES ? 48 : 32,
@@ -93,7 +94,7 @@ static const char *head_fault(const struct record_layout *layout, const uint8_t 
     switch (record[0]) {
     case RECORD_CODE:
         return !record[1] || record[1] % layout->code_unit ||
-                       (layout->code_unit == 1 && record[1] > INSN_MAX_BYTES)
+                       (!layout->has_fixed_size && record[1] > INSN_MAX_BYTES)
                    ? "a code record of impossible length"
                    : NULL;
     case RECORD_API:

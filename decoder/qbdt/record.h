@@ -31,6 +31,8 @@ enum {
     INST_DIFF_COUNT = 2,
     INST_ACCESS_COUNT = 3,
     INST_DELTA = 4,
+    CODE_SIZE = 1,
+    CODE_MODE = 2,
     DIFF_SIZE = 16,
     VECTOR_DIFF_SIZE = 24,
     RECORD_ADDRESS = 8, /* every kind has its pc, id or address here */
@@ -50,6 +52,7 @@ enum {
 struct record_layout {
     uint64_t flags;
     unsigned register_count, code_unit; /* code comes in multiples of `code_unit` */
+    bool has_fixed_size;                /* so that a CODE record may hold several instructions */
     unsigned inst_size, vector_count_offset, access_size, anchor_size;
     bool is_annotated; /* the stream also holds annotations */
 };

@@ -137,8 +137,8 @@ static bool only_forwards(const struct trace *trace, const struct call *call, ui
     bool forwards = site->flow == FLOW_JUMP &&
                     !(trace_insn(trace, call->site)->traits & INSN_DIRECT) &&
                     site->pc - start <= LONGEST_STUB;
-    for (unsigned i = 0; i < trace->arch->argument_count; i++)
-        forwards &= !(call->caller_written >> trace->arch->arguments[i] & 1);
+    for (unsigned i = 0; i < trace->abi->argument_count; i++)
+        forwards &= !(call->caller_written >> trace->abi->arguments[i] & 1);
     return forwards;
 }
 

@@ -26,6 +26,7 @@ enum call_flag {
     CALL_STORED = 1 << 7,        /* it lies in the index, and so do its records */
     CALL_LATE = 1 << 8,          /* its line needs what comes after the next instruction */
     CALL_AFTER_PLAIN = 1 << 9,   /* a signal that came after an instruction that did not branch */
+    CALL_INDIRECT = 1 << 10,     /* a system call whose number was the first argument of call 0 */
 };
 
 /* Ids of calls that live in one replay have LOCAL_CALL set; the others are the index's. */
@@ -51,6 +52,7 @@ struct call {
     uint16_t flags;
     uint8_t kind;
     uint8_t known_arguments; /* a bit for each */
+    uint8_t next_signal; /* of a handler: one delivered with it, whose handler runs afterwards */
 };
 
 static inline bool call_is_traced(const struct call *call)

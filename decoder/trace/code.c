@@ -6,29 +6,29 @@
 enum { FIRST_BUCKETS = 1 << 16, HOT_SLOTS = (1U << HOT_SLOT_COUNT) - 1 };
 
 /* An instruction that cannot be seen may have used the usual arguments, and saved the link. */
-static uint32_t unseen_reads(const struct arch *arch)
+static uint32_t unseen_reads(const struct abi *abi)
 {
+    const struct arch *arch = abi->arch;
     uint64_t reads = arch->link == NO_SLOT ? 0 : (uint64_t)1 << arch->link;
     for (unsigned i = 0; i < USUAL_ARGUMENTS; i++)
-        reads |= (uint64_t)1 << arch->arguments[i];
+        reads |= (uint64_t)1 << abi->arguments[i];
     return (uint32_t)reads;
 }
 
-bool code_open(struct code *code, const struct arch *arch, bool has_vectors, bool has_all_diffs,
+bool code_open(struct code *code, const struct abi *abi, bool has_vectors, bool has_all_diffs,
                struct error *error)
 {
-    bool fixed_size = arch->id == ARCH_AARCH64;
     struct site blank = { .flow = FLOW_UNKNOWN,
-                          .size = fixed_size ? 4 : 0,
+                          .size = abi->arch->fixed_size,
                           .first_run = NEVER,
                           .start_since = NEVER,
                           .jump_since = NEVER };
-    struct hot_site hot = { .reads = unseen_reads(arch),
+    struct hot_site hot = { .reads = unseen_reads(abi),
                             .flow = FLOW_UNKNOWN,
                             .size = blank.size,
                             .sp_kind = SP_UNWORKABLE,
                             .slow_flags = SLOW_ALWAYS | SLOW_CHANGED };
-    *code = (struct code){ .shift = fixed_size ? 2 : 0,
+    *code = (struct code){ .shift = (unsigned)__builtin_ctz(abi->arch->code_unit),
                            .has_vectors = has_vectors,
                            .has_all_diffs = has_all_diffs };
     return (array_append(&code->sites, &blank, 1) && array_append(&code->hot_sites, &hot, 1) &&
@@ -165,16 +165,17 @@ static bool are_few(const struct code *code, const struct arch *arch,
             continue;
         if (operand->slot >= VECTOR_SLOT || operand->part == PART_HIGH_8 || after_flags)
             return false;
-        after_flags = operand->slot == arch->flags && arch->id == ARCH_AARCH64;
+        after_flags = operand->slot == arch->flags && arch->has_nzcv;
         if (!after_flags && !most--)
             return false;
     }
     return true;
 }
 
-bool code_define(struct code *code, uint32_t id, const struct arch *arch, const struct insn *insn,
+bool code_define(struct code *code, uint32_t id, const struct abi *abi, const struct insn *insn,
                  const char *text, struct error *error)
 {
+    const struct arch *arch = abi->arch;
     struct site *site = &code->sites.items[id];
     uint32_t text_offset = (uint32_t)code->texts.count;
     if (!array_append(&code->texts, text, strlen(text) + 1))
@@ -191,7 +192,7 @@ bool code_define(struct code *code, uint32_t id, const struct arch *arch, const 
     /* Zeroing a register by exclusive-or with itself is no use of what it held. */
     uint64_t used = insn->traits & INSN_CONSTANT ? 0 : insn->general_reads;
     uint64_t named = insn->general_reads | insn->general_writes;
-    hot->reads = decoded ? (used & HOT_SLOTS) | (named & NAMES_SLOT_31) : unseen_reads(arch);
+    hot->reads = decoded ? (used & HOT_SLOTS) | (named & NAMES_SLOT_31) : unseen_reads(abi);
     hot->writes = (insn->general_writes & HOT_SLOTS) | (loads_link ? LINK_LOADED : 0);
     hot->has_few_operands = are_few(code, arch, insn->reads, insn->read_count, FEW_READS) &&
                             are_few(code, arch, insn->writes, insn->write_count, FEW_WRITES);
@@ -202,7 +203,7 @@ bool code_define(struct code *code, uint32_t id, const struct arch *arch, const 
     hot->slow_flags =
         (hot->slow_flags & (SLOW_START | SLOW_CHANGED)) | (is_plain ? 0 : SLOW_ALWAYS) |
         (named >> arch->flags & 1 ? SLOW_NAMES_FLAGS : 0) |
-        (arch->id != ARCH_AARCH64 || (insn->general_writes >> arch->flags & 1) ? 0 : SLOW_NZCV);
+        (!arch->has_nzcv || (insn->general_writes >> arch->flags & 1) ? 0 : SLOW_NZCV);
     return true;
 }
 

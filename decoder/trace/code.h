@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "decoder/abi/abi.h"
 #include "decoder/arch/insn.h"
 #include "decoder/base/array.h"
 #include "decoder/base/bytes.h"
@@ -86,7 +87,7 @@ struct code {
     bool has_all_diffs; /* so the stack pointer need not be worked out */
 };
 
-bool code_open(struct code *code, const struct arch *arch, bool has_vectors, bool has_all_diffs,
+bool code_open(struct code *code, const struct abi *abi, bool has_vectors, bool has_all_diffs,
                struct error *error);
 void code_close(struct code *code);
 void code_saved(struct code *code, struct saved *saved);
@@ -98,7 +99,7 @@ uint32_t code_find(const struct code *code, uint64_t pc, uint64_t number);
 uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *error);
 
 /* Gives a site its decoded bytes. */
-bool code_define(struct code *code, uint32_t id, const struct arch *arch, const struct insn *insn,
+bool code_define(struct code *code, uint32_t id, const struct abi *abi, const struct insn *insn,
                  const char *text, struct error *error);
 
 /* From instruction `since` on, a function is known to start at the site. */

@@ -14,7 +14,7 @@
 /* The upper half of ymm register n counts as one more vector register, in slot UPPER_SLOT + n. */
 enum { UPPER_SLOT = VECTOR_SLOT + VECTOR_COUNT, UPPER_COUNT = 16 };
 
-/* A value means nothing unless its bit is set. The flags of AArch64 are in bits 31 to 28. */
+/* A value means nothing unless its bit is set. N, Z, C and V are in bits 31 to 28. */
 struct registers {
     uint64_t known;
     uint64_t vectors_known;
@@ -30,8 +30,9 @@ struct step {
     uint64_t number;
     uint32_t site; /* in `trace->code`; NO_SITE if even its address is not known */
     uint8_t outcome;
-    bool entered;         /* it is the first instruction of `call` */
-    bool is_skipped;      /* its condition failed, so it did nothing */
+    bool entered;    /* it is the first instruction of `call` */
+    bool is_skipped; /* it did nothing, because its condition failed or it faulted */
+    bool has_faulted;
     bool follows_gap;     /* the thread ran code before it that the trace leaves out */
     bool follows_restore; /* registers were replaced before it, as by a signal's return */
     uint32_t thread, function;
@@ -92,6 +93,9 @@ static inline bool registers_know(const struct registers *registers, unsigned sl
     return slot < VECTOR_SLOT ? registers->known >> slot & 1
                               : registers->vectors_known >> (slot - VECTOR_SLOT) & 1;
 }
+
+/* Whether the register has another value in `a` than in `b`, or is known in only one. */
+bool registers_differ(const struct registers *a, const struct registers *b, unsigned slot);
 
 static inline bool registers_know_part(const struct registers *registers, unsigned slot,
                                        enum part part)

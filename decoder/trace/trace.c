@@ -28,7 +28,9 @@ static bool open_parts(struct trace *trace, const struct trace_options *options,
         return false;
     }
     trace->arch = header->arch;
+    trace->abi = abi_find(header->arch, header->os == OS_IOS ? SYSTEM_DARWIN : SYSTEM_LINUX);
     trace->layout = record_layout_of(header);
+    trace->layout.is_annotated = trace_is_annotated(trace);
     trace->runtime_addresses = options->runtime_addresses;
     trace->vectors = options->vectors;
     struct module_options modules = options->modules;
@@ -87,4 +89,19 @@ size_t trace_pcs_of(const struct trace *trace, uint64_t address, uint64_t pcs[2]
     pcs[0] = can_be_static && !trace->runtime_addresses ? slid : address;
     pcs[1] = trace->runtime_addresses ? slid : address;
     return can_be_static ? 2 : 1;
+}
+
+const struct abi *trace_syscall_abi(const struct trace *trace, uint32_t site, uint64_t number)
+{
+    if (trace->header.os != OS_UNKNOWN)
+        return trace->abi;
+    return abi_find(trace->arch,
+                    syscall_guess_system(trace->arch, trace_insn(trace, site), number));
+}
+
+struct syscall trace_syscall(const struct trace *trace, const struct call *call)
+{
+    struct syscall_values values = { trace_insn(trace, call->site), call->flags & CALL_HAS_TARGET,
+                                     call->flags & CALL_CARRY, call->target, call->result };
+    return syscall_describe(trace_syscall_abi(trace, call->site, call->target), &values);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "decoder/abi/syscall.h"
 #include "decoder/base/chunk_sizes.h"
 #include "decoder/base/progress.h"
 #include "decoder/qbdt/annotation.h"
@@ -106,6 +107,7 @@ struct trace {
     struct file file;
     struct header header;
     const struct arch *arch;
+    const struct abi *abi;
     struct record_layout layout;
     struct modules *modules;
     struct symbols *symbols; /* the main module's */
@@ -232,3 +234,15 @@ bool trace_holds_target(const struct trace *trace, const struct call *call);
  * What a code address that a user gives may mean: static, or failing that runtime. Gives how many.
  */
 size_t trace_pcs_of(const struct trace *trace, uint64_t address, uint64_t pcs[2]);
+
+/* The name, arguments and error of a system call. */
+struct syscall trace_syscall(const struct trace *trace, const struct call *call);
+
+/* The ABI of a system call made at `site`. The header may not say; `number` is 0 if not known. */
+const struct abi *trace_syscall_abi(const struct trace *trace, uint32_t site, uint64_t number);
+
+/* The registers that held a system call's arguments. */
+static inline const uint8_t *trace_syscall_slots(const struct trace *trace, const struct call *call)
+{
+    return syscall_slots(trace->abi, call->flags & CALL_INDIRECT);
+}

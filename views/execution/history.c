@@ -9,8 +9,9 @@ enum { SLOT_COUNT = VECTOR_SLOT + VECTOR_COUNT };
 
 static bool has_history(const struct trace *trace, unsigned slot)
 {
-    return slot >= VECTOR_SLOT ? slot < SLOT_COUNT && trace_has(trace, HAS_VECTORS)
-                               : slot < trace->arch->register_count && slot != trace->arch->pc;
+    return slot >= VECTOR_SLOT
+               ? slot - VECTOR_SLOT < trace->arch->vector_count && trace_has(trace, HAS_VECTORS)
+               : slot < trace->arch->register_count && slot != trace->arch->pc;
 }
 
 /* The general registers that an outside call made by the step may change. */
@@ -18,7 +19,7 @@ static uint64_t clobbered(const struct trace *trace, const struct replay *replay
                           const struct step *step)
 {
     bool leaves = step->outgoing && replay_call(replay, step->outgoing)->kind == CALL_OUTSIDE;
-    return leaves && trace_has(trace, HAS_DIFFS) ? ~trace->arch->preserved : 0;
+    return leaves && trace_has(trace, HAS_DIFFS) ? ~trace->abi->preserved : 0;
 }
 
 static void put_start(struct text *out, const struct trace *trace, const struct step *step)
@@ -34,16 +35,29 @@ static void put_value(struct text *out, const struct trace *trace, const struct 
                       const struct step *step, unsigned slot)
 {
     const struct call *call = replay_call(replay, step->outgoing);
-    if (slot == trace->arch->result && call->kind == CALL_SYSTEM && (call->flags & CALL_HAS_RESULT))
+    if (slot == trace->abi->result && call->kind == CALL_SYSTEM && (call->flags & CALL_HAS_RESULT))
         text_hex(out, call->result);
     else
         text_register(out, trace->arch, step->after, slot, PART_64);
+}
+
+/* A register that was replaced unseen gets its line at the first instruction to run with it. */
+static void put_unseen_change(struct text *out, const struct trace *trace, const struct step *step,
+                              unsigned slot)
+{
+    if (!registers_differ(step->prior, step->before, slot))
+        return;
+    put_start(out, trace, step);
+    text_register(out, trace->arch, step->before, slot, PART_64);
+    text_put(out, step->follows_restore ? " # restored before it\n" : " # changed before it\n");
 }
 
 /* What an outside call leaves behind counts as a change by the instruction that made it. */
 static void put_changes(struct text *out, const struct trace *trace, const struct replay *replay,
                         const struct step *step, unsigned slot)
 {
+    if (step->prior)
+        put_unseen_change(out, trace, step, slot);
     if (step_changes(trace, step, slot) &&
         (trace_has(trace, HAS_DIFFS) || registers_know(step->after, slot))) {
         put_start(out, trace, step);
@@ -54,7 +68,7 @@ static void put_changes(struct text *out, const struct trace *trace, const struc
                              : clobbered(trace, replay, step)))
         return;
     const struct call *call = replay_call(replay, step->outgoing);
-    bool known = slot == trace->arch->result && (call->flags & CALL_HAS_RESULT);
+    bool known = slot == trace->abi->result && (call->flags & CALL_HAS_RESULT);
     if (known && registers_know(step->after, slot) && step->after->general[slot] == call->result)
         return;
     put_start(out, trace, step);
@@ -82,7 +96,7 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
 struct histories {
     struct tables tables; /* by register slot */
     /* Only during the scan: */
-    const struct trace *trace;
+    const struct execution *execution;
     uint64_t plain_slots; /* the general registers whose values are written as hex numbers */
     struct table_builder builder;
 };
@@ -101,17 +115,19 @@ static void count_changes(uint64_t *sizes, const struct trace *trace, const stru
 }
 
 /* What put_changes() writes in the usual case: a register that is known before and after. */
-static void count_plain_changes(uint64_t *sizes, const struct trace *trace, const struct step *step,
-                                uint64_t slots)
+static void count_plain_changes(uint64_t *sizes, const struct execution *execution,
+                                const struct step *step, uint64_t slots)
 {
+    const struct trace *trace = execution->trace;
+    const struct line_templates *templates = &execution->templates;
     struct line_writer start = COUNTING_WRITER;
     line_put_decimal(&start, step->number);
-    line_put_hex(&start, trace_shown(trace, trace_site(trace, step->site)->pc));
-    line_put_literal(&start, "  \n");
+    start.at += templates->list.items[step->site].address_length;
+    line_put_char(&start, '\n');
     for (; slots; slots &= slots - 1) {
         unsigned slot = __builtin_ctzll(slots);
         struct line_writer line = start;
-        if (slot == trace->arch->flags && trace->arch->id == ARCH_AARCH64)
+        if (slot == trace->arch->flags && trace->arch->has_nzcv)
             line_put_nzcv(&line, 0);
         else
             line_put_hex(&line, step->after->general[slot]);
@@ -123,16 +139,16 @@ static void measure_step(const void *state, void *sizes, const struct replay *re
                          const struct step *step)
 {
     const struct histories *histories = state;
-    const struct trace *trace = histories->trace;
+    const struct trace *trace = histories->execution->trace;
     const struct insn *insn = trace_insn(trace, step->site);
-    bool anything =
-        step->outgoing || !step->site || trace_site(trace, step->site)->flow == FLOW_UNKNOWN;
+    bool anything = step->outgoing || step->prior || !step->site ||
+                    trace_site(trace, step->site)->flow == FLOW_UNKNOWN;
     uint64_t general = anything ? UINT64_MAX : step->listed | insn->general_writes;
-    uint64_t vectors = anything ? UINT32_MAX : step->vectors_listed | insn->vector_writes;
+    uint64_t vectors = anything ? UINT32_MAX : (uint32_t)step->vectors_listed | insn->vector_writes;
     uint64_t plain =
         anything ? 0 : general & histories->plain_slots & step->before->known & step->after->known;
     if (plain)
-        count_plain_changes(sizes, trace, step, plain);
+        count_plain_changes(sizes, histories->execution, step, plain);
     if (general != plain)
         count_changes(sizes, trace, replay, step, general & ~plain, 0);
     if (vectors && trace_has(trace, HAS_VECTORS))
@@ -158,7 +174,7 @@ static bool scan_sizes(void *result, struct execution *execution, struct scan_co
 {
     (void)task;
     struct histories *histories = result;
-    histories->trace = execution->trace;
+    histories->execution = execution;
     for (unsigned slot = 0; slot < VECTOR_SLOT; slot++)
         histories->plain_slots |= (uint64_t)has_history(execution->trace, slot) << slot;
     *consumer = (struct scan_consumer){ .state = histories,
@@ -249,6 +265,7 @@ const struct view history_folder = {
     NODE_FOLDER,
     .early = true,
     .resolve = resolve_register,
+    .names = "REGISTER.txt, such as x0.txt or rax.txt",
     .list = list_registers,
     .help =
         "A line for each change of the register:\n\n"

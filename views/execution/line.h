@@ -12,6 +12,9 @@
 void line_write(const struct execution *execution, const struct replay *replay,
                 const struct step *step, struct text *out);
 
+/* The 256 bits of a vector register and its upper half, or `?`. */
+void text_wide_vector(struct text *out, const struct registers *registers, unsigned number);
+
 /* The rest is for the few loops that write or measure every line. */
 
 enum { LINE_ACCESS_MAX = 64, PLAIN_LINE_MAX = TEMPLATE_HEAD_MAX + 320 + 2 * LINE_ACCESS_MAX };

@@ -25,7 +25,7 @@ static bool fill_side(const struct arch *arch, const struct operand *operands, u
 {
     bool has_nzcv = false;
     for (const struct operand *operand = operands; operand < operands + count; operand++) {
-        if (operand->slot == arch->flags && arch->id == ARCH_AARCH64)
+        if (operand->slot == arch->flags && arch->has_nzcv)
             has_nzcv = true;
         else if (operand->slot < VECTOR_SLOT)
             shown[(*shown_count)++] = (struct shown){ operand->slot, operand->part };

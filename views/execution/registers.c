@@ -6,6 +6,8 @@
 
 enum { MOST_LISTED = 1000 };
 
+#define NAMES "N.txt, after-N.txt, end.txt or a range A-B, with numbers in decimal"
+
 static const struct view range_folder, range_link;
 
 /* The instructions of the folder that the node is, or is in. False if there are none. */
@@ -88,7 +90,7 @@ static bool list(const struct node *folder, const struct listing *listing, struc
 
 static const struct view range_link = { NODE_LINK, .exists = link_exists, .write = write_link };
 static const struct view range_folder = { NODE_FOLDER, .exists = range_exists, .resolve = resolve,
-                                          .list = list };
+                                          .names = NAMES, .list = list };
 
 static const struct entry entries[] = {
     { "history", &history_folder, "x0.txt: every change of one register", 0 }, { 0 }
@@ -98,6 +100,7 @@ const struct view registers_folder = {
     NODE_FOLDER,
     .entries = entries,
     .resolve = resolve,
+    .names = NAMES,
     .list = list,
     .help = "The state as a debugger would show it, for any instruction, listed or not:\n\n"
             "  1042.txt        just before instruction 1042, with => and the new value where it\n"

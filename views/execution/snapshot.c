@@ -1,5 +1,6 @@
 /* registers/N.txt: every register, and the call stack, at one instruction. */
 #include "views/execution/call_line.h"
+#include "views/execution/line.h"
 #include "views/execution/views.h"
 
 enum { KEY_COLUMNS = 12, MOST_FRAMES = 256 };
@@ -53,6 +54,28 @@ static void put_register(struct text *out, const struct trace *trace, const stru
     text_char(out, '\n');
 }
 
+static void put_wide_vector(struct text *out, const struct trace *trace, const struct step *step,
+                            unsigned number, bool after)
+{
+    put_key(out, arch_wide_vector_name(trace->arch, number));
+    text_wide_vector(out, after ? step->after : step->before, number);
+    if (!after && (step_changes(trace, step, VECTOR_SLOT + number) ||
+                   step_changes(trace, step, UPPER_SLOT + number))) {
+        text_put(out, " => ");
+        text_wide_vector(out, step->after, number);
+    }
+    text_char(out, '\n');
+}
+
+static void put_vectors(struct text *out, const struct trace *trace, const struct step *step,
+                        bool after)
+{
+    for (unsigned i = 0; i < trace->arch->vector_count; i++)
+        put_register(out, trace, step, VECTOR_SLOT + i, after);
+    for (unsigned i = 0; trace_is_annotated(trace) && i < trace->arch->upper_half_count; i++)
+        put_wide_vector(out, trace, step, i, after);
+}
+
 static void put_frame_start(struct text *out, unsigned index)
 {
     put_key(out, "frame");
@@ -95,8 +118,8 @@ static bool write_snapshot(const struct node *node, struct text *out, struct tas
     put_place(out, execution, step);
     for (unsigned slot = 0; slot < trace->arch->register_count; slot++)
         put_register(out, trace, step, slot, moment.after);
-    for (unsigned i = 0; trace_has(trace, HAS_VECTORS) && i < VECTOR_COUNT; i++)
-        put_register(out, trace, step, VECTOR_SLOT + i, moment.after);
+    if (trace_has(trace, HAS_VECTORS))
+        put_vectors(out, trace, step, moment.after);
     uint32_t call = step->call, site = step->site;
     replay_complete(replay, call);
     put_frames(out, execution, replay, call, site);

@@ -61,7 +61,6 @@ void learn_annotation(struct indexer *indexer, const uint8_t *annotation)
         kept = !load_le64(annotation + MEMORY_LENGTH) || add_transfer(indexer, annotation);
         break;
     case ANNOTATION_GAP: kept = add_gap(indexer, annotation); break;
-    case ANNOTATION_CODE_TEXT: break;
     default: learn_record(indexer, annotation);
     }
     if (!kept)

@@ -95,7 +95,8 @@ static unsigned odd_anchor(const struct walker *walker, const uint8_t *record)
     if (!registers)
         return 0;
     unsigned odd = 0;
-    uint64_t compared = registers->known & (walker->left ? arch->preserved : BIT(arch->sp) - 1);
+    uint64_t compared = registers->known & (walker->left ? walker->indexer->trace->abi->preserved
+                                                         : arch_data_registers(arch));
     for (; compared; compared &= compared - 1)
         odd += registers->general[__builtin_ctzll(compared)] !=
                anchor_register(record, __builtin_ctzll(compared));

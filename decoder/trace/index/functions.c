@@ -111,9 +111,8 @@ static bool jumped_to_pointer(const struct indexer *indexer)
 /* GCC and linkers keep these for the target of a tail call. */
 static bool jumped_by_scratch_register(const struct indexer *indexer)
 {
-    enum { X16 = 16, X17 = 17 };
     unsigned slot = indexer->trace->code.insns.items[indexer->replay.thread->last_site].target_slot;
-    return indexer->trace->arch->id == ARCH_AARCH64 && (slot == X16 || slot == X17);
+    return slot < MAX_REGISTERS && (indexer->trace->abi->veneer_registers & BIT(slot));
 }
 
 static bool lies_outside(const struct indexer *indexer, uint64_t pc, uint64_t start)
@@ -232,7 +231,7 @@ void learn_call_ends(struct indexer *indexer, const struct call *call)
 void learn_api(struct indexer *indexer, const struct call *call, unsigned id,
                unsigned argument_count)
 {
-    const struct arch *arch = indexer->trace->arch;
+    const struct abi *abi = indexer->trace->abi;
     const struct call *caller = machine_call(&indexer->replay, call->parent);
     struct function *function = &indexer->trace->functions.items[caller->function];
     if (id != STUB_OF_OBJC)
@@ -240,8 +239,8 @@ void learn_api(struct indexer *indexer, const struct call *call, unsigned id,
             api_identify(&indexer->trace->header, id, argument_count).doubtful;
     bool forwards = (call->flags & CALL_SHARES_RETURN) &&
                     call->thread_count - caller->thread_count <= LONGEST_STUB;
-    for (unsigned i = 0; i < arch->argument_count; i++)
-        forwards &= !(call->caller_written & BIT(arch->arguments[i]));
+    for (unsigned i = 0; i < abi->argument_count; i++)
+        forwards &= !(call->caller_written & BIT(abi->arguments[i]));
     function->is_no_stub |= !forwards || (function->stub_api && function->stub_api != id);
     function->stub_api = (uint16_t)id;
     function->stub_arguments = (uint16_t)argument_count;

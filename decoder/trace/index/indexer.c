@@ -358,8 +358,7 @@ static bool indexer_blocks(struct trace *trace, unsigned threads, const struct p
     pass->indexer.replay.trace = trace;
     pass->indexer.replay.indexer = &pass->indexer;
     trace_forget(trace);
-    trace->layout.is_annotated = trace_is_annotated(trace);
-    bool done = code_open(&trace->code, trace->arch, trace_has(trace, HAS_VECTORS),
+    bool done = code_open(&trace->code, trace->abi, trace_has(trace, HAS_VECTORS),
                           trace_is_annotated(trace), &task->error) &&
                 (pass->indexer.disassembler = disassembler_open(trace->arch, &task->error)) &&
                 attempt_until_settled(pass, threads, task);

@@ -18,7 +18,7 @@ void learn_first_quirks(struct indexer *indexer)
                             ? trace->header.version >= FIRST_VERSION_WITH_PAIRS
                             : trace->vectors == LAYOUT_PAIRS,
     };
-    if (arch->id == ARCH_AARCH64 && trace_has(trace, HAS_DIFFS))
+    if (arch->has_nzcv && trace_has(trace, HAS_DIFFS))
         indexer->quirks.silent =
             BIT(arch->sp) | (trace_has(trace, HAS_NZCV) ? 0 : BIT(arch->flags));
     else if (trace_has(trace, HAS_DIFFS))

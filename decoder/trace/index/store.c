@@ -9,7 +9,6 @@ void trace_saved(struct trace *trace, struct saved *saved)
     modules_saved(trace->modules, saved);
     trace->symbols = modules_item(trace->modules, MAIN_MODULE)->symbols;
     code_saved(&trace->code, saved);
-    saved_value(saved, &trace->layout);
     saved_value(saved, &trace->facts);
     saved_array(saved, &trace->chunks);
     saved_array(saved, &trace->firsts);

@@ -86,7 +86,7 @@ static void take_call(struct replay *replay, const uint8_t *annotation)
     outside_take_record(replay, annotation);
 }
 
-static void take_skipped(struct replay *replay)
+static void take_skipped(struct replay *replay, const uint8_t *annotation)
 {
     struct thread *thread = replay->thread;
     if (!step_is_open(replay) || thread->left)
@@ -94,6 +94,7 @@ static void take_skipped(struct replay *replay)
     drop_system_call(replay);
     thread->flow = FLOW_NEXT;
     replay->step.is_skipped = true;
+    replay->step.has_faulted = annotation[ANNOTATION_TYPE];
 }
 
 static void take_signal(struct replay *replay, const uint8_t *annotation)
@@ -102,12 +103,16 @@ static void take_signal(struct replay *replay, const uint8_t *annotation)
     /* The next instruction does not say whether the last one branched, so only the flags can. */
     dispatch_interrupt(replay);
     thread->undecided = false;
-    if (annotation[ANNOTATION_TYPE] == SIGNAL_DELIVERED)
-        thread->signal = (uint32_t)max_u64(annotation_number(annotation), 1);
-    else if (thread->signal)
-        thread->signal = 0; /* the handler is not in the trace */
-    else
+    if (annotation[ANNOTATION_TYPE] == SIGNAL_DELIVERED) {
+        thread->next_signal = thread->signal;
+        thread->signal = (uint8_t)min_u64(max_u64(annotation_number(annotation), 1), UINT8_MAX);
+    } else if (thread->signal) {
+        /* Its handler is not in the trace. */
+        thread->signal = thread->next_signal;
+        thread->next_signal = 0;
+    } else {
         stack_leave_handler(replay);
+    }
 }
 
 static void take_gap(struct replay *replay, const uint8_t *annotation)
@@ -127,7 +132,7 @@ void annotation_take(struct replay *replay, const uint8_t *annotation)
 {
     switch (annotation[0]) {
     case ANNOTATION_REGISTERS: take_registers(replay, annotation); return;
-    case ANNOTATION_SKIPPED: take_skipped(replay); return;
+    case ANNOTATION_SKIPPED: take_skipped(replay, annotation); return;
     case ANNOTATION_SIGNAL: take_signal(replay, annotation); return;
     case ANNOTATION_CALL: take_call(replay, annotation); return;
     case ANNOTATION_GAP: take_gap(replay, annotation); break;

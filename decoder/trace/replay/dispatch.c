@@ -13,8 +13,8 @@ static unsigned pushed_return_distance(const struct replay *replay)
     for (unsigned i = 0; i < replay->step.access_count; i++) {
         struct access access;
         if (step_access(replay->trace, &replay->step, i, DIRECTION_WRITE, &access) &&
-            access.size == 8 && thread->sp_known && access.address == thread->sp &&
-            access.value[0] - thread->last_pc <= INSN_MAX_BYTES)
+            access.size == replay->trace->abi->call_push && thread->sp_known &&
+            access.address == thread->sp && access.value[0] - thread->last_pc <= INSN_MAX_BYTES)
             return (unsigned)(access.value[0] - thread->last_pc);
     }
     return 0;
@@ -33,7 +33,8 @@ static void guess_flow(struct replay *replay)
         links = distance;
     } else {
         links = registers_know(&thread->now, arch->link) &&
-                thread->now.general[arch->link] == thread->last_pc + thread->size;
+                arch_code_address(arch, thread->now.general[arch->link]) ==
+                    thread->last_pc + thread->size;
     }
     if (hint == HINT_RETURN || hint == HINT_JUMP)
         thread->flow = hint == HINT_RETURN ? FLOW_RETURN : FLOW_JUMP;

@@ -32,7 +32,7 @@ ALWAYS_INLINE bool step_is_plain(const struct replay *replay, const struct step 
     const struct hot_site *hot = &replay->trace->code.hot_sites.items[step->site];
     uint64_t named = hot->writes & ~LINK_LOADED;
     uint64_t named_sp = hot->sp_kind ? BIT(replay->sp_slot) : 0;
-    named |= named_sp | (hot->slow_flags & SLOW_NZCV ? 0 : BIT(AARCH64_FLAGS));
+    named |= named_sp | (hot->slow_flags & SLOW_NZCV ? 0 : replay->nzcv_bit);
     *plain = (struct plain_step){ .number = step->number,
                                   .site = step->site,
                                   .taken = step->outcome,
@@ -81,11 +81,11 @@ ALWAYS_INLINE struct fast_path fast_path_begin(struct replay *replay, uint64_t l
 {
     struct thread *thread = replay->thread;
     uint64_t unknown = replay->all_registers & ~thread->now.known;
-    uint8_t stop_flags = SLOW_ALWAYS | (unknown >> AARCH64_FLAGS ? SLOW_NAMES_FLAGS : 0);
+    uint8_t stop_flags = SLOW_ALWAYS | (unknown & replay->nzcv_bit ? SLOW_NAMES_FLAGS : 0);
     bool open = replay->has_fast_path && !thread->has_early_anchor && !replay->halt &&
                 !(replay->hot_sites[replay->site].slow_flags & stop_flags) &&
                 !(unknown && !trace_is_annotated(replay->trace)) &&
-                !(replay->has_nzcv && unknown >> AARCH64_FLAGS);
+                !(replay->has_nzcv && (unknown & replay->nzcv_bit));
     return (struct fast_path){
         .step = { .number = replay->number,
                   .site = replay->site,
@@ -109,8 +109,8 @@ ALWAYS_INLINE bool fast_path_names(const struct replay *replay, const struct hot
 {
     if (likely(slot < HOT_SLOT_COUNT))
         return hot->writes >> slot & 1;
-    return slot <= AARCH64_FLAGS && (replay->high_diffs >> slot & 1) &&
-           (slot == AARCH64_FLAGS ? !(hot->slow_flags & SLOW_NZCV) : hot->sp_kind);
+    return slot < MAX_REGISTERS && (replay->high_diffs >> slot & 1) &&
+           (slot == replay->sp_slot ? hot->sp_kind : !(hot->slow_flags & SLOW_NZCV));
 }
 
 /* Runs the next instruction, unless it is not for the fast path. */
@@ -165,7 +165,7 @@ ALWAYS_INLINE bool fast_path_advance(struct fast_path *fast)
         uint64_t *before = replay->before.general;
         before[fast->slots[0]] = fast->now[fast->slots[0]];
         before[fast->slots[1]] = fast->now[fast->slots[1]];
-        before[AARCH64_FLAGS] = fast->now[AARCH64_FLAGS];
+        before[replay->nzcv_slot] = fast->now[replay->nzcv_slot];
         if (unlikely(hot->sp_step))
             before[replay->sp_slot] = fast->now[replay->sp_slot];
     }

@@ -15,7 +15,6 @@ void machine_reset(struct replay *replay, uint64_t number)
 {
     const struct trace *trace = replay->trace;
     const struct arch *arch = trace->arch;
-    bool aarch64 = arch->id == ARCH_AARCH64;
     replay->number = replay->counted = number;
     replay->ready = replay->stepped = replay->failed = false;
     replay->refresh = replay->stale = true;
@@ -23,18 +22,20 @@ void machine_reset(struct replay *replay, uint64_t number)
     replay->access_size = trace->layout.access_size;
     replay->has_delta = trace_has(trace, HAS_PC_DELTA);
     replay->always_irregular = is_irregular(trace);
-    replay->has_nzcv = aarch64 && trace_has(trace, HAS_NZCV);
+    replay->nzcv_bit = arch->has_nzcv ? BIT(arch->flags) : 0;
+    replay->has_nzcv = arch->has_nzcv && trace_has(trace, HAS_NZCV);
     replay->vector_count_offset = trace->layout.vector_count_offset;
     replay->sp_slot = arch->sp;
     replay->all_registers = (BIT(arch->register_count) - 1) & ~BIT(arch->pc);
     replay->has_fast_path = trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
                             !(trace->facts.quirks.silent & BIT(arch->flags)) &&
-                            (replay->has_nzcv == aarch64 || trace_is_annotated(trace));
+                            (replay->has_nzcv == arch->has_nzcv || trace_is_annotated(trace));
     replay->works_out_sp = !trace_is_annotated(trace);
-    replay->nzcv_slot = replay->has_nzcv ? AARCH64_FLAGS : SPARE_SLOT - 1;
+    replay->nzcv_slot = replay->has_nzcv ? arch->flags : SPARE_SLOT - 1;
     replay->high_diffs = (BIT(arch->sp) & ~trace->facts.quirks.silent) |
                          (trace_is_annotated(trace) && !replay->has_nzcv ? BIT(arch->flags) : 0);
-    replay->special = BIT(arch->sp) | BIT(arch->pc) | (aarch64 ? BIT(arch->flags) : 0) |
+    replay->special = BIT(arch->sp) | BIT(arch->pc) |
+                      (trace_is_annotated(trace) ? 0 : replay->nzcv_bit) |
                       (UINT64_MAX << arch->register_count);
     replay->calls.count = replay->call_records.count = 0;
     replay->step = (struct step){ .before = &replay->before };
@@ -82,7 +83,7 @@ void machine_refresh(struct replay *replay)
         copy_registers(replay->trace, &replay->prior,
                        thread->has_prior ? &thread->prior : &thread->now);
     step->prior = thread->after_gap || thread->restored ? &replay->prior : NULL;
-    step->is_skipped = false;
+    step->is_skipped = step->has_faulted = false;
     step->follows_gap = thread->after_gap;
     step->follows_restore = thread->restored;
     thread->entered = thread->after_gap = thread->restored = thread->has_prior = false;
@@ -182,8 +183,8 @@ void machine_fix_up(struct replay *replay)
         learn_spoken(replay->indexer, diffed);
     if (!trace_has(trace, HAS_DIFFS))
         now->known = diffed | (replay->has_nzcv ? flags : 0);
-    if (arch->id == ARCH_AARCH64 && (diffed & flags))
-        now->general[arch->flags] = nzcv_normal(now->general[arch->flags]);
+    if (arch->has_nzcv && (diffed & flags))
+        now->general[arch->flags] = nzcv_normal(trace, now->general[arch->flags]);
     else if ((trace->facts.quirks.silent & flags) &&
              (unseen || (trace->code.insns.items[replay->site].general_writes & flags)))
         now->known &= ~flags;
@@ -208,8 +209,8 @@ void machine_load_anchor(const struct trace *trace, const uint8_t *record, struc
         into->general[slot] = le64toh(into->general[slot]);
     into->known = BIT(arch->register_count) - 1;
     into->low_known = 0;
-    if (arch->id == ARCH_AARCH64)
-        into->general[arch->flags] = nzcv_normal(into->general[arch->flags]);
+    if (arch->has_nzcv)
+        into->general[arch->flags] = nzcv_normal(trace, into->general[arch->flags]);
     into->vectors_known |= trace_has(trace, HAS_VECTORS) ? UINT32_MAX : 0;
     for (unsigned i = 0; trace_has(trace, HAS_VECTORS) && i < VECTOR_COUNT; i++)
         anchor_vector(&trace->layout, record, trace->facts.quirks.vector_pairs, i,

@@ -24,7 +24,7 @@ struct thread {
     uint64_t fresh;         /* registers given a value since the last instruction */
     uint32_t index, last_site, function;
     uint32_t top, outgoing, announced; /* calls; the last is a system call ahead of its INST */
-    uint32_t signal;                   /* whose handler the next instruction starts, or 0 */
+    uint8_t signal, next_signal;       /* whose handlers are about to start, or 0 */
     uint8_t flow, size;
     bool has_run, pc_known, sp_known;
     bool anchored, has_early_anchor; /* since the last instruction */
@@ -65,6 +65,7 @@ struct replay {
     const struct hot_site *hot_sites; /* an indexer moves them only in dispatch_records() */
     unsigned inst_size, access_size, vector_count_offset, sp_slot;
     uint64_t all_registers;
+    uint64_t nzcv_bit;   /* of the flags, where they are shown as letters */
     uint64_t high_diffs; /* the slots past HOT_SLOT_COUNT whose diffs the fast path may apply */
     unsigned nzcv_slot;  /* where the fast path puts the flags of an INST's head */
     const uint8_t *fast_path_end; /* the last place where the head of an INST fits */
@@ -141,12 +142,15 @@ static inline size_t vector_bytes(const struct trace *trace)
     return (VECTOR_COUNT + (trace_is_annotated(trace) ? UPPER_COUNT : 0)) * sizeof(uint64_t[2]);
 }
 
-static inline uint64_t nzcv_normal(uint64_t value)
+/* Other recorders put N, Z, C and V in bits 31 to 28, or in bits 3 to 0. */
+static inline uint64_t nzcv_normal(const struct trace *trace, uint64_t value)
 {
+    if (trace_is_annotated(trace))
+        return value;
     return value >> 28 & 15 ? value & 0xf0000000 : (value & 15) << 28;
 }
 
-enum { SPARE_SLOT = 63, AARCH64_FLAGS = 32 };
+enum { SPARE_SLOT = 63 };
 
 /* Brings `before` up to date with the last instruction's results. */
 ALWAYS_INLINE void machine_commit(struct replay *replay, const struct registers *now)
@@ -154,7 +158,7 @@ ALWAYS_INLINE void machine_commit(struct replay *replay, const struct registers 
     struct registers *before = &replay->before;
     before->general[replay->changed[0]] = now->general[replay->changed[0]];
     before->general[replay->changed[1]] = now->general[replay->changed[1]];
-    before->general[AARCH64_FLAGS] = now->general[AARCH64_FLAGS];
+    before->general[replay->nzcv_slot] = now->general[replay->nzcv_slot];
     before->known = now->known;
 }
 
@@ -204,9 +208,9 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool indexing)
     now->known |= listed;
     if (replay->has_nzcv) {
         uint64_t flags = (uint64_t)(record[INST_FLAGS] & 15) << 28;
-        listed |= (uint64_t)(flags != now->general[AARCH64_FLAGS]) << AARCH64_FLAGS;
-        now->general[AARCH64_FLAGS] = flags;
-        now->known |= BIT(AARCH64_FLAGS);
+        listed |= (uint64_t)(flags != now->general[replay->nzcv_slot]) << replay->nzcv_slot;
+        now->general[replay->nzcv_slot] = flags;
+        now->known |= BIT(replay->nzcv_slot);
     }
     step->listed = listed;
     step->vectors_listed = 0;

@@ -1,6 +1,5 @@
 #include "decoder/trace/replay/outside.h"
 
-#include "decoder/abi/syscalls.h"
 #include "decoder/trace/index/learn.h"
 #include "decoder/trace/replay/stack.h"
 
@@ -26,7 +25,7 @@ static bool depart(struct replay *replay)
     struct thread *thread = replay->thread;
     if (!thread->left && !thread->outgoing && thread->top) {
         thread->outgoing = stack_call_outside(replay);
-        thread->used = slot_bits(replay->trace->arch->arguments, USUAL_ARGUMENTS);
+        thread->used = slot_bits(replay->trace->abi->arguments, USUAL_ARGUMENTS);
         if (replay->indexer && thread->interrupted && thread->outgoing)
             learn_deferred_outcome(replay->indexer, thread->outgoing, false);
     }
@@ -65,7 +64,7 @@ static bool known_target(const struct replay *replay, uint64_t *target)
     if (!insn->size || insn->target_slot >= MAX_REGISTERS ||
         (insn->general_writes & BIT(insn->target_slot)))
         return false;
-    *target = thread->now.general[insn->target_slot];
+    *target = arch_code_address(replay->trace->arch, thread->now.general[insn->target_slot]);
     return registers_know(&thread->now, insn->target_slot);
 }
 
@@ -85,6 +84,12 @@ void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
     if (thread->flow < FLOW_JUMP || thread->flow > FLOW_RETURN || thread->left ||
         !thread->pc_known || thread->signal || thread->after_gap || thread->restored)
         return;
+    /* A conditional jump or return that leads to the next instruction has done nothing. */
+    if (next_pc == thread->last_pc + thread->size && thread->flow != FLOW_CALL &&
+        (trace_insn(replay->trace, thread->last_site)->traits & INSN_CONDITIONAL)) {
+        thread->flow = FLOW_NEXT;
+        return;
+    }
     const struct call *top = machine_call(replay, thread->top);
     uint64_t target,
         back = thread->flow == FLOW_CALL ? thread->last_pc + thread->size : top->return_address;
@@ -117,9 +122,9 @@ static void take_api(struct replay *replay, const uint8_t *record)
 {
     struct api_record api;
     api_record_read(&replay->trace->layout, record, &api);
-    const struct arch *arch = replay->trace->arch;
+    const struct abi *abi = replay->trace->abi;
     replay->thread->used =
-        slot_bits(arch->arguments, (unsigned)min_u64(api.argument_count, arch->argument_count));
+        slot_bits(abi->arguments, (unsigned)min_u64(api.argument_count, abi->argument_count));
     if (api.target || !api.name.size)
         aim(replay, api.target);
     struct call *call = machine_edit_call(replay, replay->thread->outgoing);
@@ -152,6 +157,24 @@ static struct call *begin_syscall(struct replay *replay, uint32_t *id)
     return call;
 }
 
+/* Darwin's system call 0 makes the one that its first argument names. */
+static void resolve_indirect(const struct replay *replay, struct call *call)
+{
+    enum { LAST = SYSCALL_ARGUMENTS - 1 };
+    const struct abi *abi = trace_syscall_abi(replay->trace, call->site, call->target);
+    const struct registers *now = &replay->thread->now;
+    call->flags &= ~CALL_INDIRECT;
+    if (!(call->flags & CALL_HAS_TARGET) || !(call->known_arguments & 1) ||
+        !syscall_is_indirect(abi, call->target))
+        return;
+    unsigned slot = syscall_slots(abi, true)[LAST];
+    call->flags |= CALL_INDIRECT;
+    call->target = call->arguments[0];
+    memmove(call->arguments, call->arguments + 1, LAST * sizeof *call->arguments);
+    call->arguments[LAST] = now->general[slot];
+    call->known_arguments = call->known_arguments >> 1 | registers_know(now, slot) << LAST;
+}
+
 static void take_svc(struct replay *replay, const uint8_t *record)
 {
     struct thread *thread = replay->thread;
@@ -168,6 +191,8 @@ static void take_svc(struct replay *replay, const uint8_t *record)
     for (unsigned i = 0; i < SVC_ARGUMENT_COUNT; i++)
         call->arguments[i] = load_le64(record + SVC_ARGUMENTS + 8 * i);
     call->known_arguments = (1 << SVC_ARGUMENT_COUNT) - 1;
+    if (is_past)
+        resolve_indirect(replay, call);
 }
 
 static void set_result(struct call *call, uint64_t result, bool carry)
@@ -181,9 +206,10 @@ static void set_result(struct call *call, uint64_t result, bool carry)
 void outside_take_result(struct replay *replay, uint32_t id)
 {
     const struct arch *arch = replay->trace->arch;
+    const struct abi *abi = replay->trace->abi;
     const struct registers *now = &replay->thread->now;
-    if (registers_know(now, arch->result))
-        set_result(machine_edit_call(replay, id), now->general[arch->result],
+    if (registers_know(now, abi->result))
+        set_result(machine_edit_call(replay, id), now->general[abi->result],
                    registers_know(now, arch->flags) && (now->general[arch->flags] & CARRY));
 }
 
@@ -208,18 +234,19 @@ static uint32_t find_answered(const struct replay *replay, const uint8_t *record
 static void take_retval(struct replay *replay, const uint8_t *record)
 {
     const struct arch *arch = replay->trace->arch;
+    const struct abi *abi = replay->trace->abi;
     struct thread *thread = replay->thread;
     uint32_t id = find_answered(replay, record), flags = load_le32(record + RETVAL_FLAGS);
     set_result(machine_edit_call(replay, id), load_le64(record + RETVAL_RESULT), flags & CARRY);
     if (!id || (!thread->left && record[1] != RECORD_SVC))
         return;
     struct registers *now = machine_registers(replay);
-    uint64_t given = BIT(arch->result);
-    now->general[arch->result] = load_le64(record + RETVAL_RESULT);
-    if (arch->id == ARCH_AARCH64) {
-        now->general[1] = load_le64(record + RETVAL_RESULT + 8);
-        now->general[arch->flags] = nzcv_normal(flags);
-        given |= BIT(1) | BIT(arch->flags);
+    uint64_t given = BIT(abi->result);
+    now->general[abi->result] = load_le64(record + RETVAL_RESULT);
+    if (arch->has_nzcv) {
+        now->general[abi->second_result] = load_le64(record + RETVAL_RESULT + 8);
+        now->general[arch->flags] = nzcv_normal(replay->trace, flags);
+        given |= BIT(abi->second_result) | BIT(arch->flags);
     }
     now->known |= given;
     thread->fresh |= given;
@@ -242,12 +269,13 @@ void outside_take_record(struct replay *replay, const uint8_t *record)
 void outside_forget_registers(struct replay *replay, bool returned)
 {
     const struct arch *arch = replay->trace->arch;
+    const struct abi *abi = replay->trace->abi;
     struct thread *thread = replay->thread;
     if (thread->fresh == UINT64_MAX)
         return;
     struct registers *now = machine_registers(replay);
-    now->known &= thread->fresh | (returned ? arch->preserved : 0);
-    now->low_known &= thread->fresh | (returned ? arch->preserved : 0);
+    now->known &= thread->fresh | (returned ? abi->preserved : 0);
+    now->low_known &= thread->fresh | (returned ? abi->preserved : 0);
     now->vectors_known = 0;
     if (returned && !(thread->fresh & BIT(arch->sp)))
         now->general[arch->sp] = machine_call(replay, thread->outgoing)->base;
@@ -256,8 +284,7 @@ void outside_forget_registers(struct replay *replay, bool returned)
 void outside_begin_syscall(struct replay *replay, uint32_t site)
 {
     const struct trace *trace = replay->trace;
-    const struct insn *insn = &trace->code.insns.items[site];
-    const uint8_t *slots = syscall_argument_slots(trace->arch);
+    const struct abi *abi = trace_syscall_abi(trace, site, 0);
     struct thread *thread = replay->thread;
     bool announced = thread->announced;
     thread->outgoing = thread->announced;
@@ -266,9 +293,9 @@ void outside_begin_syscall(struct replay *replay, uint32_t site)
         return;
     struct call *call = machine_edit_call(replay, thread->outgoing);
     if (call && !announced) {
-        stack_take_arguments(thread, slots, SVC_ARGUMENT_COUNT, call);
-        if (insn->read_count && registers_know(&thread->now, insn->reads[0].slot)) {
-            call->target = thread->now.general[insn->reads[0].slot];
+        stack_take_arguments(thread, syscall_slots(abi, false), SYSCALL_ARGUMENTS, call);
+        if (registers_know_part(&thread->now, abi->syscalls.number, PART_32)) {
+            call->target = thread->now.general[abi->syscalls.number];
             call->flags |= CALL_HAS_TARGET;
         }
     }
@@ -276,9 +303,12 @@ void outside_begin_syscall(struct replay *replay, uint32_t site)
         call->first = call->last = replay->number;
         call->site = site;
         call->depth = machine_call(replay, thread->top)->depth + 1;
+        resolve_indirect(replay, call);
     }
-    struct syscall known = syscall_identify(trace, machine_call(replay, thread->outgoing));
-    thread->used |= slot_bits(slots, known.argument_count) & ~thread->written;
+    const struct call *made = machine_call(replay, thread->outgoing);
+    bool is_indirect = made->flags & CALL_INDIRECT;
+    unsigned count = trace_syscall(trace, made).argument_count + is_indirect;
+    thread->used |= slot_bits(syscall_slots(abi, false), count) & ~thread->written;
 }
 
 /*
@@ -288,7 +318,7 @@ void outside_begin_syscall(struct replay *replay, uint32_t site)
 void outside_after_syscall(struct replay *replay)
 {
     const struct trace *trace = replay->trace;
-    bool is_there = replay->step.listed & BIT(trace->arch->result);
+    bool is_there = replay->step.listed & BIT(trace->abi->result);
     if (is_there)
         outside_take_result(replay, replay->thread->outgoing);
     if (!(trace->facts.quirks.silent & BIT(trace->arch->sp)) ||
@@ -297,7 +327,9 @@ void outside_after_syscall(struct replay *replay)
     if (replay->indexer)
         learn_syscall_diff(replay->indexer, is_there);
     if (!is_there)
-        replay->thread->now.known &= ~(BIT(0) | (trace->header.os == OS_IOS ? BIT(1) : 0));
+        replay->thread->now.known &=
+            ~(BIT(trace->abi->result) |
+              (trace->abi->system == SYSTEM_DARWIN ? BIT(trace->abi->second_result) : 0));
 }
 
 void outside_end_syscall(struct replay *replay)

@@ -211,8 +211,9 @@ struct surprises step_surprises(const struct trace *trace, const struct step *st
                                    step->vectors_listed & UINT32_MAX & ~insn->vector_writes };
     for (uint64_t left = surprises.general; left; left &= left - 1) {
         unsigned slot = __builtin_ctzll(left);
-        if (registers_know(before, slot) ? before->general[slot] == after->general[slot]
-                                         : !trusted || slot == AARCH64_FLAGS)
+        if (registers_know(before, slot)
+                ? before->general[slot] == after->general[slot]
+                : !trusted || (slot == trace->arch->flags && trace->arch->has_nzcv))
             surprises.general &= ~BIT(slot);
     }
     for (uint64_t left = surprises.vectors; left; left &= left - 1) {
@@ -225,6 +226,16 @@ struct surprises step_surprises(const struct trace *trace, const struct step *st
     return surprises;
 }
 
+bool registers_differ(const struct registers *a, const struct registers *b, unsigned slot)
+{
+    if (!registers_know(a, slot) || !registers_know(b, slot))
+        return registers_know(a, slot) != registers_know(b, slot);
+    if (slot < VECTOR_SLOT)
+        return a->general[slot] != b->general[slot];
+    return memcmp(a->vectors[slot - VECTOR_SLOT], b->vectors[slot - VECTOR_SLOT],
+                  sizeof *a->vectors) != 0;
+}
+
 bool step_changes(const struct trace *trace, const struct step *step, unsigned slot)
 {
     const struct insn *insn = &trace->code.insns.items[step->site];
@@ -233,17 +244,13 @@ bool step_changes(const struct trace *trace, const struct step *step, unsigned s
          unseen = trace->code.sites.items[step->site].flow == FLOW_UNKNOWN;
     unsigned index = slot % VECTOR_SLOT;
     bool listed = (is_vector ? step->vectors_listed : step->listed) >> index & 1;
-    bool written =
-        !step->is_skipped && (is_vector ? insn->vector_writes : insn->general_writes) >> index & 1;
+    bool written = !step->is_skipped &&
+                   (is_vector ? (uint64_t)insn->vector_writes : insn->general_writes) >> index & 1;
     if (!listed && !written && !unseen)
         return false;
     /* A recorder that misses vector diffs also lists registers that were not written. */
     bool trusted = !is_vector || !trace->facts.quirks.vectors_missed;
     if (!registers_know(before, slot))
         return registers_know(after, slot) && (written || (listed && trusted));
-    if (!registers_know(after, slot))
-        return true;
-    return is_vector
-               ? memcmp(before->vectors[index], after->vectors[index], sizeof *after->vectors) != 0
-               : before->general[slot] != after->general[slot];
+    return registers_differ(before, after, slot);
 }

@@ -8,11 +8,11 @@
 #include "decoder/trace/replay/outside.h"
 #include "decoder/trace/replay/stack_internal.h"
 
-static uint64_t argument_bits(const struct arch *arch)
+static uint64_t argument_bits(const struct abi *abi)
 {
-    uint64_t bits = BIT(arch->result);
-    for (unsigned i = 0; i < arch->argument_count; i++)
-        bits |= BIT(arch->arguments[i]);
+    uint64_t bits = BIT(abi->result);
+    for (unsigned i = 0; i < abi->argument_count; i++)
+        bits |= BIT(abi->arguments[i]);
     return bits;
 }
 
@@ -29,7 +29,7 @@ void stack_take_arguments(const struct thread *thread, const uint8_t *slots, uns
 
 void stack_push(struct replay *replay, struct frame frame)
 {
-    const struct arch *arch = replay->trace->arch;
+    const struct abi *abi = replay->trace->abi;
     struct thread *thread = replay->thread;
     uint32_t id, depth = thread->top ? top_of(replay)->depth + 1 : 0;
     struct call *call = machine_begin_call(replay, &id);
@@ -47,14 +47,14 @@ void stack_push(struct replay *replay, struct frame frame)
     call->depth = depth;
     call->function = frame.function;
     call->site = frame.site;
-    stack_take_arguments(thread, arch->arguments, arch->argument_count, call);
+    stack_take_arguments(thread, abi->arguments, abi->argument_count, call);
     if (replay->indexer)
         learn_call_begins(replay->indexer, call);
     thread->top = id;
     thread->function = frame.function;
     thread->entered = frame.kind != CALL_OUTSIDE;
     thread->used = 0;
-    thread->written = thread->entered ? 0 : argument_bits(arch);
+    thread->written = thread->entered ? 0 : argument_bits(abi);
 }
 
 static void pop(struct replay *replay, bool returned)
@@ -71,7 +71,7 @@ static void pop(struct replay *replay, bool returned)
     if (replay->indexer)
         learn_call_ends(replay->indexer, call);
     /* An argument that the caller only passed on is one of the caller's too. */
-    uint64_t arguments = argument_bits(replay->trace->arch);
+    uint64_t arguments = argument_bits(replay->trace->abi);
     thread->used = call->caller_used | (thread->used & arguments & ~call->caller_written);
     thread->written = call->caller_written | (thread->written & arguments);
     thread->top = call->parent;
@@ -287,7 +287,8 @@ static bool ret_is_jump(const struct replay *replay)
     for (uint64_t left = thread->now.known & thread->written & ~link_bit(replay); left;
          left &= left - 1)
         if (top->return_address &&
-            thread->now.general[__builtin_ctzll(left)] == top->return_address)
+            arch_code_address(replay->trace->arch, thread->now.general[__builtin_ctzll(left)]) ==
+                top->return_address)
             return true;
     return false;
 }
@@ -306,9 +307,11 @@ static void enter_handler(struct replay *replay, uint32_t site)
                            thread->flow == FLOW_NEXT ? CALL_AFTER_PLAIN : 0 };
     stack_push(replay, frame);
     struct call *call = replay->failed ? NULL : machine_edit_call(replay, thread->top);
-    if (call)
+    if (call) {
         call->target = thread->signal;
-    thread->signal = 0;
+        call->next_signal = thread->next_signal;
+    }
+    thread->signal = thread->next_signal = 0;
     thread->restored = true;
 }
 
@@ -329,6 +332,7 @@ void stack_leave_handler(struct replay *replay)
     thread->last_pc = site->pc;
     thread->flow = handler->flags & CALL_AFTER_PLAIN ? FLOW_NEXT : site->flow;
     thread->size = site->size;
+    thread->signal = handler->next_signal;
     pop(replay, false);
     thread->left = top_of(replay)->kind == CALL_OUTSIDE;
 }

@@ -24,7 +24,7 @@ static inline const struct call *top_of(const struct replay *replay)
 /* What a call instruction pushes. */
 static inline uint64_t pushed(const struct replay *replay)
 {
-    return replay->trace->arch->link == NO_SLOT ? 8 : 0;
+    return replay->trace->abi->call_push;
 }
 
 static inline uint64_t link_bit(const struct replay *replay)
@@ -36,7 +36,9 @@ static inline uint64_t link_bit(const struct replay *replay)
 static inline uint64_t link_value(const struct replay *replay)
 {
     const struct registers *now = &replay->thread->now;
-    return now->known & link_bit(replay) ? now->general[replay->trace->arch->link] : 0;
+    return now->known & link_bit(replay)
+               ? arch_code_address(replay->trace->arch, now->general[replay->trace->arch->link])
+               : 0;
 }
 
 static inline bool can_compare(const struct replay *replay, const struct call *call)

@@ -97,6 +97,7 @@ static const struct view *resolve_address(const char *name, struct question *que
 const struct view pc_search_folder = {
     NODE_FOLDER,
     .resolve = resolve_address,
+    .names = "ADDRESS.txt, in hex, or MODULE+0xOFFSET.txt",
     .help = "ADDRESS.txt has the lines of trace.txt for every execution of that instruction:\n\n"
             "  N ADDRESS DISASSEMBLY ; INPUTS => OUTPUTS # NOTE\n\n"
             "Any such name works without being listed. ADDRESS is hex, with or without 0x: a\n"

@@ -48,7 +48,7 @@ static bool register_shows(const struct trace *trace, const struct registers *re
                is_number(registers->vectors[slot - VECTOR_SLOT], number);
     /* The flags of AArch64 show as letters. */
     return !number.high && part_value(registers->general[slot], part) == number.low &&
-           (slot != trace->arch->flags || trace->arch->id != ARCH_AARCH64);
+           (slot != trace->arch->flags || !trace->arch->has_nzcv);
 }
 
 static bool registers_show(const struct trace *trace, const struct step *step, struct number number)
@@ -167,6 +167,7 @@ static const struct view *resolve_value(const char *name, struct question *quest
 const struct view value_search_folder = {
     NODE_FOLDER,
     .resolve = resolve_value,
+    .names = "VALUE.txt, in hex with 0x or else in decimal",
     .help = "VALUE.txt has the lines of trace.txt where a register, a memory value or the address\n"
             "of an access is that number, as the line shows it: w6 is 32 bits, v0 all 128.\n\n"
             "  N ADDRESS DISASSEMBLY ; INPUTS => OUTPUTS # NOTE\n\n"
