@@ -4,7 +4,7 @@
 
 #include "decoder/base/bytes.h"
 
-/* Decodes a packet's head or an event. False, with no fault, if `error` says what is wrong. */
+/* Decodes a packet's header and context, or an event. On failure it sets `*fault` or `error`. */
 typedef bool record_decoder(struct ctf_cursor *cursor, enum ctf_fault *fault, struct error *error);
 
 static bool decode_head(struct ctf_cursor *cursor, enum ctf_fault *fault, struct error *error)
@@ -52,8 +52,8 @@ ALWAYS_INLINE bool decode_event(struct ctf_cursor *cursor, enum ctf_fault *fault
     cursor->time = ctf_clock_time(&stream->clock, reader->cycles);
     if ((*fault = ctf_read_scope(reader, stream->event_context)) ||
         (*fault = ctf_read_scope(reader, class->context)) ||
-        (*fault = cursor->skips_payload | class->is_flat ? ctf_skip_scope(reader, class->payload)
-                                                         : ctf_read_scope(reader, class->payload)))
+        (*fault = cursor->skips_payload || class->is_flat ? ctf_skip_scope(reader, class->payload)
+                                                          : ctf_read_scope(reader, class->payload)))
         return false;
     return reader->at > cursor->event_at || fail(error, "an event takes no bits");
 }
@@ -83,7 +83,7 @@ static enum ctf_outcome explain(enum ctf_fault fault, bool at_end, const char *w
     return CTF_BAD;
 }
 
-/* Tries with what the window holds, and again with more for as long as that may help. */
+/* Decodes from the bytes in the window, and loads more whenever the record runs past them. */
 ALWAYS_INLINE enum ctf_outcome read_record(struct ctf_cursor *cursor, record_decoder *decode,
                                            const char *what, struct error *error)
 {

@@ -1,6 +1,7 @@
 /*
- * A place in a stream, and the event just read there. It reads through a window, so a packet may be
- * of any size. Zero all but its first three fields; it belongs to one thread.
+ * A cursor is a position in a stream, with the event that was last read there. It reads through a
+ * window, so a packet may be of any size. To make one, set the first three members and zero the
+ * rest. Only one thread may use it.
  */
 #pragma once
 
@@ -11,25 +12,25 @@ enum { CTF_MAX_EVENT_BYTES = 16 << 20 };
 
 enum ctf_outcome {
     CTF_READ,
-    CTF_BAD,    /* the bytes make no sense: the error says why, but not where */
-    CTF_FAILED, /* the bytes could not be had, or memory ran out */
+    CTF_BAD,    /* the bytes are invalid; the error says why, but not where */
+    CTF_FAILED, /* the file could not be read, or memory ran out */
 };
 
 struct ctf_cursor {
     const struct ctf_sources *sources;
     size_t window_bytes; /* how much to read at a time */
-    bool skips_payload;  /* it may leave out a payload's values */
+    bool skips_payload;  /* the caller does not need the values of payloads */
     struct ctf_window window;
     ARRAY(uint64_t) slots;
-    struct ctf_field_reader reader; /* has the event's values and data, the marks and the clock */
+    struct ctf_field_reader reader; /* has the event's values, data, roles and clock */
 
     /* The packet. */
     uint32_t file;
     uint64_t file_offset;
-    uint64_t end; /* of its events, in bits; it may be lowered at any time */
+    uint64_t end; /* the bit at which its events end; the caller may lower it */
     const struct ctf_stream_class *stream_class;
     struct ctf_values context;
-    ARRAY(uint8_t) head; /* the data of `context` and of the UUID's mark */
+    ARRAY(uint8_t) head; /* a copy of its header and context, which values point into */
 
     /* The event, and the position and clock from which it can be read again. */
     const struct ctf_event_class *event_class;

@@ -1,6 +1,6 @@
 /*
- * What is wrong or odd about a trace, as messages for the user. A zeroed one is empty. It holds no
- * pointer but its arrays', so it can be saved. Messages may hold bytes from the trace.
+ * Messages that tell the user what is wrong or unusual in a trace. A zeroed set is empty. Its only
+ * pointers are those of its arrays, so it can be saved. Messages may hold bytes from the trace.
  */
 #pragma once
 

@@ -8,7 +8,7 @@ static enum ctf_fault grow(struct ctf_values *values)
         return CTF_TOO_MANY;
     if (!array_reserve(&values->words, 16))
         return CTF_NO_MEMORY;
-    /* So that the limit falls at the same value, however the array has grown. */
+    /* This makes the limit apply at the same value, however the array has grown. */
     values->words.capacity = min_u64(values->words.capacity, CTF_MAX_VALUES);
     return CTF_OK;
 }
@@ -31,7 +31,7 @@ static inline size_t offset_of(const struct ctf_field_reader *reader, uint64_t a
     return (size_t)(at / 8 - reader->base);
 }
 
-/* 1 to 64 bits. */
+/* Loads 1 to 64 bits from bit `at` of the packet. */
 ALWAYS_INLINE uint64_t load_bits(const struct ctf_field_reader *reader, uint64_t at, unsigned bits,
                                  bool big_endian, bool is_signed)
 {
@@ -267,7 +267,7 @@ static enum ctf_fault read_other(struct ctf_field_reader *reader, uint32_t index
     }
 }
 
-/* Most of a trace is these, so a run of them is read with everything in registers. */
+/* Simple numbers make up most of a trace, so a run of them is read with all state in registers. */
 ALWAYS_INLINE const struct ctf_field *read_simple_run(struct ctf_field_reader *reader,
                                                       const struct ctf_field *field,
                                                       const struct ctf_field *end)

@@ -32,7 +32,7 @@ struct ctf_values {
     ARRAY(uint64_t) words;
 };
 
-/* The latest field that had some role. A UUID's value is its offset in `data`. */
+/* The value of the latest field that had a given role. For a UUID it is the offset in `data`. */
 struct ctf_role_value {
     uint64_t value;
     uint32_t bits; /* 0 if there has been none */
@@ -48,7 +48,7 @@ struct ctf_field_reader {
     bool ended_big_endian; /* the byte order of the last number that may have ended inside a byte */
     bool mixed_orders;     /* set when two byte orders meet inside a byte; the caller clears it */
     struct ctf_values values;
-    uint32_t empty_fields; /* fields passed in elements that took no bits */
+    uint32_t empty_fields; /* counts the fields of array elements that took no bits */
     uint32_t skipped;      /* about how many values ctf_skip_scope() last left out */
     struct ctf_role_value roles[CTF_ROLE_COUNT];
 };
@@ -62,11 +62,11 @@ static inline enum ctf_fault ctf_read_scope(struct ctf_field_reader *reader, uin
     return scope ? ctf_read_field(reader, scope) : CTF_OK;
 }
 
-/* The same for a scope on which no other depends, where its values are not wanted. */
+/* Moves past a scope whose values are not wanted, and on which no other scope depends. */
 ALWAYS_INLINE enum ctf_fault ctf_skip_scope(struct ctf_field_reader *reader, uint32_t scope)
 {
     const struct ctf_field *field = &reader->model->fields.items[scope];
-    /* So close to the limit on values, only reading tells whether they fit. */
+    /* Near the limit on values, the scope must be read to tell whether they fit. */
     if (!field->fixed_bits || reader->values.words.count > CTF_MAX_VALUES / 2)
         return ctf_read_scope(reader, scope);
     reader->at = ctf_aligned(reader->at, field) + field->fixed_bits;
@@ -88,7 +88,7 @@ static inline uint64_t ctf_header_field_load(const uint8_t *start,
     return load_le64(start + position->byte) >> position->shift & position->mask;
 }
 
-/* Reads the stream's event header as ctf_read_scope() would, but its short form at one go. */
+/* Reads an event header as ctf_read_scope() would, with a fast path for its short form. */
 ALWAYS_INLINE enum ctf_fault ctf_read_event_header(struct ctf_field_reader *reader,
                                                    const struct ctf_stream_class *stream)
 {

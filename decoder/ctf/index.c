@@ -7,8 +7,8 @@
 #include "decoder/ctf/stream_scan.h"
 
 /*
- * A weight stands for about 8 bytes of text. A chunk grows with its streams, since each costs a
- * checkpoint and a read.
+ * A chunk ends when its weight reaches a limit. One unit of weight is about 8 bytes of text. The
+ * limit rises with the number of streams in the chunk, since each costs a checkpoint and a read.
  */
 enum {
     EVENT_WEIGHT = 8,
@@ -22,7 +22,7 @@ enum {
 
 struct input {
     struct ctf_stream_scan scan;
-    size_t checkpoint_end; /* its latest slice, plus 1 */
+    size_t checkpoint_end; /* the index of its latest checkpoint, plus 1 */
 };
 
 struct merge {
@@ -65,7 +65,7 @@ static void widen(int64_t *earliest, int64_t *latest, int64_t time)
     *latest = time > *latest ? time : *latest;
 }
 
-/* Puts the event that the lane has ready at the end of the trace. */
+/* Appends the input's current event to the merged order. */
 static bool place(struct merge *merge, struct input *input)
 {
     struct ctf_index *index = merge->index;

@@ -1,6 +1,7 @@
 /*
- * Where a trace's packets are, and its events in time order, cut into chunks that can each be read
- * alone. A zeroed index is empty. It holds no pointer but its arrays', and is constant once built.
+ * The index records where a trace's packets are, and divides its events, in time order, into chunks
+ * that can each be read alone. A zeroed index is empty. Its only pointers are those of its arrays,
+ * so it can be saved. It is constant once built.
  */
 #pragma once
 
@@ -12,7 +13,7 @@ struct ctf_packet {
     uint64_t file_offset, size;
     /* The bit at which its readable content ends. The merge lowers it while workers read it. */
     _Atomic uint64_t events_end;
-    int64_t begin, end; /* times, as it declares them */
+    int64_t begin, end; /* the times that it declares */
     uint64_t event_count, lost_events, lost_packets;
     uint32_t file, stream;
     bool is_endless;                 /* it declares no size, and so fills its file */
@@ -27,11 +28,11 @@ struct ctf_stream {
     uint64_t event_count, lost_events, lost_packets;
 };
 
-/* The checkpoint of one stream in one chunk: its next `event_count` events, from this place on. */
+/* Where one stream's events start in one chunk, and how many of them the chunk has. */
 struct ctf_checkpoint {
     uint64_t at, cycles;
     uint32_t packet, event_count;
-    uint32_t bytes; /* about how many they take */
+    uint32_t bytes; /* roughly the size of those events */
 };
 
 struct ctf_chunk {

@@ -1,4 +1,4 @@
-/* A `metadata` file's bytes, plain or in packets, made into its text and its model. No I/O. */
+/* Turns the bytes of a `metadata` file, plain or in packets, into text and a model, without I/O. */
 #pragma once
 
 #include "decoder/base/error.h"

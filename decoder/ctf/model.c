@@ -126,7 +126,7 @@ static bool holds_only_hidden(const struct ctf_field *fields, uint32_t parent)
 static void decide_hidden(struct ctf_model *model)
 {
     struct ctf_field *fields = model->fields.items;
-    /* Backward, since a field comes after its source and before what is within it. */
+    /* This goes backward, since a field comes after its source and before the fields inside it. */
     for (uint32_t i = (uint32_t)model->fields.count - 1; i > 0; i--) {
         struct ctf_field *field = &fields[i];
         if (field->kind != CTF_NUMBER)
@@ -141,7 +141,7 @@ static void decide_hidden(struct ctf_model *model)
         set_hidden(fields, model->streams.items[i].event_header, true);
 }
 
-/* A field is aligned at least as strictly as those within it, so its place does not matter. */
+/* A field is aligned at least as strictly as those inside it, so its size is the same anywhere. */
 static uint64_t find_fixed_bits(const struct ctf_field *fields, uint32_t index)
 {
     const struct ctf_field *field = &fields[index];
@@ -198,7 +198,9 @@ static bool place_in_header(struct ctf_short_header *header, const struct ctf_fi
     return true;
 }
 
-/* Where a variant on the id ends the header, as in LTTng's, it is the form of the lowest ids. */
+/*
+ * If the header ends in a variant on the id, as LTTng's does, the lowest ids have the short form.
+ */
 static struct ctf_short_header find_short_header(const struct ctf_model *model, uint32_t scope)
 {
     const struct ctf_field *fields = model->fields.items;

@@ -19,7 +19,7 @@ enum {
 };
 
 #define CTF_NANOSECONDS 1000000000
-/* Times are nanoseconds from the clock's origin. These two are not, and sort first and last. */
+/* Times are nanoseconds from the clock's origin. These two special values sort first and last. */
 #define CTF_NO_TIME INT64_MIN
 #define CTF_TIME_OVERFLOW INT64_MAX
 
@@ -132,14 +132,14 @@ struct ctf_clock {
     struct ctf_identity origin; /* what time 0 is; only CTF 2 says */
 };
 
-/* An unsigned little-endian number that one word holds, at a fixed place. */
+/* An unsigned little-endian number at a fixed position, which one 64-bit load can read. */
 struct ctf_header_field {
     uint64_t mask;
     uint32_t field, slot;
     uint8_t byte, shift, bits;
 };
 
-/* The form that most event headers take: it starts a byte, and has an id and a time alone. */
+/* Most event headers have this form: they start on a byte, and hold only an id and a time. */
 struct ctf_short_header {
     struct ctf_header_field id, time;
     uint32_t bits;      /* 0 if the header has no such form */
@@ -228,7 +228,7 @@ static inline uint64_t ctf_sort_key(uint64_t value, bool is_signed)
     return value ^ (uint64_t)is_signed << 63;
 }
 
-/* The first range that holds `rank` and comes after `after`, which may be NULL; or NULL. */
+/* Returns the first range that holds `sort_key`, or NULL. If `after` is given, starts after it. */
 static inline const struct ctf_range *ctf_mapping_find(const struct ctf_model *model,
                                                        const struct ctf_mapping *mapping,
                                                        uint64_t sort_key,
@@ -263,7 +263,7 @@ static inline int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cyc
         return CTF_NO_TIME;
     uint64_t elapsed = cycles;
     if (clock->frequency != CTF_NANOSECONDS) {
-        /* In doubles, as babeltrace2 has it, so that times agree to the last digit. */
+        /* This uses doubles, as babeltrace2 does, so that times agree to the last digit. */
         double scaled = 1e9 * (double)cycles / (double)clock->frequency;
         if (scaled >= 0x1p64)
             return CTF_TIME_OVERFLOW;
@@ -279,7 +279,7 @@ bool ctf_clock_set_offset(struct ctf_clock *clock, int64_t seconds, uint64_t cyc
 #define CTF_OFFSET_WARNING                                                                         \
     "the offset of the clock `%s` is more than 292 years, so its times show as ?"
 
-/* A clock's value once a field of `bits` has given its low ones. They wrap at most once. */
+/* Returns a clock's value after a field has given its low `bits`, which wrap at most once. */
 static inline uint64_t ctf_clock_advance(uint64_t cycles, uint64_t low, unsigned bits)
 {
     return cycles + ((low - cycles) & UINT64_MAX >> (64 - bits));

@@ -92,7 +92,7 @@ static void identify(struct scan *scan, struct ctf_found_packet *candidate)
     candidate->is_exact = begin->bits && number->bits;
 }
 
-/* Streams that were copied between traces are about, and babeltrace2 reads them too. */
+/* People copy streams between traces, and babeltrace2 reads those, so this is only a warning. */
 static void check_uuid(struct scan *scan, uint64_t at)
 {
     const struct ctf_role_value *uuid = &scan->cursor.reader.roles[CTF_UUID];
@@ -125,7 +125,7 @@ static void report_lost_content(struct scan *scan, struct ctf_packet *packet, ui
     }
 }
 
-/* Adds the packet at `at`, if there is a sound one. */
+/* Adds the packet at `at`, if there is a valid one. */
 static enum ctf_outcome try_packet(struct scan *scan, uint64_t at)
 {
     struct error *error = &scan->task->error;
@@ -170,8 +170,8 @@ static void shorten_previous(struct scan *scan)
 }
 
 /*
- * Looks for a sound packet by its magic number. The last one may have lost bytes or have a wrong
- * size, so the search starts right after its head.
+ * Looks for a valid packet by its magic number. The previous packet may have lost bytes or have a
+ * wrong size, so the search starts right after its header and context.
  */
 static enum ctf_outcome search(struct scan *scan, uint64_t *found)
 {
@@ -191,7 +191,9 @@ static enum ctf_outcome search(struct scan *scan, uint64_t *found)
     return CTF_BAD;
 }
 
-/* There is no packet at `at`, for the reason in the task's error. */
+/*
+ * Reports that there is no packet at `at`, for the reason in the task's error, and finds the next.
+ */
 static enum ctf_outcome recover(struct scan *scan, uint64_t at)
 {
     struct ctf_diagnostics *diagnostics = scan->diagnostics;

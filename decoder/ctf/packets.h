@@ -3,15 +3,15 @@
 
 #include "decoder/ctf/index.h"
 
-/* What tells a packet's stream, and its place there. */
+/* A packet, with the facts that decide its stream and its position in that stream. */
 struct ctf_found_packet {
     struct ctf_packet packet;
     uint64_t class_id, stream_id;
-    uint64_t order;    /* never falls within a file */
-    uint64_t identity; /* a hash of its times, number and size; 0 if that says too little */
+    uint64_t order;    /* never decreases within a file */
+    uint64_t identity; /* a hash of its times, number and size; 0 if it has no start time */
     uint32_t trace;
-    bool by_file; /* it names no stream that could go on in another file: `stream_id` is the file */
-    bool is_exact; /* it has both a time and a number, so even its own file can repeat it */
+    bool by_file;  /* its stream cannot continue in another file, and `stream_id` is the file */
+    bool is_exact; /* it has a time and a number, so a match in its own file is a repeat too */
 };
 
 struct ctf_found_packets {

@@ -1,6 +1,6 @@
 /*
- * Whose event is next: a heap of streams by the time of the event that each has ready. The choice
- * between two streams never depends on a third, so a chunk's streams alone merge as they did among
+ * A heap of streams, ordered by the time of each one's next event. The order of two streams never
+ * depends on a third. So the streams of one chunk merge in the same order alone as they did among
  * all the others, even where time runs backward.
  */
 #pragma once
@@ -34,7 +34,7 @@ static inline void ctf_queue_add(struct ctf_queue *queue, struct ctf_queue_entry
     queue->entries[at] = entry;
 }
 
-/* The first stream now has an event ready at `time`, or if it has `ended`, none. */
+/* Moves the first stream to `time`, that of its next event, or removes it if it has `ended`. */
 static inline void ctf_queue_step(struct ctf_queue *queue, bool ended, int64_t time)
 {
     struct ctf_queue_entry *entries = queue->entries, entry = entries[ended ? --queue->count : 0];

@@ -1,10 +1,10 @@
-/* Reads one chunk's events again from its checkpoints. Any thread may. */
+/* Reads one chunk's events again from its checkpoints. Any thread may call this. */
 #pragma once
 
 #include "decoder/ctf/index.h"
 
 #define CTF_ALL_STREAMS UINT32_MAX
-/* All of them too, but one after another, which is faster. */
+/* Also selects all streams, but reads one after another, which is faster. */
 #define CTF_STREAMS_UNMERGED (UINT32_MAX - 1)
 
 struct ctf_replay {

@@ -18,7 +18,7 @@ static const char metadata_name[] = "metadata";
 
 struct search {
     struct ctf_sources *sources;
-    struct map visited; /* folders, against loops of links */
+    struct map visited; /* the folders seen, so that a loop of links ends */
     struct map texts;   /* a metadata file's hash to its index */
     dev_t device;       /* of the folder searched last */
     struct error *error;
@@ -176,8 +176,7 @@ static bool search_listed(struct search *search, const struct names *names, unsi
     return true;
 }
 
-/* A mount of ours holds folders without number, and its export is no part of the trace around it.
- */
+/* A qbdtfs mount has endless folders, and its export is not part of the trace around it. */
 static bool pass_over_own_mount(struct search *search, dev_t device)
 {
     char path[PATH_MAX];

@@ -27,7 +27,7 @@ struct ctf_file {
 };
 
 struct ctf_sources {
-    size_t root_length; /* of the start that all paths share */
+    size_t root_length; /* the length of the prefix that all paths share */
     ARRAY(struct ctf_metadata) metadata;
     ARRAY(struct ctf_folder) folders;
     ARRAY(struct ctf_file) files; /* none is empty */

@@ -4,7 +4,9 @@
 
 #include "decoder/base/bytes.h"
 
-/* How far a counter has moved. One that seems to have gone half way round has gone back. */
+/*
+ * Returns how far a counter has advanced. A step of over half its range is a step back, and is 0.
+ */
 static uint64_t counted_since(struct ctf_role_value now, uint64_t before)
 {
     uint64_t all = UINT64_MAX >> (64 - now.bits), step = (now.value - before) & all;
@@ -154,7 +156,7 @@ bool ctf_stream_scan_next(struct ctf_stream_scan *scan, bool *ended, struct task
                 return false;
             continue;
         }
-        /* Zeros can read as events, but not once a clock has started: they would wind it back. */
+        /* Zeros can be valid events, but not once a clock has started, as they would reset it. */
         bool is_padding = cursor->reader.at >= scan->zeros_at && cursor->reader.cycles &&
                           cursor->reader.roles[CTF_CLOCK].bits;
         enum ctf_outcome outcome = is_padding ? CTF_BAD : ctf_cursor_read(cursor, &task->error);

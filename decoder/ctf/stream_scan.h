@@ -1,12 +1,12 @@
 /*
- * The first reading of one stream. It settles where each packet's readable events end, so that
- * later readings meet no damage, and takes note of what was lost and of odd times.
+ * The first pass over one stream. It finds where each packet's readable events end, so that later
+ * passes meet no damage. It also counts what the tracer lost, and times that are out of order.
  */
 #pragma once
 
 #include "decoder/ctf/index.h"
 
-/* How often each thing was seen, in all streams. */
+/* How often each kind of unexpected time was seen, in all streams. */
 struct ctf_time_anomalies {
     uint64_t unended_packets, overlapping_packets, outside_events, overflows;
 };

@@ -41,7 +41,7 @@ static int compare_block(const void *block, const void *item)
     return wanted < file->first_block ? -1 : wanted - file->first_block >= blocks_for(file->size);
 }
 
-/* A share is a run of blocks, which may lie in many files. */
+/* Hashes one thread's share of the blocks, which may lie in many files. */
 static bool hash_share(void *context, size_t share, unsigned worker, struct error *error)
 {
     (void)worker;

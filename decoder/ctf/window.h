@@ -19,7 +19,7 @@ struct ctf_window {
 bool ctf_window_load(struct ctf_window *window, const struct ctf_sources *sources, uint32_t file,
                      uint64_t file_offset, size_t size, struct error *error);
 
-/* How many bytes it holds from there on. */
+/* Returns how many bytes the window holds from that offset on. */
 static inline size_t ctf_window_held(const struct ctf_window *window, uint32_t file,
                                      uint64_t file_offset)
 {
@@ -32,6 +32,6 @@ static inline const uint8_t *ctf_window_at(const struct ctf_window *window, uint
     return window->bytes.items + (file_offset - window->file_offset);
 }
 
-/* Where the zeros that end the file start; its size if there are none. */
+/* Finds where the zeros at the end of the file start. If there are none, that is its size. */
 bool ctf_file_used_bytes(const struct ctf_sources *sources, uint32_t file, uint64_t *used,
                          struct task *task);

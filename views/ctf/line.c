@@ -95,7 +95,7 @@ static void write_elements(struct writer *writer, uint32_t element)
     }
 }
 
-/* Gives the step to go on with. */
+/* Writes the value of step `at`, and returns the next step. */
 static uint32_t write_value(struct writer *writer, uint32_t at)
 {
     const struct line_template *line_template = writer->line_template;

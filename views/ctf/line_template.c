@@ -50,7 +50,7 @@ static void add_members(struct builder *builder, uint32_t index)
     text_put(builder->text, " }");
 }
 
-/* A variant's options, or an array's element, each as a run of its own. */
+/* Adds each option of a variant or an optional, or the element of an array, as a separate run. */
 static void add_runs(struct builder *builder, uint32_t index, enum step_kind kind,
                      const char *opening, const char *closing)
 {

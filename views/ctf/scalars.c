@@ -14,7 +14,7 @@ void text_ctf_time(struct text *text, int64_t time)
     line_writer_end(text, &writer);
 }
 
-/* Past its words, an integer goes on as its sign does. */
+/* Bits past the integer's words repeat its sign. */
 static unsigned bit_at(const struct ctf_field *field, const uint64_t *words, size_t bit)
 {
     size_t count = ctf_number_words(field);

@@ -8,7 +8,7 @@
 /* Where the progress bar stands after each step. */
 enum { HASHED = 50, MERGED = 850 };
 
-/* `known` takes a hash of each name seen so far to its kind, plus 1. */
+/* `known` maps the hash of each name seen so far to its class number, plus 1. */
 static bool add_schema(struct ctf_trace *trace, const struct ctf_model *model, struct map *known,
                        struct error *error)
 {

@@ -1,4 +1,4 @@
-/* A mounted CTF trace: what its views share. Constant once indexed. */
+/* The state that the views of a mounted CTF trace share. It is constant once indexed. */
 #pragma once
 
 #include "decoder/ctf/index.h"
@@ -6,7 +6,7 @@
 #include "views/ctf/line_template.h"
 #include "views/ctf/name_table.h"
 
-/* What goes with one metadata text. */
+/* What the views derive from one metadata text. */
 struct schema {
     struct line_template line_template;
     ARRAY(uint32_t) class_numbers; /* by event class */
@@ -16,7 +16,7 @@ struct ctf_trace {
     struct ctf_sources sources;
     bool nocache, loaded;
     ARRAY(struct schema) schemas; /* by metadata */
-    /* Event classes of one name, in whatever streams and traces, are one kind, and one folder. */
+    /* Event classes of one name share a class number and a folder, across streams and traces. */
     struct name_table class_names;
     struct name_table streams;
 

@@ -3,7 +3,7 @@
 
 #include "decoder/ctf/tsdl/parser.h"
 
-/* What stands before a declarator. A name is looked up late, as `*`s may yet be added to it. */
+/* The type before a declarator. Its name is looked up late, as `*`s may still be added to it. */
 struct specifier {
     uint32_t line;
     uint32_t name, name_without_const;
@@ -385,7 +385,7 @@ bool tsdl_parse_declaration(struct parser *parser, uint32_t owner, uint32_t *las
         return false;
     if (!specifier.is_typedef && !owner)
         return lexer_expect(lexer, ';');
-    /* Within a structure, only what gives itself a name may go without a field's. */
+    /* Inside a structure, only a declaration that names a type may lack a field name. */
     if (!specifier.is_typedef && specifier.defines && specifier.type_count == 1 &&
         !specifier.name && lexer_accept(lexer, ';'))
         return true;

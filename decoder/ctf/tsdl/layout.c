@@ -3,7 +3,7 @@
 #include "decoder/base/bytes.h"
 #include "decoder/ctf/tsdl/parser.h"
 
-/* A field, and the type that it was made from. Field 0 is nowhere. */
+/* A field, and the type that it was made from. Field 0 means that none was found. */
 struct place {
     uint32_t type, field;
 };
@@ -32,8 +32,8 @@ static bool is_open(const struct walk *walk, uint32_t field)
 }
 
 /*
- * Only what has surely been read can be reached: a path enters an array or a variant's option
- * only if the field that asks lies within it too.
+ * A path can reach only fields that have certainly been read. So it enters an array or a variant's
+ * option only if the field with the reference lies inside it too.
  */
 static struct place follow(const struct walk *walk, struct place at, const char *path)
 {

@@ -1,7 +1,7 @@
 /*
- * TSDL text as tokens. Words and strings are kept once each in the model's strings, so equal names
- * have equal offsets. The first fault sticks, whoever finds it: from then on every token is the
- * end.
+ * Splits TSDL text into tokens. Words and strings are kept once each in the model's strings, so
+ * equal names have equal offsets. Only the first fault is recorded, and every token after it is
+ * TOKEN_END.
  */
 #pragma once
 

@@ -190,7 +190,7 @@ bool parser_bind(struct parser *parser, uint32_t type, uint32_t path, uint32_t l
                    parser_check_source(parser, type, parser->members.items[member].type);
         }
     }
-    /* Left for each use of the type to settle, but a sequence needs some scope around it. */
+    /* Each use of the type resolves the path, but a sequence must be inside some scope. */
     return parser->depth || parser_type(parser, type)->field.kind == CTF_VARIANT ||
            lexer_fail(&parser->lexer, line, "the length `%s` names no earlier field", text);
 }

@@ -93,7 +93,7 @@ uint32_t parser_lookup(const struct parser *parser, uint32_t name);
 bool parser_add_member(struct parser *parser, uint32_t owner, uint32_t *last, uint32_t name,
                        uint32_t type);
 void parser_choose_shown_names(struct parser *parser, uint32_t owner);
-/* The member so named, or else so named but for a leading underscore; or NULL. */
+/* Returns the member with that name, or else with an underscore before that name, or NULL. */
 const struct tsdl_member *parser_member(const struct parser *parser, uint32_t owner,
                                         const char *name, size_t length);
 /* Ties the reference of a new sequence or variant to the structures open around it. */
@@ -118,7 +118,7 @@ enum key_kind { KEY_NATURAL, KEY_INTEGER, KEY_TEXT, KEY_PATH, KEY_CHOICE, KEY_ST
 struct key {
     const char *name; /* NULL ends a list */
     enum key_kind kind;
-    /* Of a choice, whose `number` becomes the group's: spellings with a space after each. */
+    /* For a choice: groups of spellings, each followed by a space. `number` is the group. */
     const char *const *groups;
 };
 
@@ -140,7 +140,7 @@ uint32_t tsdl_parse_enumerators(struct parser *parser, uint32_t container);
 /* declarations.c */
 
 uint32_t tsdl_parse_type(struct parser *parser);
-/* Up to and with its semicolon. It may declare members only if there is an `owner`. */
+/* Parses through the semicolon. It may declare members only if there is an `owner`. */
 bool tsdl_parse_declaration(struct parser *parser, uint32_t owner, uint32_t *last_member);
 
 /* blocks.c */
@@ -149,7 +149,7 @@ bool tsdl_parse_document(struct parser *parser);
 
 /* layout.c */
 
-/* The scopes that a reference may reach, and what laying them out has settled. */
+/* The scopes that a reference may reach, and the state that laying them out has built up. */
 struct tsdl_layout {
     struct {
         uint32_t type, field;

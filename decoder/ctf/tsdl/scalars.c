@@ -110,7 +110,7 @@ struct enumeration {
     ARRAY(struct enumerator) items;
     struct map groups;
     bool is_signed;
-    uint64_t least, most; /* the container's values, as ranks */
+    uint64_t least, most; /* the container's values, as sort keys */
 };
 
 static bool parse_bound(struct parser *parser, const struct enumeration *enumeration,
