@@ -133,7 +133,7 @@ static enum event await_end(const struct daemon *daemon)
 }
 
 /* Returns when the mount should end. */
-static bool attend(struct daemon *daemon)
+static bool supervise(struct daemon *daemon)
 {
     struct tree *tree = daemon->served.tree;
     enum event event = await_index(daemon);
@@ -162,7 +162,7 @@ static bool serve(struct daemon *daemon, struct fuse_session *session)
         summary_say_early_damage(daemon->served.tree);
     if (!daemon->command->foreground)
         detach(daemon);
-    bool sound = attend(daemon);
+    bool sound = supervise(daemon);
     daemon->served.stopping = true;
     workers_stop(daemon->workers);
     return sound;

@@ -40,12 +40,12 @@ static bool print_file(struct inspection *inspection, struct node *node, const c
     if (node_kind(node) == NODE_FOLDER)
         return fail(&inspection->task.error, "is a folder: --ls lists it");
     for (uint64_t offset = 0; offset < size && !inspection->write_error;) {
-        struct loan loan;
-        if (!node_lend(node, offset, &loan, &inspection->task))
+        struct node_bytes bytes;
+        if (!node_bytes_get(node, offset, &bytes, &inspection->task))
             return false;
-        print_bytes(inspection, loan.data, loan.size);
-        offset = loan.size ? offset + loan.size : size;
-        loan_return(&loan);
+        print_bytes(inspection, bytes.data, bytes.size);
+        offset = bytes.size ? offset + bytes.size : size;
+        node_bytes_put(&bytes);
     }
     return true;
 }

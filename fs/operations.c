@@ -202,16 +202,16 @@ static void on_read(fuse_req_t request, fuse_ino_t handle, size_t size, off_t of
     struct inode *inode = inode_of(request, handle);
     struct node *node = node_get(inode->node); /* the inode may be forgotten once we reply */
     struct task task = { .stopping = &served_of(request)->stopping };
-    struct loan loan;
+    struct node_bytes bytes;
     size = min_u64(size, inode->size - min_u64(offset, inode->size));
     if (!size) {
         fuse_reply_buf(request, NULL, 0);
-    } else if (node_lend(node, offset, &loan, &task)) {
-        if (loan.size >= size)
-            fuse_reply_buf(request, loan.data, size);
+    } else if (node_bytes_get(node, offset, &bytes, &task)) {
+        if (bytes.size >= size)
+            fuse_reply_buf(request, bytes.data, size);
         else
             reply_copy(request, node, offset, size, &task);
-        loan_return(&loan);
+        node_bytes_put(&bytes);
     } else {
         reply_fault(request, &task.error);
     }

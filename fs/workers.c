@@ -23,7 +23,7 @@ struct workers {
     int ended_fd;
     pthread_mutex_t lock; /* guards all below */
     LIST_HEAD(, worker) running;
-    struct worker *retired; /* the last to end, joined by the next, so that only one is left over */
+    struct worker *ended; /* the last to end, joined by the next, so that only one is left over */
     unsigned idle;
     bool stopping;
 };
@@ -31,7 +31,7 @@ struct workers {
 static void *work(void *context);
 
 /* With the lock held. */
-static bool hire(struct workers *workers)
+static bool start_worker(struct workers *workers)
 {
     struct worker *worker = malloc(sizeof *worker);
     if (!worker)
@@ -46,35 +46,35 @@ static bool hire(struct workers *workers)
     return true;
 }
 
-static void bury(struct worker *worker)
+static void join_worker(struct worker *worker)
 {
     if (worker)
         pthread_join(worker->thread, NULL);
     free(worker);
 }
 
-static void retire(struct worker *worker)
+static void end_worker(struct worker *worker)
 {
     struct workers *workers = worker->workers;
     pthread_mutex_lock(&workers->lock);
-    struct worker *earlier = workers->retired;
-    workers->retired = worker;
+    struct worker *earlier = workers->ended;
+    workers->ended = worker;
     LIST_REMOVE(worker, link);
     pthread_mutex_unlock(&workers->lock);
-    bury(earlier);
+    join_worker(earlier);
 }
 
 static void serve(struct workers *workers, const struct fuse_buf *request)
 {
     pthread_mutex_lock(&workers->lock);
     if (!--workers->idle && !workers->stopping)
-        hire(workers);
+        start_worker(workers);
     pthread_mutex_unlock(&workers->lock);
     fuse_session_process_buf(workers->session, request);
 }
 
 /* Takes one request. False if this thread is no longer needed. */
-static bool take_turn(struct workers *workers, struct fuse_buf *request)
+static bool serve_one(struct workers *workers, struct fuse_buf *request)
 {
     int size = fuse_session_receive_buf(workers->session, request);
     bool ended = size <= 0 && size != -EINTR && size != -EAGAIN && size != -ENOMEM;
@@ -101,10 +101,10 @@ static void *work(void *context)
     sigaddset(&wake, WAKE_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
     struct fuse_buf request = { 0 };
-    while (take_turn(worker->workers, &request))
+    while (serve_one(worker->workers, &request))
         continue;
     free(request.mem);
-    retire(worker);
+    end_worker(worker);
     return NULL;
 }
 
@@ -126,7 +126,7 @@ struct workers *workers_start(struct fuse_session *session, struct error *error)
                                  .lock = PTHREAD_MUTEX_INITIALIZER };
     sigaction(WAKE_SIGNAL, &(struct sigaction){ .sa_handler = on_wake }, NULL);
     pthread_mutex_lock(&workers->lock);
-    bool started = workers->ended_fd >= 0 && hire(workers);
+    bool started = workers->ended_fd >= 0 && start_worker(workers);
     pthread_mutex_unlock(&workers->lock);
     if (started)
         return workers;
@@ -143,7 +143,7 @@ int workers_ended_fd(const struct workers *workers)
 /*
  * False once none is left. A signal that comes just before the read is lost, so this is repeated.
  */
-static bool dismiss(struct workers *workers)
+static bool wake_workers(struct workers *workers)
 {
     pthread_mutex_lock(&workers->lock);
     workers->stopping = true;
@@ -156,9 +156,9 @@ static bool dismiss(struct workers *workers)
 
 void workers_stop(struct workers *workers)
 {
-    while (dismiss(workers))
+    while (wake_workers(workers))
         usleep(RETRY_MICROSECONDS);
-    bury(workers->retired);
+    join_worker(workers->ended);
     if (workers->ended_fd >= 0)
         close(workers->ended_fd);
     free(workers);

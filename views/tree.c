@@ -3,9 +3,9 @@
 #include "decoder/base/bytes.h"
 #include "decoder/base/os/os.h"
 #include "decoder/base/parallel.h"
-#include "views/core/ahead.h"
 #include "views/core/escape.h"
 #include "views/core/internal.h"
+#include "views/core/read_ahead.h"
 #include "views/formats.h"
 
 enum { DEFAULT_CACHE_BYTES = 64 << 20, MOST_DEFAULT_THREADS = 16 };
@@ -87,7 +87,7 @@ static void *run_indexer(void *context)
 bool tree_start(struct tree *tree, struct error *error)
 {
     if (!(tree->scheduler = scheduler_open(tree->threads, error)) ||
-        !(tree->ahead = ahead_open(tree->threads, error)))
+        !(tree->read_ahead = read_ahead_open(tree->threads, error)))
         return false;
     tree->indexer_started = thread_start(&tree->indexer, run_indexer, tree);
     return tree->indexer_started || fail(error, "cannot start a thread");
@@ -109,7 +109,7 @@ void tree_close(struct tree *tree)
         pthread_join(tree->indexer, NULL);
     if (tree->background_started)
         pthread_join(tree->background, NULL);
-    ahead_close(tree->ahead);
+    read_ahead_close(tree->read_ahead);
     scheduler_close(tree->scheduler);
     node_put(tree->root);
     cache_close(tree->cache);

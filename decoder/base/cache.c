@@ -7,17 +7,17 @@
 enum { BUCKETS = 1 << 14, ENTRY_OVERHEAD = 1024 };
 
 struct cache_entry {
-    struct cached item;  /* first, so that an item's address is its entry's */
-    struct shelf *shelf; /* NULL once evicted */
+    struct cached item;        /* first, so that an item's address is its entry's */
+    struct cache_group *group; /* NULL once evicted */
     size_t index;
     unsigned users;
     bool made; /* only these count against the budget and are in the order of use */
-    struct cache_entry *bucket_next, *shelf_next, **shelf_link, *newer, *older;
+    struct cache_entry *bucket_next, *group_next, **group_link, *newer, *older;
 };
 
 struct cache {
     uint64_t budget;
-    pthread_mutex_t lock; /* guards all below, every entry but its item, and every shelf */
+    pthread_mutex_t lock; /* guards all below, every entry but its item, and every group */
     pthread_cond_t made;
     uint64_t used;
     struct cache_entry *newest, *oldest;
@@ -52,10 +52,10 @@ uint64_t cache_budget(const struct cache *cache)
 }
 
 /* The link that points at the entry, or the NULL one that ends its bucket. */
-static struct cache_entry **find(struct cache *cache, const struct shelf *shelf, size_t index)
+static struct cache_entry **find(struct cache *cache, const struct cache_group *group, size_t index)
 {
-    struct cache_entry **link = &cache->buckets[(hash_number((uintptr_t)shelf) + index) % BUCKETS];
-    while (*link && ((*link)->shelf != shelf || (*link)->index != index))
+    struct cache_entry **link = &cache->buckets[(hash_number((uintptr_t)group) + index) % BUCKETS];
+    while (*link && ((*link)->group != group || (*link)->index != index))
         link = &(*link)->bucket_next;
     return link;
 }
@@ -78,7 +78,7 @@ static void become_newest(struct cache *cache, struct cache_entry *entry)
 
 static void free_if_unwanted(struct cache_entry *entry)
 {
-    if (entry->shelf || entry->users)
+    if (entry->group || entry->users)
         return;
     free(entry->item.data);
     free(entry);
@@ -88,16 +88,16 @@ static void evict(struct cache *cache, struct cache_entry *entry)
 {
     if (entry->made)
         leave_order(cache, entry);
-    *find(cache, entry->shelf, entry->index) = entry->bucket_next;
-    *entry->shelf_link = entry->shelf_next;
-    if (entry->shelf_next)
-        entry->shelf_next->shelf_link = entry->shelf_link;
-    entry->shelf = NULL;
+    *find(cache, entry->group, entry->index) = entry->bucket_next;
+    *entry->group_link = entry->group_next;
+    if (entry->group_next)
+        entry->group_next->group_link = entry->group_link;
+    entry->group = NULL;
     free_if_unwanted(entry);
 }
 
 /* Called, and returns, with the lock held. */
-static struct cache_entry *make_entry(struct cache *cache, struct shelf *shelf, size_t index,
+static struct cache_entry *make_entry(struct cache *cache, struct cache_group *group, size_t index,
                                       cache_maker *make, void *context, struct task *task)
 {
     struct cache_entry *entry = malloc(sizeof *entry);
@@ -106,11 +106,11 @@ static struct cache_entry *make_entry(struct cache *cache, struct shelf *shelf, 
         return NULL;
     }
     *entry = (struct cache_entry){
-        .shelf = shelf, .index = index, .shelf_next = shelf->first, .shelf_link = &shelf->first
+        .group = group, .index = index, .group_next = group->first, .group_link = &group->first
     };
-    if (shelf->first)
-        shelf->first->shelf_link = &entry->shelf_next;
-    shelf->first = *find(cache, shelf, index) = entry;
+    if (group->first)
+        group->first->group_link = &entry->group_next;
+    group->first = *find(cache, group, index) = entry;
 
     pthread_mutex_unlock(&cache->lock);
     bool made = make(context, index, &entry->item, task);
@@ -128,12 +128,12 @@ static struct cache_entry *make_entry(struct cache *cache, struct shelf *shelf, 
     return entry;
 }
 
-struct cached *cache_get(struct cache *cache, struct shelf *shelf, size_t index, cache_maker *make,
-                         void *context, struct task *task)
+struct cached *cache_get(struct cache *cache, struct cache_group *group, size_t index,
+                         cache_maker *make, void *context, struct task *task)
 {
     struct cache_entry *entry;
     pthread_mutex_lock(&cache->lock);
-    while ((entry = *find(cache, shelf, index)) && !entry->made) {
+    while ((entry = *find(cache, group, index)) && !entry->made) {
         if (!task_wait(task, &cache->made, &cache->lock)) {
             pthread_mutex_unlock(&cache->lock);
             return NULL;
@@ -142,7 +142,7 @@ struct cached *cache_get(struct cache *cache, struct shelf *shelf, size_t index,
     if (entry)
         leave_order(cache, entry);
     else
-        entry = make_entry(cache, shelf, index, make, context, task);
+        entry = make_entry(cache, group, index, make, context, task);
     if (entry) {
         become_newest(cache, entry);
         entry->users++;
@@ -160,20 +160,20 @@ void cache_put(struct cache *cache, struct cached *item)
     pthread_mutex_unlock(&cache->lock);
 }
 
-void cache_drop(struct cache *cache, struct shelf *shelf, size_t index)
+void cache_drop(struct cache *cache, struct cache_group *group, size_t index)
 {
     pthread_mutex_lock(&cache->lock);
-    struct cache_entry *entry = *find(cache, shelf, index);
+    struct cache_entry *entry = *find(cache, group, index);
     if (entry && entry->made)
         evict(cache, entry);
     pthread_mutex_unlock(&cache->lock);
 }
 
-void cache_clear(struct cache *cache, struct shelf *shelf)
+void cache_clear(struct cache *cache, struct cache_group *group)
 {
     pthread_mutex_lock(&cache->lock);
-    for (struct cache_entry *entry = shelf->first, *next; entry; entry = next) {
-        next = entry->shelf_next;
+    for (struct cache_entry *entry = group->first, *next; entry; entry = next) {
+        next = entry->group_next;
         evict(cache, entry);
     }
     pthread_mutex_unlock(&cache->lock);

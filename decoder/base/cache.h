@@ -18,24 +18,24 @@ struct cached {
 };
 
 /* The items of one owner, who tells them apart by an index. Zero it; the cache does the rest. */
-struct shelf {
+struct cache_group {
     struct cache_entry *first;
 };
 
 typedef bool cache_maker(void *context, size_t index, struct cached *made, struct task *task);
 
 struct cache *cache_open(uint64_t budget, struct error *error);
-/* Every shelf must have been cleared. */
+/* Every group must have been cleared. */
 void cache_close(struct cache *cache);
 uint64_t cache_budget(const struct cache *cache);
 
 /* Lends an item, making it first if need be or waiting for whoever is. NULL on failure. */
-struct cached *cache_get(struct cache *cache, struct shelf *shelf, size_t index, cache_maker *make,
-                         void *context, struct task *task);
+struct cached *cache_get(struct cache *cache, struct cache_group *group, size_t index,
+                         cache_maker *make, void *context, struct task *task);
 void cache_put(struct cache *cache, struct cached *item);
 
 /* Evicts one item, if it is there. */
-void cache_drop(struct cache *cache, struct shelf *shelf, size_t index);
+void cache_drop(struct cache *cache, struct cache_group *group, size_t index);
 
-/* Evicts a shelf's items. No cache_get() on it may be under way. */
-void cache_clear(struct cache *cache, struct shelf *shelf);
+/* Evicts a group's items. No cache_get() on it may be under way. */
+void cache_clear(struct cache *cache, struct cache_group *group);

@@ -1,7 +1,7 @@
 /*
  * A file is a header and one zstd frame, which holds the values in the order in which they were
  * named, each array after its count. The header has a hash of the compressed bytes, so a file is
- * proved without decompressing it, and is then decompressed straight into the caller's arrays.
+ * verified without decompressing it, and is then decompressed straight into the caller's arrays.
  */
 #include "decoder/base/saved.h"
 
@@ -30,15 +30,15 @@ struct saved {
     uint64_t file_offset;
     uint8_t *buffer;
 
-    ZSTD_CCtx *packer; /* only when saving */
+    ZSTD_CCtx *compressor; /* only when saving */
     ZSTD_outBuffer packed;
 
-    ZSTD_DCtx *unpacker; /* only when loading */
+    ZSTD_DCtx *decompressor; /* only when loading */
     ZSTD_inBuffer unread;
     uint64_t plain_left;
 };
 
-static uint64_t seal(const struct header *header, uint64_t frame_hash)
+static uint64_t header_hash(const struct header *header, uint64_t frame_hash)
 {
     return hash_bytes(frame_hash, header, offsetof(struct header, hash));
 }
@@ -59,7 +59,7 @@ static bool pack(struct saved *saved, const void *data, size_t size, ZSTD_EndDir
     ZSTD_inBuffer plain = { data, size, 0 };
     saved->header.plain_size += size;
     for (;;) {
-        size_t left = ZSTD_compressStream2(saved->packer, &saved->packed, &plain, directive);
+        size_t left = ZSTD_compressStream2(saved->compressor, &saved->packed, &plain, directive);
         if (ZSTD_isError(left) || (saved->packed.pos == BUFFER_BYTES && !flush(saved)))
             return false;
         if (directive == ZSTD_e_end ? !left : plain.pos == size)
@@ -85,7 +85,7 @@ static bool unpack(struct saved *saved, void *data, size_t size)
     for (ZSTD_outBuffer plain = { data, size, 0 }; plain.pos < size;) {
         size_t before = plain.pos;
         if ((saved->unread.pos == saved->unread.size && !refill(saved)) ||
-            ZSTD_isError(ZSTD_decompressStream(saved->unpacker, &plain, &saved->unread)) ||
+            ZSTD_isError(ZSTD_decompressStream(saved->decompressor, &plain, &saved->unread)) ||
             (plain.pos == before && !saved->unread.size))
             return false;
     }
@@ -97,9 +97,9 @@ void saved_bytes(struct saved *saved, void *data, size_t size)
     if (!size)
         return;
     if (!saved->failed)
-        saved->failed =
-            saved->packer ? !pack(saved, data, size, ZSTD_e_continue) : !unpack(saved, data, size);
-    if (saved->failed && !saved->packer)
+        saved->failed = saved->compressor ? !pack(saved, data, size, ZSTD_e_continue)
+                                          : !unpack(saved, data, size);
+    if (saved->failed && !saved->compressor)
         memset(data, 0, size);
 }
 
@@ -109,7 +109,7 @@ void saved_items(struct saved *saved, void *array, size_t item_size)
     memcpy(&any, array, sizeof any);
     uint64_t count = any.count;
     saved_value(saved, &count);
-    if (saved->packer) {
+    if (saved->compressor) {
         saved_bytes(saved, any.items, count * item_size);
         return;
     }
@@ -135,7 +135,7 @@ bool saved_check(struct saved *saved, bool sound)
 }
 
 /* Reads the file through, and leaves it ready to be unpacked. */
-static bool prove(struct saved *saved, uint64_t key, uint64_t build)
+static bool verify(struct saved *saved, uint64_t key, uint64_t build)
 {
     struct header *header = &saved->header;
     if (!file_read(&saved->file, 0, header, sizeof *header, &saved->task->error) ||
@@ -151,7 +151,7 @@ static bool prove(struct saved *saved, uint64_t key, uint64_t build)
     saved->file_offset = sizeof *header;
     saved->unread.size = 0;
     saved->plain_left = header->plain_size;
-    return header->hash == seal(header, hash);
+    return header->hash == header_hash(header, hash);
 }
 
 /* The build is part of the name, so that two versions in use do not keep replacing one file. */
@@ -173,29 +173,29 @@ bool saved_load(uint64_t key, saved_contents *contents, void *context, struct ta
         return false;
     saved.file.size = lseek(saved.file.fd, 0, SEEK_END);
     saved.buffer = malloc(BUFFER_BYTES);
-    saved.unpacker = ZSTD_createDCtx();
-    bool proved = saved.buffer && saved.unpacker && prove(&saved, key, build);
-    if (proved)
+    saved.decompressor = ZSTD_createDCtx();
+    bool verified = saved.buffer && saved.decompressor && verify(&saved, key, build);
+    if (verified)
         contents(&saved, context);
-    ZSTD_freeDCtx(saved.unpacker);
+    ZSTD_freeDCtx(saved.decompressor);
     free(saved.buffer);
     file_close(&saved.file);
-    return proved && !saved.failed && !saved.plain_left;
+    return verified && !saved.failed && !saved.plain_left;
 }
 
 static bool write_file(struct saved *saved, saved_contents *contents, void *context)
 {
     saved->buffer = malloc(BUFFER_BYTES);
     saved->packed = (ZSTD_outBuffer){ saved->buffer, BUFFER_BYTES, 0 };
-    saved->packer = ZSTD_createCCtx();
+    saved->compressor = ZSTD_createCCtx();
     saved->failed =
-        !saved->buffer || !saved->packer ||
-        ZSTD_isError(ZSTD_CCtx_setParameter(saved->packer, ZSTD_c_compressionLevel, LEVEL));
+        !saved->buffer || !saved->compressor ||
+        ZSTD_isError(ZSTD_CCtx_setParameter(saved->compressor, ZSTD_c_compressionLevel, LEVEL));
     if (!saved->failed)
         contents(saved, context);
     bool whole = !saved->failed && pack(saved, NULL, 0, ZSTD_e_end) && flush(saved);
-    saved->header.hash = seal(&saved->header, saved->header.hash);
-    ZSTD_freeCCtx(saved->packer);
+    saved->header.hash = header_hash(&saved->header, saved->header.hash);
+    ZSTD_freeCCtx(saved->compressor);
     free(saved->buffer);
     return whole && file_write(&saved->file, 0, &saved->header, sizeof saved->header);
 }

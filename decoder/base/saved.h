@@ -32,9 +32,9 @@ void saved_items(struct saved *saved, void *array, size_t item_size);
 bool saved_check(struct saved *saved, bool sound);
 
 /*
- * False if there is no sound file for `key`. The file is proved whole before `contents` is called,
- * but memory may still run out, and from there on values load as zeros and arrays as empty: after
- * false, free whatever was filled.
+ * False if there is no sound file for `key`. The file is verified whole before `contents` is
+ * called, but memory may still run out, and from there on values load as zeros and arrays as empty:
+ * after false, free whatever was filled.
  */
 bool saved_load(uint64_t key, saved_contents *contents, void *context, struct task *task);
 

@@ -102,7 +102,7 @@ enum { ITEM_SIZE = 100000, BAD_ITEM = 99 };
 
 struct store {
     struct cache *cache;
-    struct shelf shelf;
+    struct cache_group group;
     atomic_uint made;
 };
 
@@ -118,7 +118,7 @@ static bool make_item(void *context, size_t index, struct cached *made, struct t
 
 static struct cached *get(struct store *store, size_t index)
 {
-    return cache_get(store->cache, &store->shelf, index, make_item, store, &(struct task){ 0 });
+    return cache_get(store->cache, &store->group, index, make_item, store, &(struct task){ 0 });
 }
 
 static unsigned made_after(struct store *store, size_t index)
@@ -129,7 +129,7 @@ static unsigned made_after(struct store *store, size_t index)
 
 static void close_store(struct store *store)
 {
-    cache_clear(store->cache, &store->shelf);
+    cache_clear(store->cache, &store->group);
     cache_close(store->cache);
 }
 
@@ -140,7 +140,7 @@ static void the_cache_evicts_what_was_used_longest_ago(void **state)
     const unsigned asked[] = { 1, 2, 1, 3, 1, 2 }, made[] = { 1, 2, 2, 3, 3, 4 };
     for (size_t i = 0; i < COUNT_OF(asked); i++)
         assert_int_equal(made_after(&store, asked[i]), made[i]);
-    cache_drop(store.cache, &store.shelf, 2);
+    cache_drop(store.cache, &store.group, 2);
     assert_int_equal(made_after(&store, 2), 5);
     assert_null(get(&store, BAD_ITEM));
     assert_null(get(&store, BAD_ITEM));

@@ -22,7 +22,7 @@ static bool write_whole(void *context, size_t index, struct cached *made, struct
 
 static struct cached *get_whole(struct node *node, struct task *task)
 {
-    return cache_get(node->tree->cache, &node->shelf, 0, write_whole, node, task);
+    return cache_get(node->tree->cache, &node->cached, 0, write_whole, node, task);
 }
 
 static bool find_size(void *context, struct task *task)
@@ -66,42 +66,42 @@ bool node_size_if_known(struct node *node, uint64_t *size)
     return *size != SIZE_UNKNOWN;
 }
 
-bool node_lend(struct node *node, uint64_t offset, struct loan *loan, struct task *task)
+bool node_bytes_get(struct node *node, uint64_t offset, struct node_bytes *bytes, struct task *task)
 {
     uint64_t size;
-    *loan = (struct loan){ .cache = node->tree->cache };
+    *bytes = (struct node_bytes){ .cache = node->tree->cache };
     if (!node_size(node, &size, task))
         return false;
     if (offset >= size)
         return true;
-    loan->item = node->reader ? reader_get(node->reader, &offset, task) : get_whole(node, task);
-    if (!loan->item)
+    bytes->item = node->reader ? reader_get(node->reader, &offset, task) : get_whole(node, task);
+    if (!bytes->item)
         return false;
-    loan->data = (const char *)loan->item->data + offset;
-    loan->size = loan->item->size - offset;
+    bytes->data = (const char *)bytes->item->data + offset;
+    bytes->size = bytes->item->size - offset;
     return true;
 }
 
-void loan_return(struct loan *loan)
+void node_bytes_put(struct node_bytes *bytes)
 {
-    if (loan->item)
-        cache_put(loan->cache, loan->item);
-    *loan = (struct loan){ 0 };
+    if (bytes->item)
+        cache_put(bytes->cache, bytes->item);
+    *bytes = (struct node_bytes){ 0 };
 }
 
 bool node_read(struct node *node, uint64_t offset, char *into, size_t size, size_t *got,
                struct task *task)
 {
     for (*got = 0; *got < size;) {
-        struct loan loan;
-        if (!node_lend(node, offset + *got, &loan, task))
+        struct node_bytes bytes;
+        if (!node_bytes_get(node, offset + *got, &bytes, task))
             return false;
-        if (!loan.size)
+        if (!bytes.size)
             break;
-        size_t part = min_u64(loan.size, size - *got);
-        memcpy(into + *got, loan.data, part);
+        size_t part = min_u64(bytes.size, size - *got);
+        memcpy(into + *got, bytes.data, part);
         *got += part;
-        loan_return(&loan);
+        node_bytes_put(&bytes);
     }
     return true;
 }

@@ -16,7 +16,7 @@ struct tree {
     void *trace;
     unsigned threads;
     struct cache *cache;
-    struct ahead *ahead;
+    struct read_ahead *read_ahead;
     struct scheduler *scheduler;
     struct kept_tables kept_tables;
     struct node *root;
@@ -44,9 +44,9 @@ struct node {
     atomic_size_t references;
 
     struct once sizing;
-    _Atomic uint64_t size; /* once this is known, `reader` is constant */
-    struct reader *reader; /* of a log */
-    struct shelf shelf;    /* its text, or its chunks and their table */
+    _Atomic uint64_t size;     /* once this is known, `reader` is constant */
+    struct reader *reader;     /* of a log */
+    struct cache_group cached; /* its text, or its chunks and their table */
     char name[];
 };
 

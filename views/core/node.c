@@ -49,7 +49,7 @@ void node_put(struct node *node)
 {
     while (node && !--node->references) {
         struct node *parent = node->parent;
-        cache_clear(node->tree->cache, &node->shelf);
+        cache_clear(node->tree->cache, &node->cached);
         reader_close(node->reader);
         node_put(node->whole);
         free(node);

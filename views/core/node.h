@@ -38,8 +38,8 @@ typedef bool node_visitor(void *context, const char *name, enum node_kind kind);
 /* Gives every listed name, always in the same order. There may be millions. */
 bool node_list(struct node *folder, node_visitor *visit, void *context, struct task *task);
 
-/* Some bytes of a file, or a link's target, which stay valid until loan_return(). */
-struct loan {
+/* Some bytes of a file, or a link's target, which stay valid until node_bytes_put(). */
+struct node_bytes {
     const char *data;
     size_t size;
     struct cache *cache;
@@ -47,8 +47,9 @@ struct loan {
 };
 
 /* Lends as many bytes from `offset` on as lie together: at least one, or none at the end. */
-bool node_lend(struct node *node, uint64_t offset, struct loan *loan, struct task *task);
-void loan_return(struct loan *loan);
+bool node_bytes_get(struct node *node, uint64_t offset, struct node_bytes *bytes,
+                    struct task *task);
+void node_bytes_put(struct node_bytes *bytes);
 
 /* Copies up to `size` bytes; `*got` is less only at the end of the file. */
 bool node_read(struct node *node, uint64_t offset, char *into, size_t size, size_t *got,

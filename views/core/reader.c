@@ -1,10 +1,10 @@
 #include "views/core/reader.h"
 
 #include "decoder/base/bytes.h"
-#include "views/core/ahead.h"
 #include "views/core/internal.h"
+#include "views/core/read_ahead.h"
 
-/* The shelf's other indexes are those of chunks. */
+/* The node's other indexes in the cache are those of chunks. */
 #define LAYOUT_INDEX SIZE_MAX
 
 /* A log of fewer chunks is measured about as quickly as its table is loaded. */
@@ -34,7 +34,7 @@ static size_t chunk_of(const struct log *log, uint64_t item)
     return count_at_most(log->firsts, log->chunk_count, item) - 1;
 }
 
-static bool hand_over(void *context, size_t index, struct cached *made, struct task *task)
+static bool take_text(void *context, size_t index, struct cached *made, struct task *task)
 {
     (void)index;
     struct text *text = context;
@@ -51,7 +51,8 @@ static bool keep(struct reader *reader, size_t chunk, struct text *text, struct 
     struct node *node = reader->node;
     struct task task = { .stopping = &node->tree->stopping };
     reader->kept_bytes += text->length;
-    struct cached *item = cache_get(node->tree->cache, &node->shelf, chunk, hand_over, text, &task);
+    struct cached *item =
+        cache_get(node->tree->cache, &node->cached, chunk, take_text, text, &task);
     if (item)
         cache_put(node->tree->cache, item);
     else
@@ -209,7 +210,7 @@ static struct cached *get_layout(struct reader *reader, struct layout *layout, s
 {
     struct node *node = reader->node;
     struct cached *item =
-        cache_get(node->tree->cache, &node->shelf, LAYOUT_INDEX, make_layout, reader, task);
+        cache_get(node->tree->cache, &node->cached, LAYOUT_INDEX, make_layout, reader, task);
     if (item) {
         layout->count = item->size / (2 * sizeof *layout->ends);
         layout->ends = item->data;
@@ -224,7 +225,7 @@ static uint64_t piece_start(const struct layout *layout, size_t piece)
 }
 
 /* However many readers there are, few chunks are being rendered at a time: that bounds memory. */
-static bool take_turn(struct tree *tree, struct task *task)
+static bool begin_rendering(struct tree *tree, struct task *task)
 {
     bool taken = task_continue(task);
     pthread_mutex_lock(&tree->lock);
@@ -235,7 +236,7 @@ static bool take_turn(struct tree *tree, struct task *task)
     return taken;
 }
 
-static void end_turn(struct tree *tree)
+static void end_rendering(struct tree *tree)
 {
     pthread_mutex_lock(&tree->lock);
     tree->renderers--;
@@ -243,7 +244,7 @@ static void end_turn(struct tree *tree)
     pthread_mutex_unlock(&tree->lock);
 }
 
-struct order {
+struct rendering {
     struct reader *reader;
     uint64_t size;
 };
@@ -251,21 +252,21 @@ struct order {
 static bool render(void *context, size_t chunk, struct cached *made, struct task *task)
 {
     enum { LINE_ROOM = 2048 }; /* so that the last line's generous bound moves nothing */
-    const struct order *order = context;
-    const struct log *log = &order->reader->log;
-    struct tree *tree = order->reader->node->tree;
-    uint64_t size = order->size;
-    if (!take_turn(tree, task))
+    const struct rendering *rendering = context;
+    const struct log *log = &rendering->reader->log;
+    struct tree *tree = rendering->reader->node->tree;
+    uint64_t size = rendering->size;
+    if (!begin_rendering(tree, task))
         return false;
     struct text text = { 0 };
     text_reserve(&text, size + LINE_ROOM);
     bool written = log->write(log, chunk, log->span, &text, &task->error);
-    end_turn(tree);
+    end_rendering(tree);
     if (written && text.failed)
         written = fail_memory(&task->error);
     if (written && text.length != size)
-        written =
-            fail(&task->error, "%s is not the size that was measured", order->reader->node->name);
+        written = fail(&task->error, "%s is not the size that was measured",
+                       rendering->reader->node->name);
     if (written)
         *made = (struct cached){ text.data, text.length };
     else
@@ -276,9 +277,10 @@ static bool render(void *context, size_t chunk, struct cached *made, struct task
 static struct cached *get_piece(struct reader *reader, const struct layout *layout, size_t piece,
                                 struct task *task)
 {
-    struct order order = { reader, layout->ends[piece] - piece_start(layout, piece) };
+    struct rendering rendering = { reader, layout->ends[piece] - piece_start(layout, piece) };
     struct node *node = reader->node;
-    return cache_get(node->tree->cache, &node->shelf, layout->chunks[piece], render, &order, task);
+    return cache_get(node->tree->cache, &node->cached, layout->chunks[piece], render, &rendering,
+                     task);
 }
 
 static void render_ahead(struct node *node, size_t piece)
@@ -296,7 +298,7 @@ static void render_ahead(struct node *node, size_t piece)
 }
 
 /* The kernel's own read-ahead comes a little out of order, so the last two pieces are no seek. */
-static void follow(struct reader *reader, const struct layout *layout, size_t piece)
+static void read_ahead_of(struct reader *reader, const struct layout *layout, size_t piece)
 {
     struct tree *tree = reader->node->tree;
     size_t expected = reader->next_piece;
@@ -309,12 +311,12 @@ static void follow(struct reader *reader, const struct layout *layout, size_t pi
     }
     /* The page cache has what was read, and the next chunk can reuse its memory while warm. */
     if (piece >= 2)
-        cache_drop(tree->cache, &reader->node->shelf, layout->chunks[piece - 2]);
+        cache_drop(tree->cache, &reader->node->cached, layout->chunks[piece - 2]);
     size_t next = max_u64(reader->ahead_until, piece + 1);
     size_t end = min_u64(layout->count, piece + 2 * (size_t)tree->threads + 1);
     while (next < end &&
            layout->ends[next] - layout->ends[piece] <= cache_budget(tree->cache) / 2 &&
-           ahead_add(tree->ahead, render_ahead, reader->node, next))
+           read_ahead_add(tree->read_ahead, render_ahead, reader->node, next))
         next++;
     reader->ahead_until = next;
 }
@@ -327,7 +329,7 @@ struct cached *reader_get(struct reader *reader, uint64_t *offset, struct task *
         return NULL;
     size_t piece = count_at_most(layout.ends, layout.count, *offset);
     *offset -= piece_start(&layout, piece);
-    follow(reader, &layout, piece);
+    read_ahead_of(reader, &layout, piece);
     struct cached *text = get_piece(reader, &layout, piece, task);
     cache_put(reader->node->tree->cache, table);
     return text;

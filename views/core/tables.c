@@ -55,11 +55,11 @@ static bool measure_chunk(void *context, size_t index, unsigned worker, struct e
 }
 
 /*
- * Deals the rows out by key, moving each key's `data_end` on. With no `data` to write to, that
+ * Distributes the rows by key, moving each key's `data_end` on. With no `data` to write to, that
  * gives each table's length.
  */
-static void deal(const struct scan *scan, struct table_head *heads, uint32_t *next_chunks,
-                 uint8_t *data)
+static void distribute(const struct scan *scan, struct table_head *heads, uint32_t *next_chunks,
+                       uint8_t *data)
 {
     const struct measurement *measurement = scan->measurement;
     const uint8_t *rows[MAX_THREADS];
@@ -87,7 +87,7 @@ static bool gather(struct tables *tables, const struct scan *scan, struct error 
     struct table_head *heads = array_add(&tables->heads, key_count);
     uint8_t *data = NULL;
     if (next_chunks && heads) {
-        deal(scan, heads, next_chunks, NULL);
+        distribute(scan, heads, next_chunks, NULL);
         uint64_t start = 0;
         for (size_t key = 0; key < key_count; key++) {
             uint64_t length = heads[key].data_end;
@@ -95,7 +95,7 @@ static bool gather(struct tables *tables, const struct scan *scan, struct error 
             start += length;
         }
         if ((data = array_add(&tables->data, start)))
-            deal(scan, heads, next_chunks, data);
+            distribute(scan, heads, next_chunks, data);
     }
     free(next_chunks);
     return data || fail_memory(error);

@@ -3,27 +3,32 @@
  * through indirect branches, and under which call stacks. Constant once scanned.
  *
  * A routine is what can be called: a function, by its id, or from trace->functions.count on one of
- * `outsiders`.
+ * `externals`.
  */
 #pragma once
 
 #include "decoder/analysis/flow/graph.h"
 
+#define outsider external
+#define outsiders externals
+#define stretch section
+#define stretches sections
+
 enum {
     /* Legs, arcs and indirect pairs, beyond three for each site; more is ERROR_LIMIT. */
-    FLOW_SPARE_WAYS = 1 << 21,
+    FLOW_SPARE_EDGES = 1 << 21,
     FLOW_MAX_STACKS = 1 << 20, /* further ones count as `beyond` their longest known start */
     FLOW_STACK_DEPTH = 256,
 };
 
 /* A library function, message or system call. Those of one name are one. */
-struct outsider {
+struct external {
     uint64_t calls;
     size_t name; /* in `names` */
     bool is_system;
 };
 
-/* The calls of a routine from one instruction, or the callbacks from an outsider. */
+/* The calls of a routine from one instruction, or the callbacks from an external. */
 struct arc {
     uint32_t caller, site, callee;
     bool is_tail;
@@ -44,7 +49,7 @@ struct call_stack {
 /* A zeroed one is empty. */
 struct control_flow {
     struct graph graph;
-    ARRAY(struct outsider) outsiders;
+    ARRAY(struct external) externals;
     ARRAY(char) names;
     ARRAY(struct arc) site_arcs;      /* by caller and site, the most frequent first */
     ARRAY(struct arc) arcs;           /* the same with the sites joined, by caller and callee */

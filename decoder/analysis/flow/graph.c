@@ -1,20 +1,21 @@
 #include "decoder/analysis/flow/graph.h"
 
-enum { LEGS_BETWEEN_CHECKS = 4096 };
+enum { RUNS_BETWEEN_CHECKS = 4096 };
 
-static bool add_vertices(struct graph *graph, const struct code *code, const struct leg *leg)
+static bool add_vertices(struct graph *graph, const struct code *code,
+                         const struct counted_run *counted)
 {
-    uint32_t site = leg->run.site;
-    for (unsigned i = 0; i < leg->run.length; i++, site = run_next_site(code, site)) {
-        struct vertex fresh = { .first = NEVER, .function = leg->run.function, .site = site };
+    uint32_t site = counted->run.site;
+    for (unsigned i = 0; i < counted->run.length; i++, site = run_next_site(code, site)) {
+        struct vertex fresh = { .first = NEVER, .function = counted->run.function, .site = site };
         uint64_t *place = map_add(&graph->by_place, pair_key(fresh.function, site));
         if (!place || (!*place && !array_append(&graph->vertices, &fresh, 1)))
             return false;
         *place = *place ? *place : graph->vertices.count;
         struct vertex *vertex = &graph->vertices.items[*place - 1];
-        vertex->runs += leg->count;
-        vertex->entries += !i && leg->from == NO_SITE ? leg->count : 0;
-        vertex->first = min_u64(vertex->first, leg->run.first + i);
+        vertex->runs += counted->count;
+        vertex->entries += !i && counted->from == NO_SITE ? counted->count : 0;
+        vertex->first = min_u64(vertex->first, counted->run.first + i);
     }
     return true;
 }
@@ -39,17 +40,18 @@ static bool sort_vertices(struct graph *graph, const struct code *code)
     return true;
 }
 
-static bool count_edges(const struct graph *graph, const struct code *code, const struct leg *leg,
-                        struct map *counts)
+static bool count_edges(const struct graph *graph, const struct code *code,
+                        const struct counted_run *counted, struct map *counts)
 {
-    uint32_t from = graph_find(graph, leg->run.function, leg->from), site = leg->run.site;
-    for (unsigned i = 0; i < leg->run.length; i++, site = run_next_site(code, site)) {
-        uint32_t to = graph_find(graph, leg->run.function, site);
+    uint32_t from = graph_find(graph, counted->run.function, counted->from),
+             site = counted->run.site;
+    for (unsigned i = 0; i < counted->run.length; i++, site = run_next_site(code, site)) {
+        uint32_t to = graph_find(graph, counted->run.function, site);
         if (from != NO_VERTEX) {
             uint64_t *count = map_add(counts, pair_key(from, to));
             if (!count)
                 return false;
-            *count += leg->count;
+            *count += counted->count;
         }
         from = to;
     }
@@ -94,18 +96,18 @@ static bool continues_block(const struct graph *graph, const struct code *code, 
                (site->size ? site->size : INSN_MAX_BYTES);
 }
 
-bool graph_build(struct graph *graph, const struct code *code, const struct leg *legs, size_t count,
-                 struct task *task)
+bool graph_build(struct graph *graph, const struct code *code,
+                 const struct counted_run *counted_runs, size_t count, struct task *task)
 {
     struct map counts = { 0 };
     bool sound = true;
     for (size_t i = 0; sound && i < count; i++)
-        sound = (i % LEGS_BETWEEN_CHECKS || task_continue(task)) &&
-                (add_vertices(graph, code, &legs[i]) || fail_memory(&task->error));
+        sound = (i % RUNS_BETWEEN_CHECKS || task_continue(task)) &&
+                (add_vertices(graph, code, &counted_runs[i]) || fail_memory(&task->error));
     sound = sound && (sort_vertices(graph, code) || fail_memory(&task->error));
     for (size_t i = 0; sound && i < count; i++)
-        sound = (i % LEGS_BETWEEN_CHECKS || task_continue(task)) &&
-                (count_edges(graph, code, &legs[i], &counts) || fail_memory(&task->error));
+        sound = (i % RUNS_BETWEEN_CHECKS || task_continue(task)) &&
+                (count_edges(graph, code, &counted_runs[i], &counts) || fail_memory(&task->error));
     sound = sound && (list_edges(graph, &counts) || fail_memory(&task->error));
     map_free(&counts);
     struct vertex *vertices = graph->vertices.items;

@@ -9,7 +9,7 @@
 #include "decoder/base/map.h"
 
 /* A run that was taken `count` times from the site `from`, or on entry if that is NO_SITE. */
-struct leg {
+struct counted_run {
     struct run run; /* the first of them */
     uint64_t count;
     uint32_t from;
@@ -37,8 +37,8 @@ struct graph {
     struct map by_place;
 };
 
-bool graph_build(struct graph *graph, const struct code *code, const struct leg *legs, size_t count,
-                 struct task *task);
+bool graph_build(struct graph *graph, const struct code *code,
+                 const struct counted_run *counted_runs, size_t count, struct task *task);
 void graph_free(struct graph *graph);
 
 /* The first vertex whose function is not below `function`. */

@@ -1,26 +1,26 @@
 /* Tarjan's search for strongly connected components, without recursion, once for each level. */
 #include "decoder/analysis/flow/nest.h"
 
-#define SETTLED UINT32_MAX
+#define ASSIGNED UINT32_MAX
 
-struct mark {
-    uint32_t order; /* 0 until the search comes to it; SETTLED once its component is known */
+struct visit {
+    uint32_t order; /* 0 until the search comes to it; ASSIGNED once its component is known */
     uint32_t low, next_edge, parent;
 };
 
 struct search {
     struct nest *nest;
     const struct graph *graph;
-    struct mark *marks;
+    struct visit *visits;
     uint32_t *waiting; /* the vertices that are in no component yet */
     uint32_t waiting_count, visited;
 };
 
-static void visit(struct search *search, uint32_t id, uint32_t parent)
+static void discover(struct search *search, uint32_t id, uint32_t parent)
 {
     uint32_t order = ++search->visited;
-    search->marks[id] =
-        (struct mark){ order, order, search->graph->vertices.items[id].first_edge, parent };
+    search->visits[id] =
+        (struct visit){ order, order, search->graph->vertices.items[id].first_edge, parent };
     search->waiting[search->waiting_count++] = id;
 }
 
@@ -36,7 +36,7 @@ static bool follows_itself(const struct graph *graph, uint32_t id)
 /*
  * Takes off the component that the search entered at `root`, and makes a loop of it if it is one.
  */
-static bool settle(struct search *search, uint32_t root)
+static bool take_component(struct search *search, uint32_t root)
 {
     struct nest *nest = search->nest;
     const struct vertex *vertices = search->graph->vertices.items;
@@ -46,7 +46,7 @@ static bool settle(struct search *search, uint32_t root)
     struct loop loop = { root, outer, nest->loops.items[outer].level + 1 };
     do {
         id = search->waiting[--search->waiting_count];
-        search->marks[id].order = SETTLED;
+        search->visits[id].order = ASSIGNED;
         if (is_loop)
             nest->innermost.items[id] = (uint32_t)nest->loops.count;
         if (vertices[id].first < vertices[loop.head].first)
@@ -58,26 +58,26 @@ static bool settle(struct search *search, uint32_t root)
 static bool search_from(struct search *search, uint32_t id)
 {
     const uint32_t *innermost = search->nest->innermost.items, loop = innermost[id];
-    visit(search, id, NO_VERTEX);
+    discover(search, id, NO_VERTEX);
     while (id != NO_VERTEX) {
-        struct mark *mark = &search->marks[id];
-        if (mark->next_edge < search->graph->vertices.items[id + 1].first_edge) {
-            uint32_t to = search->graph->edges.items[mark->next_edge++].to;
+        struct visit *state = &search->visits[id];
+        if (state->next_edge < search->graph->vertices.items[id + 1].first_edge) {
+            uint32_t to = search->graph->edges.items[state->next_edge++].to;
             if (innermost[to] != loop)
                 continue;
-            if (search->marks[to].order) {
-                mark->low = (uint32_t)min_u64(mark->low, search->marks[to].order);
+            if (search->visits[to].order) {
+                state->low = (uint32_t)min_u64(state->low, search->visits[to].order);
             } else {
-                visit(search, to, id);
+                discover(search, to, id);
                 id = to;
             }
             continue;
         }
-        if (mark->low == mark->order && !settle(search, id))
+        if (state->low == state->order && !take_component(search, id))
             return false;
-        id = mark->parent;
+        id = state->parent;
         if (id != NO_VERTEX)
-            search->marks[id].low = (uint32_t)min_u64(search->marks[id].low, mark->low);
+            search->visits[id].low = (uint32_t)min_u64(search->visits[id].low, state->low);
     }
     return true;
 }
@@ -89,10 +89,10 @@ static bool search_level(struct search *search, unsigned level)
     search->visited = 0;
     for (uint32_t id = 0; id < nest->innermost.count; id++) {
         const struct loop *loop = &nest->loops.items[nest->innermost.items[id]];
-        search->marks[id].order = loop->level == level && loop->head != id ? 0 : SETTLED;
+        search->visits[id].order = loop->level == level && loop->head != id ? 0 : ASSIGNED;
     }
     for (uint32_t id = 0; id < nest->innermost.count; id++)
-        if (!search->marks[id].order && !search_from(search, id))
+        if (!search->visits[id].order && !search_from(search, id))
             return false;
     return true;
 }
@@ -113,9 +113,9 @@ bool nest_find(struct nest *nest, const struct graph *graph, size_t site_count, 
     size_t count = graph->vertices.count;
     struct search search = { .nest = nest,
                              .graph = graph,
-                             .marks = calloc(count + 1, sizeof *search.marks),
+                             .visits = calloc(count + 1, sizeof *search.visits),
                              .waiting = calloc(count + 1, sizeof *search.waiting) };
-    bool sound = (search.marks && search.waiting && array_add(&nest->innermost, count) &&
+    bool sound = (search.visits && search.waiting && array_add(&nest->innermost, count) &&
                   array_add(&nest->borders, site_count) &&
                   array_append(&nest->loops, &(struct loop){ .head = NO_VERTEX }, 1)) ||
                  fail_memory(&task->error);
@@ -123,7 +123,7 @@ bool nest_find(struct nest *nest, const struct graph *graph, size_t site_count, 
                              nest->loops.items[nest->loops.count - 1].level == level;
          level++)
         sound = task_continue(task) && (search_level(&search, level) || fail_memory(&task->error));
-    free(search.marks);
+    free(search.visits);
     free(search.waiting);
     if (sound)
         mark_borders(nest, graph);

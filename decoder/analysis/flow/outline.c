@@ -1,34 +1,34 @@
 #include "decoder/analysis/flow/outline.h"
 
-/* Turns runs into stretches. It starts afresh with each turn of a thread. */
-struct folder {
+/* Turns runs into sections. It starts afresh with each turn of a thread. */
+struct outliner {
     const struct outline *outline;
-    struct stretches *out;
+    struct sections *out;
     bool crossing_only;
     struct passes passes;
-    struct stretch open; /* none if its `first` is `next` */
+    struct section open; /* none if its `first` is `next` */
     uint64_t next;       /* the instruction after those seen */
     size_t chunk;        /* that holds `next` */
     uint32_t thread;
 };
 
-/* Gives out a stretch that ends just before `end`, unless that leaves it empty. */
-static bool emit(struct folder *folder, struct stretch stretch, uint64_t end)
+/* Gives out a section that ends just before `end`, unless that leaves it empty. */
+static bool emit(struct outliner *outliner, struct section section, uint64_t end)
 {
-    const struct trace *trace = folder->outline->trace;
-    if (stretch.first >= end)
+    const struct trace *trace = outliner->outline->trace;
+    if (section.first >= end)
         return true;
-    stretch.last = end - 1;
-    if (folder->crossing_only &&
-        (stretch.first >= trace->firsts.items[folder->chunk] ||
-         trace_chunk_of(trace, stretch.first) == trace_chunk_of(trace, stretch.last)))
+    section.last = end - 1;
+    if (outliner->crossing_only &&
+        (section.first >= trace->firsts.items[outliner->chunk] ||
+         trace_chunk_of(trace, section.first) == trace_chunk_of(trace, section.last)))
         return true;
-    return array_append(&folder->out->list, &stretch, 1);
+    return array_append(&outliner->out->list, &section, 1);
 }
 
-static bool note_open_stretch(void *context, struct pass *pass)
+static bool note_open_section(void *context, struct pass *pass)
 {
-    pass->before = ((struct folder *)context)->open;
+    pass->before = ((struct outliner *)context)->open;
     return true;
 }
 
@@ -36,45 +36,48 @@ static bool note_open_stretch(void *context, struct pass *pass)
 static bool fold(void *context, const struct pass *pass, uint64_t instructions)
 {
     (void)instructions;
-    struct folder *folder = context;
-    struct stretches *out = folder->out;
+    struct outliner *outliner = context;
+    struct sections *out = outliner->out;
     if (pass->own.iterations < FOLD_ITERATIONS)
         return true;
     while (out->list.count && out->list.items[out->list.count - 1].first >= pass->before.first)
         out->list.count--;
-    folder->open.first = folder->next;
-    return emit(folder, pass->before, pass->own.first) && emit(folder, pass->own, folder->next);
+    outliner->open.first = outliner->next;
+    return emit(outliner, pass->before, pass->own.first) &&
+           emit(outliner, pass->own, outliner->next);
 }
 
-static bool end_turn(struct folder *folder)
+static bool end_turn(struct outliner *outliner)
 {
-    if (!passes_end(&folder->passes, &(struct pass_observer){ note_open_stretch, fold, folder }) ||
-        !emit(folder, folder->open, folder->next))
+    if (!passes_end(&outliner->passes,
+                    &(struct pass_observer){ note_open_section, fold, outliner }) ||
+        !emit(outliner, outliner->open, outliner->next))
         return false;
-    folder->open.first = folder->next;
+    outliner->open.first = outliner->next;
     return true;
 }
 
-static bool fold_run(struct folder *folder, const struct run *run, struct foothold foothold)
+static bool fold_run(struct outliner *outliner, const struct run *run,
+                     struct loop_position position)
 {
-    if ((run->thread != folder->thread && !end_turn(folder)) ||
-        !passes_follow(&folder->passes, &folder->outline->nest, run, foothold,
-                       &(struct pass_observer){ note_open_stretch, fold, folder }))
+    if ((run->thread != outliner->thread && !end_turn(outliner)) ||
+        !passes_follow(&outliner->passes, &outliner->outline->nest, run, position,
+                       &(struct pass_observer){ note_open_section, fold, outliner }))
         return false;
-    if (folder->open.first == folder->next || folder->open.function != run->function) {
-        if (!emit(folder, folder->open, folder->next))
+    if (outliner->open.first == outliner->next || outliner->open.function != run->function) {
+        if (!emit(outliner, outliner->open, outliner->next))
             return false;
-        folder->open =
-            (struct stretch){ .first = run->first, .function = run->function, .site = run->site };
+        outliner->open =
+            (struct section){ .first = run->first, .function = run->function, .site = run->site };
     }
-    folder->thread = run->thread;
-    folder->next = run->first + run->length;
+    outliner->thread = run->thread;
+    outliner->next = run->first + run->length;
     return true;
 }
 
 struct scan {
     struct outline *outline;
-    struct folder folder;
+    struct outliner outliner;
     struct passes *threads;
     uint32_t thread;
     struct map open_counts; /* by thread and loop: more than 1 in recursion */
@@ -104,13 +107,13 @@ static bool take_runs(void *context, const struct runs *runs, struct error *erro
     const struct outline *outline = scan->outline;
     const struct pass_observer counter = { count_entry, count_instructions, scan };
     if (runs->list.count)
-        scan->folder.chunk = trace_chunk_of(outline->trace, runs->list.items[0].first);
+        scan->outliner.chunk = trace_chunk_of(outline->trace, runs->list.items[0].first);
     for (size_t i = 0; i < runs->list.count; i++) {
         const struct run *run = &runs->list.items[i];
-        struct foothold foothold = foothold_of(&outline->nest, outline->graph, run);
+        struct loop_position position = loop_position_of(&outline->nest, outline->graph, run);
         scan->thread = run->thread;
-        if (!passes_follow(&scan->threads[run->thread], &outline->nest, run, foothold, &counter) ||
-            !fold_run(&scan->folder, run, foothold))
+        if (!passes_follow(&scan->threads[run->thread], &outline->nest, run, position, &counter) ||
+            !fold_run(&scan->outliner, run, position))
             return fail_memory(error);
     }
     return true;
@@ -139,7 +142,7 @@ static bool scan_passes(struct scan *scan, unsigned threads, struct task *task)
         passes_end(&scan->threads[scan->thread],
                    &(struct pass_observer){ count_entry, count_instructions, scan });
     array_sort(&outline->totals, by_instructions);
-    return end_turn(&scan->folder) || fail_memory(&task->error);
+    return end_turn(&scan->outliner) || fail_memory(&task->error);
 }
 
 bool outline_scan(struct outline *outline, const struct trace *trace, const struct graph *graph,
@@ -148,7 +151,7 @@ bool outline_scan(struct outline *outline, const struct trace *trace, const stru
     *outline = (struct outline){ .trace = trace, .graph = graph };
     struct scan scan = {
         .outline = outline,
-        .folder = { .outline = outline, .out = &outline->crossing, .crossing_only = true },
+        .outliner = { .outline = outline, .out = &outline->crossing, .crossing_only = true },
         .threads = calloc(trace->threads.count + 1, sizeof *scan.threads),
     };
     bool sound = nest_find(&outline->nest, graph, trace_site_count(trace), task) &&
@@ -157,7 +160,7 @@ bool outline_scan(struct outline *outline, const struct trace *trace, const stru
         array_free(&scan.threads[i].open);
     free(scan.threads);
     map_free(&scan.open_counts);
-    array_free(&scan.folder.passes.open);
+    array_free(&scan.outliner.passes.open);
     if (!sound)
         outline_free(outline);
     return sound;
@@ -170,44 +173,44 @@ void outline_free(struct outline *outline)
     array_free(&outline->crossing.list);
 }
 
-/* The kept stretch that holds both `number` and the instruction before it, or NULL. */
-static const struct stretch *crossing_at(const struct outline *outline, uint64_t number)
+/* The kept section that holds both `number` and the instruction before it, or NULL. */
+static const struct section *crossing_at(const struct outline *outline, uint64_t number)
 {
-    const struct stretch *list = outline->crossing.list.items;
+    const struct section *list = outline->crossing.list.items;
     size_t begun = count_while(i, outline->crossing.list.count, list[i].first < number);
     return begun && list[begun - 1].last >= number ? &list[begun - 1] : NULL;
 }
 
 static bool fold_range(const struct outline *outline, size_t chunk, uint64_t first, uint64_t end,
-                       struct stretches *stretches, struct error *error)
+                       struct sections *sections, struct error *error)
 {
-    struct folder folder = {
-        .outline = outline, .out = stretches, .open.first = first, .next = first
+    struct outliner outliner = {
+        .outline = outline, .out = sections, .open.first = first, .next = first
     };
     struct runs runs = { 0 };
     bool read = runs_read(&(struct run_source){ outline->trace, NULL, outline->nest.borders.items },
                           chunk, first, end, &runs, error);
     bool folded = read;
     for (size_t i = 0; folded && i < runs.list.count; i++)
-        folded = fold_run(&folder, &runs.list.items[i],
-                          foothold_of(&outline->nest, outline->graph, &runs.list.items[i]));
-    folded = folded && end_turn(&folder);
+        folded = fold_run(&outliner, &runs.list.items[i],
+                          loop_position_of(&outline->nest, outline->graph, &runs.list.items[i]));
+    folded = folded && end_turn(&outliner);
     runs_free(&runs);
-    array_free(&folder.passes.open);
+    array_free(&outliner.passes.open);
     return read && (folded || fail_memory(error));
 }
 
-bool outline_read(const struct outline *outline, size_t chunk, struct stretches *stretches,
+bool outline_read(const struct outline *outline, size_t chunk, struct sections *sections,
                   struct error *error)
 {
     uint64_t first = outline->trace->firsts.items[chunk],
              end = outline->trace->firsts.items[chunk + 1];
-    const struct stretch *incoming = crossing_at(outline, first),
+    const struct section *incoming = crossing_at(outline, first),
                          *outgoing = crossing_at(outline, end);
     if (incoming && incoming == outgoing)
         return true;
     first = incoming ? incoming->last + 1 : first;
     end = outgoing ? outgoing->first : end;
-    return (first >= end || fold_range(outline, chunk, first, end, stretches, error)) &&
-           (!outgoing || array_append(&stretches->list, outgoing, 1) || fail_memory(error));
+    return (first >= end || fold_range(outline, chunk, first, end, sections, error)) &&
+           (!outgoing || array_append(&sections->list, outgoing, 1) || fail_memory(error));
 }

@@ -1,8 +1,8 @@
 /*
- * What the loops of a trace did, and the run as an outline: stretches that cover every instruction
+ * What the loops of a trace did, and the run as an outline: sections that cover every instruction
  * once, a long pass of a loop being one of them. Constant once scanned; any thread may read it.
  *
- * Only the stretches that cross from one chunk to another are kept. The others are worked out again
+ * Only the sections that cross from one chunk to another are kept. The others are worked out again
  * from their chunk alone, which gives the same since no part of a short pass can look long.
  */
 #pragma once
@@ -18,8 +18,8 @@ struct loop_total {
 };
 
 /* A zeroed one is empty. */
-struct stretches {
-    ARRAY(struct stretch) list;
+struct sections {
+    ARRAY(struct section) list;
 };
 
 /* A zeroed one is empty. */
@@ -28,7 +28,7 @@ struct outline {
     const struct graph *graph;
     struct nest nest;
     ARRAY(struct loop_total) totals; /* most instructions first */
-    struct stretches crossing;
+    struct sections crossing;
 };
 
 /* Leaves `outline` empty if it fails. The trace and the graph must outlast it. */
@@ -36,6 +36,6 @@ bool outline_scan(struct outline *outline, const struct trace *trace, const stru
                   unsigned threads, struct task *task);
 void outline_free(struct outline *outline);
 
-/* Fills an empty `stretches` with those that begin in the chunk. The caller frees its list. */
-bool outline_read(const struct outline *outline, size_t chunk, struct stretches *stretches,
+/* Fills an empty `sections` with those that begin in the chunk. The caller frees its list. */
+bool outline_read(const struct outline *outline, size_t chunk, struct sections *sections,
                   struct error *error);

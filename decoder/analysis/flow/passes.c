@@ -33,7 +33,7 @@ static bool begin(struct passes *passes, const struct loop *loops, uint32_t loop
 }
 
 bool passes_follow(struct passes *passes, const struct nest *nest, const struct run *run,
-                   struct foothold foothold, const struct pass_observer *observer)
+                   struct loop_position position, const struct pass_observer *observer)
 {
     const struct loop *loops = nest->loops.items;
     uint32_t current = NO_LOOP;
@@ -42,17 +42,17 @@ bool passes_follow(struct passes *passes, const struct nest *nest, const struct 
         if (pass->depth < run->depth)
             break;
         if (pass->depth == run->depth && !run->entered &&
-            lies_in(loops, foothold.loop, pass->loop)) {
+            lies_in(loops, position.loop, pass->loop)) {
             current = pass->loop;
             break;
         }
         if (!end_innermost(passes, observer))
             return false;
     }
-    if (current != foothold.loop &&
-        !begin(passes, loops, foothold.loop, loops[current].level, run, observer))
+    if (current != position.loop &&
+        !begin(passes, loops, position.loop, loops[current].level, run, observer))
         return false;
-    if (foothold.is_head)
+    if (position.is_head)
         passes->open.items[passes->open.count - 1].own.iterations++;
     passes->clock += run->length;
     return true;

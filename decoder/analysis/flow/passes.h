@@ -4,7 +4,7 @@
 #include "decoder/analysis/flow/nest.h"
 
 /* Instructions in a row: of one function, or with `iterations` those of a pass with its callees. */
-struct stretch {
+struct section {
     uint64_t first, last, iterations;
     uint32_t function, site;
 };
@@ -12,8 +12,8 @@ struct stretch {
 struct pass {
     uint32_t loop, depth;
     uint64_t clock;        /* how many instructions the thread had run before it */
-    struct stretch own;    /* its `last` is not kept up */
-    struct stretch before; /* for the observer */
+    struct section own;    /* its `last` is not kept up */
+    struct section before; /* for the observer */
 };
 
 /* Each is false if memory ran out. Inner passes end before outer ones. */
@@ -30,20 +30,20 @@ struct passes {
 };
 
 /* Where a run lies among the loops. Runs must have been cut at the nest's borders. */
-struct foothold {
+struct loop_position {
     uint32_t loop;
     bool is_head;
 };
 
-static inline struct foothold foothold_of(const struct nest *nest, const struct graph *graph,
-                                          const struct run *run)
+static inline struct loop_position
+loop_position_of(const struct nest *nest, const struct graph *graph, const struct run *run)
 {
     uint32_t vertex = graph_find(graph, run->function, run->site);
     uint32_t loop = vertex == NO_VERTEX ? NO_LOOP : nest->innermost.items[vertex];
-    return (struct foothold){ loop, loop && nest->loops.items[loop].head == vertex };
+    return (struct loop_position){ loop, loop && nest->loops.items[loop].head == vertex };
 }
 
 /* Ends the passes that the thread's next run is no part of, and begins those that it enters. */
 bool passes_follow(struct passes *passes, const struct nest *nest, const struct run *run,
-                   struct foothold foothold, const struct pass_observer *observer);
+                   struct loop_position position, const struct pass_observer *observer);
 bool passes_end(struct passes *passes, const struct pass_observer *observer);

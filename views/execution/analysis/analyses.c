@@ -2,7 +2,7 @@
 
 #include "views/execution/call_line.h"
 
-static bool name_outsider(const void *execution, const struct replay *replay,
+static bool name_external(const void *execution, const struct replay *replay,
                           const struct call *call, char name[OUTSIDE_NAME_MAX])
 {
     struct text text = { 0 };
@@ -20,7 +20,7 @@ static bool name_outsider(const void *execution, const struct replay *replay,
 
 static bool make_flow(void *flow, struct execution *execution, struct task *task)
 {
-    return flow_scan(flow, execution->trace, &(struct namer){ name_outsider, execution },
+    return flow_scan(flow, execution->trace, &(struct namer){ name_external, execution },
                      execution->threads, task);
 }
 
@@ -93,7 +93,7 @@ const char *routine_label(const struct execution *execution, const struct contro
     size_t functions = execution->trace->functions.count;
     return routine < functions
                ? function_label(&execution->names, routine)
-               : flow->names.items + flow->outsiders.items[routine - functions].name;
+               : flow->names.items + flow->externals.items[routine - functions].name;
 }
 
 static const struct entry analysis_entries[] = {

@@ -15,7 +15,7 @@ const struct control_flow *analyses_flow(struct execution *execution, struct tas
 const struct outline *analyses_outline(struct execution *execution, struct task *task);
 const struct findings *analyses_crypto(struct execution *execution, struct task *task);
 
-/* What a function or an outsider is called in lines. */
+/* What a function or an external is called in lines. */
 const char *routine_label(const struct execution *execution, const struct control_flow *flow,
                           uint32_t routine);
 

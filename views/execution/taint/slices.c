@@ -5,7 +5,7 @@ struct slices {
     struct shared_slice *first;
 };
 
-struct order {
+struct request {
     struct shared_slice *shared;
     const struct slice_need *need;
 };
@@ -56,30 +56,31 @@ static struct shared_slice *find_or_add(struct slices *slices, const struct slic
 
 static bool make(void *context, struct task *task)
 {
-    const struct order *order = context;
-    struct shared_slice *shared = order->shared;
-    return slice_make(&shared->slice, order->need->trace, &shared->question, shared->reach,
-                      order->need->threads, task);
+    const struct request *request = context;
+    struct shared_slice *shared = request->shared;
+    return slice_make(&shared->slice, request->need->trace, &shared->question, shared->reach,
+                      request->need->threads, task);
 }
 
 static bool place(void *context, struct task *task)
 {
-    const struct order *order = context;
-    return slice_place_ends(&order->shared->slice, order->need->trace, order->need->threads, task);
+    const struct request *request = context;
+    return slice_place_ends(&request->shared->slice, request->need->trace, request->need->threads,
+                            task);
 }
 
 struct shared_slice *slices_get(struct slices *slices, const struct slice_need *need,
                                 struct task *task)
 {
-    struct order order = { find_or_add(slices, need), need };
-    if (!order.shared) {
+    struct request request = { find_or_add(slices, need), need };
+    if (!request.shared) {
         (void)fail_memory(&task->error);
         return NULL;
     }
-    if (once_run(&order.shared->made, make, &order, task) &&
-        (!need->ends || once_run(&order.shared->placed, place, &order, task)))
-        return order.shared;
-    slices_put(slices, order.shared);
+    if (once_run(&request.shared->made, make, &request, task) &&
+        (!need->ends || once_run(&request.shared->placed, place, &request, task)))
+        return request.shared;
+    slices_put(slices, request.shared);
     return NULL;
 }
 

@@ -3,13 +3,13 @@
 
 #include "views/core/node.h"
 
-struct ahead;
-typedef void ahead_job(struct node *node, size_t piece);
+struct read_ahead;
+typedef void read_ahead_job(struct node *node, size_t piece);
 
-struct ahead *ahead_open(unsigned threads, struct error *error);
+struct read_ahead *read_ahead_open(unsigned threads, struct error *error);
 
 /* Drops the jobs that have not begun, and waits for those that have. */
-void ahead_close(struct ahead *ahead);
+void read_ahead_close(struct read_ahead *ahead);
 
 /* Holds a reference to the node until the job is done. False if too many are waiting. */
-bool ahead_add(struct ahead *ahead, ahead_job *job, struct node *node, size_t piece);
+bool read_ahead_add(struct read_ahead *ahead, read_ahead_job *job, struct node *node, size_t piece);

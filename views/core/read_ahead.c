@@ -1,4 +1,4 @@
-#include "views/core/ahead.h"
+#include "views/core/read_ahead.h"
 
 #include <stdlib.h>
 
@@ -8,12 +8,12 @@
 enum { QUEUE_SIZE = 4 * MAX_THREADS };
 
 struct request {
-    ahead_job *job;
+    read_ahead_job *job;
     struct node *node;
     size_t piece;
 };
 
-struct ahead {
+struct read_ahead {
     pthread_t threads[MAX_THREADS];
     unsigned thread_count;
     pthread_mutex_t lock; /* guards all below */
@@ -25,7 +25,7 @@ struct ahead {
 
 static void *serve(void *context)
 {
-    struct ahead *ahead = context;
+    struct read_ahead *ahead = context;
     os_lower_thread_priority();
     pthread_mutex_lock(&ahead->lock);
     while (!ahead->closing) {
@@ -43,9 +43,9 @@ static void *serve(void *context)
     return NULL;
 }
 
-struct ahead *ahead_open(unsigned threads, struct error *error)
+struct read_ahead *read_ahead_open(unsigned threads, struct error *error)
 {
-    struct ahead *ahead = calloc(1, sizeof *ahead);
+    struct read_ahead *ahead = calloc(1, sizeof *ahead);
     if (!ahead) {
         (void)fail_memory(error);
         return NULL;
@@ -58,7 +58,7 @@ struct ahead *ahead_open(unsigned threads, struct error *error)
     return ahead;
 }
 
-void ahead_close(struct ahead *ahead)
+void read_ahead_close(struct read_ahead *ahead)
 {
     if (!ahead)
         return;
@@ -75,7 +75,7 @@ void ahead_close(struct ahead *ahead)
     free(ahead);
 }
 
-bool ahead_add(struct ahead *ahead, ahead_job *job, struct node *node, size_t piece)
+bool read_ahead_add(struct read_ahead *ahead, read_ahead_job *job, struct node *node, size_t piece)
 {
     pthread_mutex_lock(&ahead->lock);
     bool added = ahead->thread_count && ahead->end - ahead->first < QUEUE_SIZE;
