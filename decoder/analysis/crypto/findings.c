@@ -2,7 +2,6 @@
 
 #include "decoder/analysis/crypto/inspect.h"
 #include "decoder/base/hash.h"
-#include "decoder/base/parallel.h"
 
 enum { USUAL_PATIENCE = 50000, MOST_SUSPICIONS = 1 << 16 };
 
@@ -23,7 +22,6 @@ struct suspicions {
 struct scan {
     struct findings *findings;
     struct inspector *inspector;
-    struct inspection *slots;
     struct suspicions open;   /* by function, signature and group */
     struct suspicions proved; /* by function and signature */
     struct map call_ids;
@@ -109,23 +107,42 @@ static bool take_call(struct scan *scan, const struct crypto_call *call)
     return true;
 }
 
-static bool make_slot(void *context, size_t chunk, unsigned slot, struct error *error)
+static bool begin_chunk(const void *scan, void *inspection, size_t chunk, struct error *error)
 {
-    struct scan *scan = context;
-    return inspect_chunk(scan->inspector, chunk, &scan->slots[slot], error);
+    (void)chunk;
+    return inspect_begin(((const struct scan *)scan)->inspector, inspection, error);
 }
 
-static bool use_slot(void *context, size_t chunk, unsigned slot, bool *done, struct task *task)
+static void see_step(const void *scan, void *inspection, const struct replay *replay,
+                     const struct step *step)
 {
-    (void)chunk, (void)done;
-    struct scan *scan = context;
-    const struct inspection *inspection = &scan->slots[slot];
+    (void)scan;
+    inspect_step(inspection, replay, step);
+}
+
+static bool end_chunk(const void *scan, void *inspection, const struct replay *replay,
+                      struct error *error)
+{
+    (void)scan, (void)replay;
+    return inspect_end(inspection, error);
+}
+
+static void free_inspection(void *inspection)
+{
+    inspection_free(inspection);
+}
+
+static bool take_inspection(void *state, void *output, size_t chunk, struct error *error)
+{
+    (void)chunk;
+    struct scan *scan = state;
+    const struct inspection *inspection = output;
     bool sound = true;
     for (size_t i = 0; sound && i < inspection->clues.list.count; i++)
         sound = take_clue(scan, &inspection->clues.list.items[i]);
     for (size_t i = 0; sound && i < inspection->calls.count; i++)
         sound = take_call(scan, &inspection->calls.items[i]);
-    return sound || fail_memory(&task->error);
+    return sound || fail_memory(error);
 }
 
 static int by_signature(const void *a, const void *b)
@@ -189,26 +206,86 @@ static void put_in_order(struct findings *findings)
     array_sort(&findings->list, by_time);
 }
 
-bool findings_scan(struct findings *findings, const struct trace *trace, unsigned threads,
-                   struct task *task)
+static bool copy_text(struct findings *findings, const char *text)
 {
-    struct scan scan = { .findings = findings,
-                         .inspector = inspector_open(trace, task),
-                         .slots = calloc(pipeline_slots(threads), sizeof *scan.slots) };
-    bool sound = scan.inspector && (scan.slots || fail_memory(&task->error)) &&
-                 pipeline_run(&(struct pipeline){ make_slot, use_slot, &scan }, threads,
-                              trace->chunks.count, task) &&
-                 (judge(&scan) || fail_memory(&task->error));
-    for (unsigned i = 0; scan.slots && i < pipeline_slots(threads); i++)
-        inspection_free(&scan.slots[i]);
-    free(scan.slots);
-    inspector_close(scan.inspector);
-    suspicions_free(&scan.open);
-    suspicions_free(&scan.proved);
-    map_free(&scan.call_ids);
-    if (sound)
-        put_in_order(findings);
-    else
-        array_free(&findings->list);
-    return sound;
+    text = text ? text : "";
+    return array_append(&findings->texts, text, strlen(text) + 1);
+}
+
+static const char *next_text(const char **at)
+{
+    const char *text = *at;
+    *at += strlen(text) + 1;
+    return *text ? text : NULL;
+}
+
+static void point_at_texts(struct findings *findings)
+{
+    const char *at = findings->texts.items;
+    for (size_t i = 0; i < findings->list.count; i++) {
+        findings->list.items[i].name = next_text(&at);
+        findings->list.items[i].detail = next_text(&at);
+    }
+}
+
+static bool finish_scan(void *state, struct task *task)
+{
+    struct findings *findings = ((struct scan *)state)->findings;
+    if (!judge(state))
+        return fail_memory(&task->error);
+    put_in_order(findings);
+    for (size_t i = 0; i < findings->list.count; i++)
+        if (!copy_text(findings, findings->list.items[i].name) ||
+            !copy_text(findings, findings->list.items[i].detail))
+            return fail_memory(&task->error);
+    point_at_texts(findings);
+    return true;
+}
+
+static void close_scan(void *state)
+{
+    struct scan *scan = state;
+    inspector_close(scan->inspector);
+    suspicions_free(&scan->open);
+    suspicions_free(&scan->proved);
+    map_free(&scan->call_ids);
+    free(scan);
+}
+
+bool findings_consumer(struct findings *findings, const struct trace *trace,
+                       struct scan_consumer *consumer, struct task *task)
+{
+    struct scan *scan = calloc(1, sizeof *scan);
+    if (!scan)
+        return fail_memory(&task->error);
+    scan->findings = findings;
+    if (!(scan->inspector = inspector_open(trace, task))) {
+        free(scan);
+        return false;
+    }
+    *consumer = (struct scan_consumer){ .state = scan,
+                                        .output_size = sizeof(struct inspection),
+                                        .begin = begin_chunk,
+                                        .step = see_step,
+                                        .end = end_chunk,
+                                        .merge = take_inspection,
+                                        .finish = finish_scan,
+                                        .free_output = free_inspection,
+                                        .close = close_scan };
+    return true;
+}
+
+void findings_saved(struct findings *findings, struct saved *saved)
+{
+    bool is_loading = !findings->list.count;
+    saved_array(saved, &findings->list);
+    saved_array(saved, &findings->texts);
+    if (is_loading && saved_check(saved, true))
+        point_at_texts(findings);
+}
+
+void findings_free(struct findings *findings)
+{
+    array_free(&findings->list);
+    array_free(&findings->texts);
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "decoder/analysis/crypto/signature.h"
+#include "decoder/analysis/scan.h"
+#include "decoder/base/saved.h"
 
-/* One kind of evidence of one algorithm in one function. Its texts last as long as the trace. */
+/* One kind of evidence of one algorithm in one function. */
 struct finding {
     struct sighting at; /* its first clue */
     enum algorithm algorithm;
@@ -16,8 +18,11 @@ struct finding {
 /* A zeroed one is empty. Those of one function and algorithm are neighbours, by their `since`. */
 struct findings {
     ARRAY(struct finding) list;
+    ARRAY(char) texts; /* each finding's name and detail in turn, ending in NUL; empty for none */
 };
 
-/* Leaves `findings` empty if it fails. */
-bool findings_scan(struct findings *findings, const struct trace *trace, unsigned threads,
-                   struct task *task);
+/* Makes the consumer of a scan that fills zeroed `findings`. Free them however the scan ends. */
+bool findings_consumer(struct findings *findings, const struct trace *trace,
+                       struct scan_consumer *consumer, struct task *task);
+void findings_saved(struct findings *findings, struct saved *saved);
+void findings_free(struct findings *findings);

@@ -2,7 +2,6 @@
 
 #include "decoder/analysis/crypto/base64.h"
 #include "decoder/analysis/crypto/rc4.h"
-#include "decoder/trace/replay/machine.h"
 
 /* One byte is a pad by chance all the time, but not for one instruction so often in a row. */
 enum { XOR_SITES = 64, XOR_STREAK = 8 };
@@ -139,30 +138,41 @@ ALWAYS_INLINE void see_step(struct watch *watch, const struct step *step)
     see_results(watch, step, mark->results);
 }
 
-bool inspect_chunk(const struct inspector *inspector, size_t chunk, struct inspection *inspection,
+bool inspect_begin(const struct inspector *inspector, struct inspection *inspection,
                    struct error *error)
 {
-    struct watch *watch = calloc(1, sizeof *watch);
+    struct watch *watch = inspection->watch = calloc(1, sizeof *watch);
     if (!watch)
         return fail_memory(error);
     watch->inspector = inspector;
-    watch->clues = inspection->clues;
-    watch->clues.list.count = inspection->calls.count = 0;
-    struct replay *replay = replay_open(inspector->trace, chunk, error);
-    for (const struct step *step; replay && (step = machine_step(replay));) {
-        struct crypto_call call;
-        see_step(watch, step);
-        if (unlikely(step->outgoing) && crypto_call_of(inspector->trace, replay, step, &call))
-            watch->clues.failed |= !array_append(&inspection->calls, &call, 1);
-    }
-    inspection->clues = watch->clues;
-    free(watch);
-    return replay && replay_close(replay, error) &&
-           (!inspection->clues.failed || fail_memory(error));
+    array_free(&inspection->clues.list);
+    inspection->calls.count = 0;
+    return true;
+}
+
+void inspect_step(struct inspection *inspection, const struct replay *replay,
+                  const struct step *step)
+{
+    struct watch *watch = inspection->watch;
+    struct crypto_call call;
+    see_step(watch, step);
+    if (unlikely(step->outgoing) && crypto_call_of(watch->inspector->trace, replay, step, &call))
+        watch->clues.failed |= !array_append(&inspection->calls, &call, 1);
+}
+
+bool inspect_end(struct inspection *inspection, struct error *error)
+{
+    inspection->clues = inspection->watch->clues;
+    free(inspection->watch);
+    inspection->watch = NULL;
+    return !inspection->clues.failed || fail_memory(error);
 }
 
 void inspection_free(struct inspection *inspection)
 {
+    if (inspection->watch)
+        array_free(&inspection->watch->clues.list);
+    free(inspection->watch);
     array_free(&inspection->clues.list);
     array_free(&inspection->calls);
 }

@@ -17,12 +17,16 @@ struct inspector {
 struct inspection {
     struct clues clues;
     ARRAY(struct crypto_call) calls;
+    struct watch *watch; /* what is being followed through the chunk */
 };
 
 struct inspector *inspector_open(const struct trace *trace, struct task *task);
 void inspector_close(struct inspector *inspector);
 
-/* Replaces what `inspection` holds. */
-bool inspect_chunk(const struct inspector *inspector, size_t chunk, struct inspection *inspection,
+/* Empties `inspection` for a new chunk, whose steps then go to inspect_step(). */
+bool inspect_begin(const struct inspector *inspector, struct inspection *inspection,
                    struct error *error);
+void inspect_step(struct inspection *inspection, const struct replay *replay,
+                  const struct step *step);
+bool inspect_end(struct inspection *inspection, struct error *error);
 void inspection_free(struct inspection *inspection);

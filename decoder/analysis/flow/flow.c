@@ -19,12 +19,13 @@ struct thread_state {
 };
 
 struct scan {
+    struct run_source source;
     struct control_flow *flow;
     const struct trace *trace;
-    struct thread_state *threads; /* by thread */
     ARRAY(struct counted_run) counted_runs;
     /* Each gives 1 more than an index. */
     struct map places, addresses, run_ids, arc_ids, indirect_ids, stack_ids, external_ids;
+    struct thread_state threads[];
 };
 
 /* Numbers the keys from 1 as they come. 0 if memory ran out. */
@@ -156,7 +157,7 @@ static bool is_indirect(const struct code *code, uint32_t site)
            !(code->insns.items[site].traits & INSN_DIRECT);
 }
 
-static bool take_run(struct scan *scan, const struct runs *runs, const struct run *run)
+static bool take_run(struct scan *scan, const struct run_list *runs, const struct run *run)
 {
     const struct trace *trace = scan->trace;
     struct thread_state *thread = &scan->threads[run->thread];
@@ -182,9 +183,11 @@ static bool take_run(struct scan *scan, const struct runs *runs, const struct ru
     return !exit || take_exit(scan, thread, exit, runs->names.items + exit->name);
 }
 
-static bool take_runs(void *context, const struct runs *runs, struct error *error)
+static bool take_runs(void *state, void *output, size_t chunk, struct error *error)
 {
-    struct scan *scan = context;
+    (void)chunk;
+    struct scan *scan = state;
+    const struct run_list *runs = output;
     for (size_t i = 0; i < runs->list.count; i++)
         if (!take_run(scan, runs, &runs->list.items[i]))
             return fail_memory(error);
@@ -237,31 +240,61 @@ static bool put_in_order(struct control_flow *flow)
     return true;
 }
 
-bool flow_scan(struct control_flow *flow, const struct trace *trace, const struct namer *namer,
-               unsigned threads, struct task *task)
+static void free_maps(struct scan *scan)
 {
-    struct scan scan = { .flow = flow,
-                         .trace = trace,
-                         .threads = calloc(trace->threads.count + 1, sizeof *scan.threads) };
-    bool sound =
-        scan.threads && array_add(&flow->stacks, 1)
-            ? runs_scan(&(struct run_source){ trace, namer, NULL }, threads, take_runs, &scan, task)
-            : fail_memory(&task->error);
-    for (size_t i = 0; scan.threads && i < trace->threads.count; i++)
-        array_free(&scan.threads[i].frames);
-    free(scan.threads);
-    struct map *maps[] = { &scan.places,       &scan.addresses, &scan.run_ids,     &scan.arc_ids,
-                           &scan.indirect_ids, &scan.stack_ids, &scan.external_ids };
+    struct map *maps[] = { &scan->places,      &scan->addresses,    &scan->run_ids,
+                           &scan->arc_ids,     &scan->indirect_ids, &scan->stack_ids,
+                           &scan->external_ids };
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
-    sound = sound &&
-            graph_build(&flow->graph, &trace->code, scan.counted_runs.items,
-                        scan.counted_runs.count, task) &&
-            (put_in_order(flow) || fail_memory(&task->error));
-    array_free(&scan.counted_runs);
-    if (!sound)
-        flow_free(flow);
-    return sound;
+}
+
+static bool finish_scan(void *state, struct task *task)
+{
+    struct scan *scan = state;
+    free_maps(scan);
+    return graph_build(&scan->flow->graph, &scan->trace->code, scan->counted_runs.items,
+                       scan->counted_runs.count, task) &&
+           (put_in_order(scan->flow) || fail_memory(&task->error));
+}
+
+static void close_scan(void *state)
+{
+    struct scan *scan = state;
+    for (size_t i = 0; i < scan->trace->threads.count; i++)
+        array_free(&scan->threads[i].frames);
+    free_maps(scan);
+    array_free(&scan->counted_runs);
+    free(scan);
+}
+
+bool flow_consumer(struct control_flow *flow, const struct trace *trace, struct namer namer,
+                   struct scan_consumer *consumer, struct error *error)
+{
+    struct scan *scan = array_add(&flow->stacks, 1)
+                            ? calloc(1, sizeof *scan + trace->threads.count * sizeof *scan->threads)
+                            : NULL;
+    if (!scan)
+        return fail_memory(error);
+    scan->source = (struct run_source){ trace, namer, NULL };
+    scan->flow = flow;
+    scan->trace = trace;
+    *consumer = run_list_consumer(&scan->source);
+    consumer->merge = take_runs;
+    consumer->finish = finish_scan;
+    consumer->close = close_scan;
+    return true;
+}
+
+void flow_saved(struct control_flow *flow, const struct trace *trace, struct saved *saved)
+{
+    graph_saved(&flow->graph, trace_site_count(trace), saved);
+    saved_array(saved, &flow->externals);
+    saved_array(saved, &flow->names);
+    saved_array(saved, &flow->site_arcs);
+    saved_array(saved, &flow->arcs);
+    saved_array(saved, &flow->indirects);
+    saved_array(saved, &flow->stacks);
 }
 
 void flow_free(struct control_flow *flow)

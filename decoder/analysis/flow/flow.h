@@ -15,7 +15,7 @@
 #define stretches sections
 
 enum {
-    /* Legs, arcs and indirect pairs, beyond three for each site; more is ERROR_LIMIT. */
+    /* Counted runs, arcs and indirect pairs, beyond three for each site; more is ERROR_LIMIT. */
     FLOW_SPARE_EDGES = 1 << 21,
     FLOW_MAX_STACKS = 1 << 20, /* further ones count as `beyond` their longest known start */
     FLOW_STACK_DEPTH = 256,
@@ -57,9 +57,10 @@ struct control_flow {
     ARRAY(struct call_stack) stacks;  /* as they first appeared; the first is the empty stack */
 };
 
-/* Leaves `flow` empty if it fails. */
-bool flow_scan(struct control_flow *flow, const struct trace *trace, const struct namer *namer,
-               unsigned threads, struct task *task);
+/* Makes the consumer of a scan that fills a zeroed `flow`. Free `flow` however the scan ends. */
+bool flow_consumer(struct control_flow *flow, const struct trace *trace, struct namer namer,
+                   struct scan_consumer *consumer, struct error *error);
+void flow_saved(struct control_flow *flow, const struct trace *trace, struct saved *saved);
 void flow_free(struct control_flow *flow);
 
 /* The calls that one instruction made in one function. */

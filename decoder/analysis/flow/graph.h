@@ -5,8 +5,9 @@
  */
 #pragma once
 
-#include "decoder/analysis/flow/runs.h"
+#include "decoder/analysis/flow/run_list.h"
 #include "decoder/base/map.h"
+#include "decoder/base/saved.h"
 
 /* A run that was taken `count` times from the site `from`, or on entry if that is NO_SITE. */
 struct counted_run {
@@ -34,12 +35,15 @@ struct edge {
 struct graph {
     ARRAY(struct vertex) vertices; /* by function and address; one more lies past `count` */
     ARRAY(struct edge) edges;      /* by their ends */
-    struct map by_place;
+    /* Nearly every site runs in one function alone. These give 1 more than a vertex, or 0. */
+    ARRAY(uint32_t) by_site; /* the site's first vertex */
+    struct map further;      /* its other vertices, by function and site */
 };
 
 bool graph_build(struct graph *graph, const struct code *code,
                  const struct counted_run *counted_runs, size_t count, struct task *task);
 void graph_free(struct graph *graph);
+void graph_saved(struct graph *graph, size_t site_count, struct saved *saved);
 
 /* The first vertex whose function is not below `function`. */
 size_t graph_function_start(const struct graph *graph, uint32_t function);
@@ -53,6 +57,9 @@ static inline uint64_t pair_key(uint32_t high, uint32_t low)
 
 static inline uint32_t graph_find(const struct graph *graph, uint32_t function, uint32_t site)
 {
-    const uint64_t *found = map_find(&graph->by_place, pair_key(function, site));
+    uint32_t first = graph->by_site.items[site];
+    if (!first || graph->vertices.items[first - 1].function == function)
+        return first - 1;
+    const uint64_t *found = map_find(&graph->further, pair_key(function, site));
     return found ? (uint32_t)*found - 1 : NO_VERTEX;
 }

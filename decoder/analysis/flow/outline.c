@@ -76,11 +76,12 @@ static bool fold_run(struct outliner *outliner, const struct run *run,
 }
 
 struct scan {
+    struct run_source source;
     struct outline *outline;
     struct outliner outliner;
-    struct passes *threads;
     uint32_t thread;
     struct map open_counts; /* by thread and loop: more than 1 in recursion */
+    struct passes threads[];
 };
 
 static bool count_entry(void *context, struct pass *pass)
@@ -101,13 +102,13 @@ static bool count_instructions(void *context, const struct pass *pass, uint64_t 
     return true;
 }
 
-static bool take_runs(void *context, const struct runs *runs, struct error *error)
+static bool take_runs(void *state, void *output, size_t chunk, struct error *error)
 {
-    struct scan *scan = context;
+    struct scan *scan = state;
+    const struct run_list *runs = output;
     const struct outline *outline = scan->outline;
     const struct pass_observer counter = { count_entry, count_instructions, scan };
-    if (runs->list.count)
-        scan->outliner.chunk = trace_chunk_of(outline->trace, runs->list.items[0].first);
+    scan->outliner.chunk = chunk;
     for (size_t i = 0; i < runs->list.count; i++) {
         const struct run *run = &runs->list.items[i];
         struct loop_position position = loop_position_of(&outline->nest, outline->graph, run);
@@ -126,44 +127,72 @@ static int by_instructions(const void *a, const void *b)
     return order ? order : ORDER(first->head->first, second->head->first);
 }
 
-static bool scan_passes(struct scan *scan, unsigned threads, struct task *task)
+static bool finish_scan(void *state, struct task *task)
 {
-    struct outline *outline = scan->outline;
-    const struct nest *nest = &outline->nest;
-    if (!scan->threads || !array_add(&outline->totals, nest->loops.count - 1))
-        return fail_memory(&task->error);
-    for (size_t i = 1; i < nest->loops.count; i++)
-        outline->totals.items[i - 1].head =
-            &outline->graph->vertices.items[nest->loops.items[i].head];
-    if (!runs_scan(&(struct run_source){ outline->trace, NULL, nest->borders.items }, threads,
-                   take_runs, scan, task))
-        return false;
-    for (scan->thread = 0; scan->thread < outline->trace->threads.count; scan->thread++)
+    struct scan *scan = state;
+    for (scan->thread = 0; scan->thread < scan->source.trace->threads.count; scan->thread++)
         passes_end(&scan->threads[scan->thread],
                    &(struct pass_observer){ count_entry, count_instructions, scan });
-    array_sort(&outline->totals, by_instructions);
+    array_sort(&scan->outline->totals, by_instructions);
     return end_turn(&scan->outliner) || fail_memory(&task->error);
 }
 
-bool outline_scan(struct outline *outline, const struct trace *trace, const struct graph *graph,
-                  unsigned threads, struct task *task)
+static void close_scan(void *state)
+{
+    struct scan *scan = state;
+    for (size_t i = 0; i < scan->source.trace->threads.count; i++)
+        array_free(&scan->threads[i].open);
+    map_free(&scan->open_counts);
+    array_free(&scan->outliner.passes.open);
+    free(scan);
+}
+
+static void point_at_heads(struct outline *outline)
+{
+    for (size_t i = 0; i < outline->totals.count; i++)
+        outline->totals.items[i].head =
+            &outline->graph->vertices.items[outline->totals.items[i].head_id];
+}
+
+bool outline_consumer(struct outline *outline, const struct trace *trace, const struct graph *graph,
+                      struct scan_consumer *consumer, struct task *task)
 {
     *outline = (struct outline){ .trace = trace, .graph = graph };
-    struct scan scan = {
-        .outline = outline,
-        .outliner = { .outline = outline, .out = &outline->crossing, .crossing_only = true },
-        .threads = calloc(trace->threads.count + 1, sizeof *scan.threads),
-    };
-    bool sound = nest_find(&outline->nest, graph, trace_site_count(trace), task) &&
-                 scan_passes(&scan, threads, task);
-    for (size_t i = 0; scan.threads && i < trace->threads.count; i++)
-        array_free(&scan.threads[i].open);
-    free(scan.threads);
-    map_free(&scan.open_counts);
-    array_free(&scan.outliner.passes.open);
-    if (!sound)
-        outline_free(outline);
-    return sound;
+    const struct nest *nest = &outline->nest;
+    if (!nest_find(&outline->nest, graph, trace_site_count(trace), task))
+        return false;
+    struct scan *scan = array_add(&outline->totals, nest->loops.count - 1)
+                            ? calloc(1, sizeof *scan + trace->threads.count * sizeof *scan->threads)
+                            : NULL;
+    if (!scan)
+        return fail_memory(&task->error);
+    for (size_t i = 1; i < nest->loops.count; i++)
+        outline->totals.items[i - 1].head_id = nest->loops.items[i].head;
+    point_at_heads(outline);
+    scan->source = (struct run_source){ trace, .starts = nest->borders.items };
+    scan->outline = outline;
+    scan->outliner =
+        (struct outliner){ .outline = outline, .out = &outline->crossing, .crossing_only = true };
+    *consumer = run_list_consumer(&scan->source);
+    consumer->merge = take_runs;
+    consumer->finish = finish_scan;
+    consumer->close = close_scan;
+    return true;
+}
+
+void outline_saved(struct outline *outline, const struct trace *trace, const struct graph *graph,
+                   struct saved *saved)
+{
+    saved_array(saved, &outline->nest.loops);
+    saved_array(saved, &outline->nest.innermost);
+    saved_array(saved, &outline->nest.borders);
+    saved_array(saved, &outline->totals);
+    saved_array(saved, &outline->crossing.list);
+    if (outline->trace) /* it is being saved, and others may be reading it */
+        return;
+    outline->trace = trace;
+    outline->graph = graph;
+    point_at_heads(outline);
 }
 
 void outline_free(struct outline *outline)
@@ -187,15 +216,15 @@ static bool fold_range(const struct outline *outline, size_t chunk, uint64_t fir
     struct outliner outliner = {
         .outline = outline, .out = sections, .open.first = first, .next = first
     };
-    struct runs runs = { 0 };
-    bool read = runs_read(&(struct run_source){ outline->trace, NULL, outline->nest.borders.items },
-                          chunk, first, end, &runs, error);
+    struct run_list runs = { 0 };
+    struct run_source source = { outline->trace, .starts = outline->nest.borders.items };
+    bool read = run_list_read(&runs, &source, chunk, first, end, error);
     bool folded = read;
     for (size_t i = 0; folded && i < runs.list.count; i++)
         folded = fold_run(&outliner, &runs.list.items[i],
                           loop_position_of(&outline->nest, outline->graph, &runs.list.items[i]));
     folded = folded && end_turn(&outliner);
-    runs_free(&runs);
+    run_list_free(&runs);
     array_free(&outliner.passes.open);
     return read && (folded || fail_memory(error));
 }

@@ -13,6 +13,7 @@ enum { FOLD_ITERATIONS = 8 /* the fewest that make a pass long */ };
 
 struct loop_total {
     const struct vertex *head;
+    uint32_t head_id; /* its index, which unlike the pointer can be saved */
     uint64_t entries;
     uint64_t instructions; /* with those of callees; each once, however deep the recursion */
 };
@@ -31,9 +32,14 @@ struct outline {
     struct sections crossing;
 };
 
-/* Leaves `outline` empty if it fails. The trace and the graph must outlast it. */
-bool outline_scan(struct outline *outline, const struct trace *trace, const struct graph *graph,
-                  unsigned threads, struct task *task);
+/*
+ * Makes the consumer of a scan that fills a zeroed `outline`. Free `outline` however the scan ends.
+ * The trace and the graph must outlast it.
+ */
+bool outline_consumer(struct outline *outline, const struct trace *trace, const struct graph *graph,
+                      struct scan_consumer *consumer, struct task *task);
+void outline_saved(struct outline *outline, const struct trace *trace, const struct graph *graph,
+                   struct saved *saved);
 void outline_free(struct outline *outline);
 
 /* Fills an empty `sections` with those that begin in the chunk. The caller frees its list. */

@@ -18,10 +18,16 @@ static bool name_external(const void *execution, const struct replay *replay,
     return written;
 }
 
-static bool make_flow(void *flow, struct execution *execution, struct task *task)
+static bool scan_flow(void *flow, struct execution *execution, struct scan_consumer *consumer,
+                      struct task *task)
 {
-    return flow_scan(flow, execution->trace, &(struct namer){ name_external, execution },
-                     execution->threads, task);
+    return flow_consumer(flow, execution->trace, (struct namer){ name_external, execution },
+                         consumer, &task->error);
+}
+
+static void saved_flow(void *flow, struct execution *execution, struct saved *saved)
+{
+    flow_saved(flow, execution->trace, saved);
 }
 
 static void free_flow(void *flow)
@@ -32,7 +38,8 @@ static void free_flow(void *flow)
 const struct result_type flow_result = {
     .name = "flow",
     .size = sizeof(struct control_flow),
-    .make = make_flow,
+    .scan = scan_flow,
+    .saved = saved_flow,
     .free = free_flow,
 };
 
@@ -41,10 +48,21 @@ const struct control_flow *analyses_flow(struct execution *execution, struct tas
     return execution_result(execution, &flow_result, task);
 }
 
-static bool make_outline(void *outline, struct execution *execution, struct task *task)
+static const struct graph *graph_of(const struct execution *execution)
 {
     const struct control_flow *flow = execution_result_if_made(execution, &flow_result);
-    return outline_scan(outline, execution->trace, &flow->graph, execution->threads, task);
+    return &flow->graph;
+}
+
+static bool scan_outline(void *outline, struct execution *execution, struct scan_consumer *consumer,
+                         struct task *task)
+{
+    return outline_consumer(outline, execution->trace, graph_of(execution), consumer, task);
+}
+
+static void saved_outline(void *outline, struct execution *execution, struct saved *saved)
+{
+    outline_saved(outline, execution->trace, graph_of(execution), saved);
 }
 
 static void free_outline(void *outline)
@@ -56,7 +74,9 @@ const struct result_type outline_result = {
     .name = "outline",
     .size = sizeof(struct outline),
     .needs = &flow_result,
-    .make = make_outline,
+    .scan = scan_outline,
+    .saved = saved_outline,
+    .ignores_names = true,
     .free = free_outline,
 };
 
@@ -65,20 +85,28 @@ const struct outline *analyses_outline(struct execution *execution, struct task 
     return execution_result(execution, &outline_result, task);
 }
 
-static bool make_crypto(void *findings, struct execution *execution, struct task *task)
+static bool scan_crypto(void *findings, struct execution *execution, struct scan_consumer *consumer,
+                        struct task *task)
 {
-    return findings_scan(findings, execution->trace, execution->threads, task);
+    return findings_consumer(findings, execution->trace, consumer, task);
+}
+
+static void saved_crypto(void *findings, struct execution *execution, struct saved *saved)
+{
+    (void)execution;
+    findings_saved(findings, saved);
 }
 
 static void free_crypto(void *findings)
 {
-    array_free(&((struct findings *)findings)->list);
+    findings_free(findings);
 }
 
 const struct result_type crypto_result = {
     .name = "crypto",
     .size = sizeof(struct findings),
-    .make = make_crypto,
+    .scan = scan_crypto,
+    .saved = saved_crypto,
     .free = free_crypto,
 };
 
