@@ -50,7 +50,8 @@ static bool write_readme(const struct node *node, struct text *out, struct task 
         "Instructions are numbered from 0. R4@ADDRESS=VALUE is a read of 4 bytes, and W a write.\n"
         "Code addresses are %s; data addresses and values are as they ran.\n"
         "What the trace does not tell is ?. Most names work without being listed: each folder's\n"
-        "README.txt has its own, and any log X.txt can be cut as X/A-B.txt.\n",
+        "README.txt has its own, and any log X.txt can be cut as X/A-B.txt.\n"
+        "To search a long trace, read search/regex/PATTERN.txt, which is faster than grep.\n",
         trace->runtime_addresses ? "runtime ones" : "static, as in IDA and Ghidra");
     if (trace_length(trace))
         put_examples(out, trace);

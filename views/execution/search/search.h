@@ -4,4 +4,4 @@
 #include "views/execution/execution.h"
 
 extern const struct view search_folder;
-extern const struct view pc_search_folder, value_search_folder;
+extern const struct view pc_search_folder, value_search_folder, regex_search_folder;
