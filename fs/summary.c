@@ -79,7 +79,7 @@ void summary_write_welcome(struct text *out, const struct report *report, const 
     write_lines(out, "", &report->summary, 1);
     summary_write_damage(out, report);
     write_command(out, "Start with:  cat ", mountpoint, "README.txt");
-    write_command(out, "             less ", mountpoint, report->main_log);
+    write_command(out, "             less -nS ", mountpoint, report->main_log);
     write_command(out, "Unmount:     qbdtfs -u ", mountpoint, "");
 }
 

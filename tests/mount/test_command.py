@@ -168,7 +168,7 @@ class OnTerminal(harness.Case):
         root = self.mountpoint("it's here")
         terminal = self.on_terminal(BINARY, crashed(self.folder), root.name)
         self.assertEqual(terminal.wait(), 0)
-        terminal.expect(rb"(?s)\d+ instructions.*damage: .*README.txt.*trace.txt")
+        terminal.expect(rb"(?s)\d+ instructions.*damage: .*README.txt.*less -nS .*trace.txt")
         arguments = terminal.expect(rb"qbdtfs (-u .*)\r\n")[1]
         self.assertTrue(harness.is_mounted(root))
         self.run_tool("sh", "-c", b'"$0" ' + arguments, BINARY)

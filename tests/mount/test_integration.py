@@ -24,6 +24,19 @@ class Vim(harness.Case):
                                       f"normal {keys}", expression="expand('%:p')"),
                              str(root / opened))
 
+    def test_gf_on_a_function_name_opens_its_disassembly(self):
+        rows = self.cat(SAMPLE, "functions/index.txt").decode().splitlines()
+        names = "plain", "name::with.marks", "50%/100"
+        (self.folder / "names").write_text("".join(
+            f"{row.split()[0]} {name}\n" for row, name in zip(rows[1:], names)))
+        root = self.mount(SAMPLE, "-o", f"symbols={self.folder}/names")
+        for row, name in zip(rows[1:], names):
+            expected = (root / "functions" / row.split()[0] / "disassembly.txt").read_text()
+            for path in "calls/tree.txt", "disassembly.txt":
+                shown = self.vim(root / path, f"call search('\\V{name}', 'ce')", "normal hgf",
+                                 expression="line('$') . ' ' . getline(1)")
+                self.assertEqual(shown, f"{len(expected.splitlines())} {name}:")
+
     def test_highlights_a_line_of_the_trace(self):
         groups = self.vim(self.mount(SAMPLE) / "trace.txt", "/ ldr x.* R8@.* => x", expression=(
             "join(uniq(filter(map(range(1, col('$')), "

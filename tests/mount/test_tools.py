@@ -42,6 +42,12 @@ class Tools(harness.Case):
         self.assert_prints(bytes(self.root / "threads/1/trace.txt") + b"\n",
                            "rg", "-l", "=> x0=0x1abcd$", self.root / "threads")
 
+    def test_ripgrep_also_searches_the_strings(self):
+        self.need_tools("rg")
+        root = self.mount(harness.SAMPLE)
+        searched = self.run_tool("rg", "--files", cwd=root).stdout.split()
+        self.assertEqual(sorted(searched), [b"memory/strings.txt", b"trace.txt"])
+
     def test_tail(self):
         self.assert_prints(b"".join(self.lines[-3:]), "tail", "-n", "3", self.log)
 

@@ -11,7 +11,8 @@ struct slow_file {
 
 struct format {
     const struct view *root;
-    const char *main_log; /* the file to try first */
+    const char *main_log;     /* the file to try first */
+    const char *ignore_rules; /* optional: lines for the end of .ignore */
 
     /* Reads headers only and starts no thread. */
     void *(*open)(const struct tree_options *options, struct error *error);

@@ -9,6 +9,8 @@ static bool write_ignore(const struct node *node, struct text *out, struct task 
                   "/*/\n/*.txt\n!/");
     text_put(out, node_tree(node)->format->main_log);
     text_char(out, '\n');
+    if (node_tree(node)->format->ignore_rules)
+        text_put(out, node_tree(node)->format->ignore_rules);
     return true;
 }
 

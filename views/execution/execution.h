@@ -33,6 +33,7 @@ struct execution {
     size_t thread_count; /* of those that ran */
 
     _Atomic(struct result *) results;
+    struct execution *other; /* of `-o compare=`, or NULL; diff/ indexes it on first need */
 };
 
 /*

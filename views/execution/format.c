@@ -24,12 +24,29 @@ static bool own_strings(struct tree_options *options, bool keep)
 void execution_close(struct execution *execution)
 {
     results_free(execution);
+    if (execution->other)
+        execution_close(execution->other);
+    free(execution->other);
     log_sizes_free(&execution->log_sizes);
     line_templates_free(&execution->templates);
     function_names_free(&execution->names);
     if (execution->trace)
         trace_close(execution->trace);
     own_strings(&execution->options, false);
+}
+
+/* The lists of symbols are left out, since they may be pipes, which can be read only once. */
+static bool open_other(struct execution *execution, const struct tree_options *options,
+                       struct error *error)
+{
+    struct tree_options other = *options;
+    other.trace = options->compare;
+    other.compare = other.log_format = other.symbols = NULL;
+    other.more_symbols = NULL;
+    other.has_slide = false;
+    if (!(execution->other = calloc(1, sizeof *execution->other)))
+        return fail_memory(error);
+    return execution_open(execution->other, &other, error);
 }
 
 bool execution_open(struct execution *execution, const struct tree_options *options,
@@ -57,7 +74,7 @@ bool execution_open(struct execution *execution, const struct tree_options *opti
         return fail_memory(error);
     execution->nocache = options->nocache;
     execution->trace = trace_open(&trace_options, error);
-    return execution->trace;
+    return execution->trace && (!options->compare || open_other(execution, options, error));
 }
 
 static void saved_contents_of(struct saved *saved, void *context)
@@ -179,6 +196,8 @@ static void report(const void *execution, struct report *into)
 const struct format execution_format = {
     .root = &root_folder,
     .main_log = "trace.txt",
+    .ignore_rules = "# The trace shows memory only as numbers, so its text is searched too.\n"
+                    "!/memory/\n/memory/*\n!/memory/strings.txt\n",
     .open = open_trace,
     .close = close_trace,
     .time = trace_time,

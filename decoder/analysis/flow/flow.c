@@ -101,13 +101,17 @@ static bool enter(struct scan *scan, struct thread_state *thread, uint32_t depth
     return true;
 }
 
-/* A tail call is the work of the function that jumped, even if it takes that function's place. */
+/*
+ * A tail call is the work of the function that jumped, even if it takes that function's place. A
+ * call that comes back into view, as in a resumed coroutine, is not counted again.
+ */
 static bool begin_call(struct scan *scan, struct thread_state *thread, const struct run *run)
 {
     size_t callers =
         run->by_tail_call ? thread->frames.count : min_u64(thread->frames.count, run->depth);
-    return (!callers || count_arc(scan, &thread->frames.items[callers - 1], run->function,
-                                  run->by_tail_call)) &&
+    return (!callers || !run->entered ||
+            count_arc(scan, &thread->frames.items[callers - 1], run->function,
+                      run->by_tail_call)) &&
            enter(scan, thread, run->depth, run->function);
 }
 
