@@ -1,0 +1,158 @@
+/* What each log format's parser is given to work with. A parser serves one thread at a time. */
+#pragma once
+
+#include "decoder/import/facts.h"
+#include "decoder/import/lines.h"
+
+struct log_format;
+
+/* Where a name's value lies. `size` is 0 if the name is no register's. */
+struct register_name {
+    uint64_t key;
+    uint8_t slot, offset, size;
+};
+
+enum { NAME_CACHE_BITS = 9 };
+
+/* Zero all but the first three members before the first use. */
+struct parser {
+    const struct log_format *format;
+    const struct arch *arch;
+    uint64_t processor; /* if not 0, the lines of other processors are passed over */
+
+    struct parsed_piece piece;
+    struct line_reader lines;
+    uint64_t previous_address; /* of the piece's last instruction */
+    struct register_name names[1 << NAME_CACHE_BITS];
+    struct logged_instruction spare_instruction; /* these two take what memory has no room for */
+    struct fact spare_fact;
+};
+
+/* Fills `parser->piece`, which holds until the next call. */
+bool parser_run(struct parser *parser, const struct log_text *text, size_t piece,
+                struct error *error);
+void parser_free(struct parser *parser);
+
+/* The rest is for the parsers. */
+
+void parser_learn_name(struct parser *parser, struct register_name *name, uint64_t key);
+
+/* `text` is in a line, and may be in either case. */
+static inline struct register_name parser_register(struct parser *parser, const char *text,
+                                                   size_t length)
+{
+    if (length - 1 >= sizeof(uint64_t) - 1)
+        return (struct register_name){ 0 };
+    uint64_t key = load_le64((const uint8_t *)text) & (((uint64_t)1 << 8 * length) - 1);
+    struct register_name *name = &parser->names[key * 0x9e3779b97f4a7c15 >> (64 - NAME_CACHE_BITS)];
+    if (unlikely(name->key != key))
+        parser_learn_name(parser, name, key);
+    return *name;
+}
+
+static inline struct logged_instruction *parser_add_instruction(struct parser *parser,
+                                                                uint64_t address)
+{
+    struct parsed_piece *piece = &parser->piece;
+    struct logged_instruction *instruction = &parser->spare_instruction;
+    if (likely(array_reserve(&piece->instructions, 1)))
+        instruction = &piece->instructions.items[piece->instructions.count++];
+    else
+        piece->out_of_memory = true;
+    *instruction = (struct logged_instruction){ .address = address,
+                                                .first_fact = (uint32_t)piece->facts.count };
+    parser->previous_address = address;
+    return instruction;
+}
+
+/* The fact may be changed until the next is added. */
+static inline struct fact *parser_add(struct parser *parser, struct fact fact)
+{
+    struct parsed_piece *piece = &parser->piece;
+    struct fact *place = &parser->spare_fact;
+    if (likely(array_reserve(&piece->facts, 1)))
+        place = &piece->facts.items[piece->facts.count++];
+    else
+        piece->out_of_memory = true;
+    *place = fact;
+    return place;
+}
+
+void parser_add_bytes(struct parser *parser, struct fact fact, const void *bytes, size_t size);
+
+/* `fact` has the kind, the flags and the bank. `value` has its low half first. */
+static inline void parser_add_register(struct parser *parser, struct fact fact,
+                                       struct register_name name, const uint64_t value[2])
+{
+    fact.slot = name.slot;
+    fact.offset = name.offset;
+    fact.size = name.size < 8 ? name.size : 8;
+    fact.value = name.size < 8 ? value[0] & (((uint64_t)1 << 8 * name.size) - 1) : value[0];
+    if (unlikely(name.slot == parser->arch->flags || name.slot == parser->arch->pc)) {
+        if (name.slot == parser->arch->pc)
+            return;
+        fact.value &= parser->arch->has_nzcv ? 0xf0000000 : UINT32_MAX;
+    }
+    parser_add(parser, fact);
+    if (unlikely(name.size > 8)) {
+        fact.offset += 8;
+        fact.value = value[1];
+        parser_add(parser, fact);
+    }
+}
+
+/* Each digit's value and 1, in lower case and in either case. Other bytes have 0. */
+extern const uint8_t lower_hex_digits[256], hex_digits[256];
+
+/* Reads up to 32 digits into `value`, low half first, and moves past them. Gives how many. */
+static inline unsigned scan_digits(const char **text, const uint8_t digits[256], uint64_t value[2])
+{
+    const uint8_t *start = (const uint8_t *)*text, *at = start;
+    uint64_t low = 0, high = 0;
+    for (unsigned digit; (digit = digits[*at]); at++)
+        low = low << 4 | (digit - 1);
+    size_t count = (size_t)(at - start);
+    for (size_t i = 0; unlikely(i + 16 < count); i++)
+        high = high << 4 | (digits[start[i]] - 1U);
+    *text = (const char *)at;
+    value[0] = low;
+    value[1] = high;
+    return count <= 32 ? (unsigned)count : 0;
+}
+
+/* Moves past `word` if the text starts with it. */
+ALWAYS_INLINE bool scan_word(const char **text, const char *word)
+{
+    size_t length = strlen(word);
+    if (**text != *word || memcmp(*text, word, length) != 0)
+        return false;
+    *text += length;
+    return true;
+}
+
+/* Reads `0x` and a number of up to 64 bits. */
+static inline bool scan_number(const char **text, uint64_t *number)
+{
+    uint64_t value[2];
+    if (!scan_word(text, "0x") || !scan_digits(text, hex_digits, value))
+        return false;
+    *number = value[0];
+    return !value[1];
+}
+
+static inline const char *skip_spaces(const char *text)
+{
+    while (*text == ' ' || *text == '\t')
+        text++;
+    return text;
+}
+
+static inline const char *skip_name(const char *text)
+{
+    while ((unsigned)((*text | 0x20) - 'a') < 26 || (unsigned)(*text - '0') < 10 || *text == '_')
+        text++;
+    return text;
+}
+
+/* Reads pairs of digits into at most `room` bytes, and gives how many. */
+size_t scan_bytes(const char **text, uint8_t *bytes, size_t room);

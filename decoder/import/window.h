@@ -1,0 +1,60 @@
+/*
+ * The next few instructions of a log, each with all its facts. What a line leaves out is often on a
+ * later one, so an instruction is converted only when the window behind it is full.
+ */
+#pragma once
+
+#include "decoder/import/code_table.h"
+
+enum {
+    WINDOW_STEPS = 128,       /* a power of 2 */
+    STEP_MAX_FACTS = 1 << 15, /* further ones are lost */
+};
+
+struct log_step {
+    struct log_code *code; /* NULL for what precedes the first instruction */
+    ARRAY(struct fact) facts;
+    uint32_t kinds;       /* a bit for each kind of fact that it has */
+    uint32_t open_string; /* 1 more than the index of a string that the next line may continue */
+    uint8_t flags, bank;  /* as logged */
+    bool follows_skipped, lost_facts;
+    bool has_returns; /* its call's line ended in a carriage return, and so do all lines */
+};
+
+#define STEP_FACTS(fact, step)                                                                     \
+    (const struct fact *fact = (step)->facts.items; /* NOLINT(bugprone-macro-parentheses) */       \
+     (fact) && (fact) < (step)->facts.items + (step)->facts.count; (fact) = fact_next(fact))
+
+static inline bool step_has(const struct log_step *step, enum fact_kind kind)
+{
+    return step->kinds >> kind & 1;
+}
+
+/* A zeroed one is empty, and needs a first window_push() for what precedes all instructions. */
+struct window {
+    struct log_step steps[WINDOW_STEPS];
+    uint64_t first, end;
+    uint64_t lines; /* in the pieces before the one whose facts are being added */
+    uint64_t passed_over, first_passed_over;
+};
+
+/* The step that lies `ahead` of the oldest, or NULL. */
+static inline const struct log_step *window_step(const struct window *window, unsigned ahead)
+{
+    return window->first + ahead < window->end
+               ? &window->steps[(window->first + ahead) % WINDOW_STEPS]
+               : NULL;
+}
+
+static inline bool window_is_full(const struct window *window)
+{
+    return window->end - window->first == WINDOW_STEPS;
+}
+
+/* Adds an empty step to a window that is not full. */
+struct log_step *window_push(struct window *window);
+
+/* Adds facts to the newest step. False if memory ran out. */
+bool window_add_facts(struct window *window, const struct fact *facts, const struct fact *end);
+
+void window_free(struct window *window);
