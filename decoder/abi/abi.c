@@ -3,7 +3,7 @@
 #include "decoder/abi/systems/systems.h"
 #include "decoder/base/bytes.h"
 
-static const struct abi *const abis[] = { &linux_aarch64_abi, &linux_x86_64_abi,
+static const struct abi *const abis[] = { &linux_aarch64_abi, &linux_x86_64_abi, &linux_arm_abi,
                                           &darwin_aarch64_abi, &darwin_x86_64_abi };
 
 const struct abi *abi_find(const struct arch *arch, enum abi_system system)

@@ -5,9 +5,7 @@
 bool access_pattern_of(const struct arch *arch, const struct insn *insn, const char *text,
                        struct access_pattern *pattern)
 {
-    *pattern = (struct access_pattern){
-        .base = NO_SLOT, .offset.index = NO_SLOT, .step.index = NO_SLOT, .operand = ZERO_SLOT
-    };
+    *pattern = pattern_empty();
     if (!(insn->traits & (INSN_LOADS | INSN_STORES)))
         return !(insn->traits & INSN_UNDECODED);
     struct statement statement;

@@ -81,7 +81,15 @@ uint64_t address_term_value(const struct arch *arch, const struct address_term *
 uint64_t atomic_result(enum atomic_operation operation, unsigned size, uint64_t loaded,
                        uint64_t operand);
 
-/* For the architectures' folders. False if argument `index` is no address that we understand. */
+/* The rest is for the architectures' folders. */
+static inline struct access_pattern pattern_empty(void)
+{
+    return (struct access_pattern){
+        .base = NO_SLOT, .offset.index = NO_SLOT, .step.index = NO_SLOT, .operand = ZERO_SLOT
+    };
+}
+
+/* False if argument `index` is no address that we understand. */
 bool pattern_take_address(struct access_pattern *pattern, const struct insn *insn,
                           const struct statement *statement, unsigned index);
 

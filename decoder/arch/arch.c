@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "decoder/arch/aarch64/aarch64.h"
+#include "decoder/arch/arm/arm.h"
 #include "decoder/arch/operations.h"
 #include "decoder/arch/x86_64/x86_64.h"
 #include "decoder/base/bytes.h"
 
-static const struct arch *const architectures[] = { &aarch64_arch, &x86_64_arch };
+static const struct arch *const architectures[] = { &aarch64_arch, &x86_64_arch, &arm_arch };
 
 const struct arch *arch_at(unsigned index)
 {

@@ -89,7 +89,7 @@ static bool is_read_as_address(const struct insn *insn, unsigned slot)
     return false;
 }
 
-/* A pointer that steps on comes from itself, and from a register after it that says how far. */
+/* A pointer that steps on comes from itself, and from any register that says how far. */
 static void write_back(struct dataflow_builder *builder, struct operand operand)
 {
     const struct statement *statement = builder->statement;
@@ -97,17 +97,15 @@ static void write_back(struct dataflow_builder *builder, struct operand operand)
                             builder->arch->word_size };
     dataflow_write(builder, base.place, portion_bytes(base));
     dataflow_mix(builder, base, base);
+    const struct argument *last = statement_last(statement);
+    for (unsigned i = 1; last->is_memory && argument_has(last, "!") && i < last->register_count;
+         i++)
+        mix_operand(builder, (struct result){ portion_bytes(base), base.place },
+                    operand_of(last->registers[i]), MOVE_MIX);
     for (unsigned i = 1; i < statement->count; i++)
         if (statement->arguments[i - 1].is_memory &&
             is_read_as_address(builder->insn, argument_slot(&statement->arguments[i])))
             dataflow_mix(builder, base, argument_portion(builder, i));
-}
-
-static bool may_rotate_by_zero(const struct statement *statement)
-{
-    const struct argument *count = &statement->arguments[1];
-    return statement_is(statement, "rcl rcr") ||
-           (statement->count > 1 && count->number % 32 == 0 && statement_is(statement, "rol ror"));
 }
 
 static void write_mixture(struct dataflow_builder *builder, struct operand operand)
@@ -123,12 +121,12 @@ static void write_mixture(struct dataflow_builder *builder, struct operand opera
     }
     if (builder->insn->flow != FLOW_CALL)
         mix_inputs(builder, to);
-    bool is_exact = to.place == PLACE_FLAGS
-                        ? to.bytes != ALL_FLAGS && !may_rotate_by_zero(builder->statement)
-                        : operand.part > PART_32;
-    if (operand.is_merged && !is_exact)
-        dataflow_move(builder,
-                      (struct move){ to.bytes, to.bytes, to.place, to.place, MOVE_COPY, 0 });
+    /* What is merged into less than 32 bits of a general register leaves the other bytes alone. */
+    uint64_t kept = to.place == PLACE_FLAGS  ? to.bytes & builder->flags_kept
+                    : operand.part > PART_32 ? 0
+                                             : to.bytes;
+    if (operand.is_merged)
+        dataflow_move(builder, (struct move){ kept, kept, to.place, to.place, MOVE_COPY, 0 });
 }
 
 /* The results that no rule has described. */
@@ -193,14 +191,15 @@ void dataflow_of(const struct arch *arch, const struct insn *insn, const char *t
 
     struct statement statement;
     struct dataflow_builder builder = { arch,      insn,      &statement, dataflow,
-                                        ALL_FLAGS, ALL_FLAGS, false };
+                                        ALL_FLAGS, ALL_FLAGS, ALL_FLAGS,  false };
     dataflow->count = dataflow->result_count = 0;
     dataflow->origin = ORIGIN_CONSTANT;
     if (insn->flow == FLOW_SYSCALL || (insn->traits & (INSN_UNDECODED | INSN_PADDING)))
         return;
     statement_parse(&statement, arch, text);
-    if (!(insn->traits & INSN_CONSTANT))
-        arch->operations->find_dataflow(&builder);
+    arch->operations->find_dataflow(&builder);
+    if (insn->traits & INSN_CONSTANT)
+        dataflow->count = 0;
     if (builder.overflowed || dataflow->count > MAX_MOVES - MOVES_KEPT_FREE)
         dataflow->count = dataflow->result_count = 0;
     add_mixtures(&builder);

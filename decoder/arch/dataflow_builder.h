@@ -15,6 +15,8 @@ struct dataflow_builder {
     const struct statement *statement;
     struct dataflow *dataflow;
     uint8_t flags_read, flags_written;
+    uint8_t
+        flags_kept; /* those of the written flags that may keep their value, if it merges them */
     bool overflowed;
 };
 

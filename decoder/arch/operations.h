@@ -5,7 +5,7 @@
 #include "decoder/arch/dataflow_builder.h"
 #include "decoder/arch/summary.h"
 
-enum { REGISTER_NAME_SIZE = 8, MAX_INSTRUCTION_SETS = 2 };
+enum { REGISTER_NAME_SIZE = 8, MAX_INSTRUCTION_SETS = 3 };
 
 struct summary_rule {
     const char *mnemonics; /* for statement_is(); the last rule of a list must fit everything */
@@ -28,8 +28,9 @@ struct arch_operations {
      */
     bool (*disassemble)(struct disassembler *disassembler, uint64_t address, struct insn *insn,
                         char text[INSN_TEXT_MAX]);
-    /* Takes what is no part of the operation's name off the mnemonic. May be NULL. */
-    void (*split_mnemonic)(struct statement *statement);
+    /* Brings a statement that has just been parsed into the shape that the rules expect, or NULL.
+     */
+    void (*normalize)(struct statement *statement);
     /* Fills in all of `insn` but its size, bytes and mode. */
     void (*describe)(struct insn *insn, const struct statement *statement, uint64_t address);
     /* Whether the flags meet the condition that the architecture's encodings give that number. */

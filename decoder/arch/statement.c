@@ -95,8 +95,8 @@ void statement_parse(struct statement *statement, const struct arch *arch, const
         statement->count += *text != 0;
         text = parse_argument(&statement->arguments[i], arch, text);
     }
-    if (arch->operations->split_mnemonic)
-        arch->operations->split_mnemonic(statement);
+    if (arch->operations->normalize)
+        arch->operations->normalize(statement);
 }
 
 bool mnemonic_is(const char *mnemonic, const char *patterns)

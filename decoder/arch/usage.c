@@ -64,7 +64,7 @@ void usage_add_argument(struct insn *insn, const struct argument *argument, enum
         operand.is_merged = role == ROLE_MERGE;
         if (role != ROLE_WRITE)
             add_read(insn, operand);
-        if (role == ROLE_WRITE || role == ROLE_UPDATE || role == ROLE_MERGE)
+        if (role_writes(role))
             usage_write(insn, operand);
     }
 }

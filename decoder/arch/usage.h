@@ -14,6 +14,11 @@ enum role {
     ROLE_IGNORED = '-',
 };
 
+static inline bool role_writes(enum role role)
+{
+    return role == ROLE_WRITE || role == ROLE_UPDATE || role == ROLE_MERGE;
+}
+
 struct usage_rule {
     const char *mnemonics; /* for statement_is() */
     const char *roles;     /* an `enum role` for each leading argument; the others are read */

@@ -3,7 +3,8 @@
 
 #include "decoder/abi/abi.h"
 
-extern const struct abi linux_aarch64_abi, linux_x86_64_abi, darwin_aarch64_abi, darwin_x86_64_abi;
+extern const struct abi linux_aarch64_abi, linux_x86_64_abi, linux_arm_abi, darwin_aarch64_abi,
+    darwin_x86_64_abi;
 
 /* What Linux and Darwin share on each architecture, as initializers of a `struct abi`. */
 

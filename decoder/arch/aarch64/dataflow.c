@@ -1,6 +1,7 @@
 /* How bytes move through AArch64's loads, stores and general registers. */
 
 #include "decoder/arch/aarch64/aarch64.h"
+#include "decoder/arch/bit_dataflow.h"
 
 enum { SIGNED = 16 }; /* added to a size */
 
@@ -70,74 +71,17 @@ static void extend(struct dataflow_builder *builder, unsigned size)
     dataflow_extend(builder, to, from, size & SIGNED);
 }
 
-/* Argument `index`, through the shift that may follow it. */
-static void add_shifted(struct dataflow_builder *builder, struct portion to, unsigned index)
-{
-    const struct argument *how = &builder->statement->arguments[index + 1];
-    enum shift shift = argument_shift(how);
-    dataflow_shift(builder, to, argument_portion(builder, index), shift, (unsigned)how->number);
-}
-
 static void logic(struct dataflow_builder *builder, unsigned sources)
 {
-    struct portion to = argument_portion(builder, 0);
-    uint64_t mask = UINT64_MAX;
-    if (portion_is_vector(to)) {
+    if (portion_is_vector(argument_portion(builder, 0)))
         aarch64_vector_dataflow(builder, 0);
-        return;
-    }
-    if (builder->statement->arguments[2].is_number && !statement_is(builder->statement, "eor"))
-        mask = statement_is(builder->statement, "orr") ? ~number_of(builder, 2)
-                                                       : number_of(builder, 2);
-    dataflow_replace(builder, to);
-    if (sources == 2)
-        dataflow_masked(builder, to, argument_portion(builder, 1), mask);
-    add_shifted(builder, to, sources);
-}
-
-static void shift(struct dataflow_builder *builder, unsigned how)
-{
-    if (!builder->statement->arguments[2].is_number)
-        return;
-    dataflow_replace(builder, argument_portion(builder, 0));
-    dataflow_shift(builder, argument_portion(builder, 0), argument_portion(builder, 1), how,
-                   (unsigned)number_of(builder, 2));
-}
-
-/* `width` bits from `low` on are replaced. A byte that they only share keeps its other bits. */
-static void write_field(struct dataflow_builder *builder, struct portion to, unsigned low,
-                        unsigned width)
-{
-    unsigned end = low + width;
-    dataflow_write(builder, to.place,
-                   bytes_between(low / 8, (end + 7) / 8 - low / 8) |
-                       bytes_between(to.size, 8 - to.size));
-    dataflow_bits(builder, to, low / 8 * 8, to, low / 8 * 8, low % 8);
-    dataflow_bits(builder, to, end, to, end, -end % 8);
-}
-
-static void field(struct dataflow_builder *builder, unsigned moves_up)
-{
-    struct portion to = argument_portion(builder, 0), from = argument_portion(builder, 1);
-    unsigned low = number_of(builder, 2) & 63, width = number_of(builder, 3) & 127;
-    unsigned to_bit = moves_up ? low : 0, from_bit = moves_up ? 0 : low;
-    unsigned filled = (to_bit + width) / 8;
-    char kind = builder->statement->mnemonic[0];
-    if (kind == 'b')
-        write_field(builder, to, to_bit, width);
     else
-        dataflow_replace(builder, to);
-    dataflow_bits(builder, to, to_bit, from, from_bit, width);
-    if (kind == 's' && filled < to.size)
-        dataflow_mix(builder, portion_part(to, filled, to.size - filled),
-                     portion_part(from, (from_bit + width - 1) / 8, 1));
+        dataflow_logic(builder, sources);
 }
 
-/* movk has its position in a shift, and bfc a position and a width. */
-static void constant_field(struct dataflow_builder *builder, unsigned width)
+static void move_keeping(struct dataflow_builder *builder, unsigned width)
 {
-    write_field(builder, argument_portion(builder, 0), number_of(builder, width ? 2 : 1) & 63,
-                width ? width : number_of(builder, 2) & 127);
+    dataflow_write_field(builder, argument_portion(builder, 0), number_of(builder, 2) & 63, width);
 }
 
 static void extract(struct dataflow_builder *builder, unsigned unused)
@@ -198,14 +142,14 @@ static const struct dataflow_rule rules[] = {
     { "sxtw", extend, SIGNED + 4 },
     { "and ands orr eor bic bics orn eon", logic, 2 },
     { "mvn", logic, 1 },
-    { "lsl", shift, SHIFT_LEFT },
-    { "lsr", shift, SHIFT_RIGHT },
-    { "asr", shift, SHIFT_SIGNED },
-    { "ror", shift, SHIFT_ROTATE_RIGHT },
-    { "ubfx sbfx bfxil", field, false },
-    { "ubfiz sbfiz bfi", field, true },
-    { "movk", constant_field, 16 },
-    { "bfc", constant_field, 0 },
+    { "lsl", dataflow_constant_shift, SHIFT_LEFT },
+    { "lsr", dataflow_constant_shift, SHIFT_RIGHT },
+    { "asr", dataflow_constant_shift, SHIFT_SIGNED },
+    { "ror", dataflow_constant_shift, SHIFT_ROTATE_RIGHT },
+    { "ubfx sbfx bfxil", dataflow_field, false },
+    { "ubfiz sbfiz bfi", dataflow_field, true },
+    { "movk", move_keeping, 16 },
+    { "bfc", dataflow_clear_field, 0 },
     { "extr", extract, 0 },
     { "rev rbit", reverse, 0 },
     { "rev16", reverse, 2 },

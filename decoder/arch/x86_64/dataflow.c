@@ -318,6 +318,13 @@ static const struct dataflow_rule rules[] = {
     { "*", NULL, 0 },
 };
 
+static bool may_rotate_by_zero(const struct statement *statement)
+{
+    const struct argument *count = &statement->arguments[1];
+    return statement_is(statement, "rcl rcr") ||
+           (statement->count > 1 && count->number % 32 == 0 && statement_is(statement, "rol ror"));
+}
+
 static void choose_flags(struct dataflow_builder *builder)
 {
     static const struct {
@@ -338,6 +345,7 @@ static void choose_flags(struct dataflow_builder *builder)
         if (statement_is(builder->statement, uses[i].mnemonics)) {
             builder->flags_read = uses[i].read;
             builder->flags_written = uses[i].written;
+            builder->flags_kept = may_rotate_by_zero(builder->statement) ? ALL_FLAGS : 0;
             return;
         }
     }
