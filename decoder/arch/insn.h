@@ -37,6 +37,7 @@ enum insn_trait {
      * this may be any instruction, also a call or a return. A FLOW_BRANCH does not have the trait.
      */
     INSN_CONDITIONAL = 1 << 11,
+    INSN_SELECTS = 1 << 12, /* its condition chooses its result: csel, cset, ccmp, cmove, sete */
 };
 
 /*
@@ -45,7 +46,7 @@ enum insn_trait {
  */
 enum { INSN_MODE_THUMB = 1, INSN_MODE_IT_SHIFT = 4 };
 
-/* What a FLOW_BRANCH or an INSN_CONDITIONAL depends on. See condition.h. */
+/* What a FLOW_BRANCH, INSN_CONDITIONAL or INSN_SELECTS depends on. See condition.h. */
 enum condition {
     CONDITION_NONE,
     CONDITION_ZERO, /* of the first register that it reads, as are the bits below */

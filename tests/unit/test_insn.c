@@ -172,7 +172,8 @@ static void check_examples(enum arch_id id, const struct example *examples, size
         if (example->text)
             assert_string_equal(text, example->text);
         assert_string_equal(effects + 1, example->effects);
-        assert_int_equal(insn.traits & ~(INSN_PC_RELATIVE | INSN_NAMES_PAGE), example->traits);
+        assert_int_equal(insn.traits & ~(INSN_PC_RELATIVE | INSN_NAMES_PAGE | INSN_SELECTS),
+                         example->traits);
         assert_int_equal(insn.flow, example->flow);
     }
 }

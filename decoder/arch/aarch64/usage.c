@@ -1,5 +1,7 @@
 /* The registers that AArch64's instructions read and write, and where they go next. */
 #include "decoder/arch/usage.h"
+#include <string.h>
+
 #include "decoder/arch/aarch64/aarch64.h"
 #include "decoder/arch/condition.h"
 
@@ -34,10 +36,12 @@ static const struct usage_rule rules[] = {
 
     /* Flags. */
     { "cmp cmn cmpp tst fcmp fcmpe ptest", .writes = "nzcv" },
-    { "ccmp ccmn fccmp*", .reads = "nzcv", .writes = "nzcv" },
+    { "ccmp ccmn fccmp*", .reads = "nzcv", .writes = "nzcv", .traits = INSN_SELECTS },
     { "adds subs ands bics negs subps", "w", .writes = "nzcv" },
     { "adcs sbcs ngcs", "w", "nzcv", "nzcv", .traits = 0 },
-    { "adc sbc ngc csel cset* csinc csinv csneg cinc cinv cneg fcsel", "w", .reads = "nzcv" },
+    { "adc sbc ngc", "w", .reads = "nzcv" },
+    { "csel cset* csinc csinv csneg cinc cinv cneg fcsel", "w", .reads = "nzcv",
+      .traits = INSN_SELECTS },
     { "cfinv rmif setf8 setf16 cterm*", .reads = "nzcv", .writes = "~nzcv" },
     { "axflag xaflag", .reads = "nzcv", .writes = "nzcv" },
     { "fjcvtzs while* cmp* ptrues pfirst pnext match nmatch brk?s brkp?s rdffrs movs eors orrs "
@@ -132,8 +136,8 @@ static unsigned condition_of(const struct statement *statement)
     if (statement_is(statement, "tbz tbnz"))
         return (statement_is(statement, "tbz") ? CONDITION_BIT_CLEAR : CONDITION_BIT_SET) +
                (statement->arguments[1].number & 63);
-    unsigned code =
-        nzcv_condition_named(statement->mnemonic + (statement->mnemonic[1] == '.' ? 2 : 3));
+    const char *dot = strchr(statement->mnemonic, '.');
+    unsigned code = nzcv_condition_named(dot ? dot + 1 : statement_last(statement)->text);
     return code == NZCV_NO_CONDITION ? CONDITION_OTHER : CONDITION_FLAGS + code;
 }
 
@@ -185,7 +189,7 @@ void aarch64_describe(struct insn *insn, const struct statement *statement, uint
     }
     usage_add_rule(insn, arch, rule, statement);
     add_relative_target(insn, statement);
-    if (insn->flow == FLOW_BRANCH)
+    if (insn->flow == FLOW_BRANCH || (insn->traits & INSN_SELECTS))
         insn->condition = condition_of(statement);
 
     if (insn->flow == FLOW_RETURN && !statement->count) {

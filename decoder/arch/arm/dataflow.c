@@ -175,13 +175,10 @@ static void choose_logic_flags(struct dataflow_builder *builder)
 static void choose_flags(struct dataflow_builder *builder)
 {
     const struct statement *statement = builder->statement;
-    builder->flags_read =
-        statement->condition ? flags_of_condition(statement->condition - CONDITION_FLAGS) : 0;
+    builder->flags_read = flags_of_condition(builder->insn->condition - CONDITION_FLAGS);
     if (statement_is(statement, "adc sbc rsc rrx") ||
         argument_has(statement_last(statement), "rrx"))
         builder->flags_read |= FLAG_CARRY;
-    if (statement_is(statement, "vsel??"))
-        builder->flags_read = flags_of_condition(nzcv_condition_named(statement->mnemonic + 4));
     if (statement_is(statement, "mrs"))
         builder->flags_read = ALL_FLAGS | FLAG_GREATER_EQUAL;
     if (!statement_is(statement, ARM_ARITHMETIC " cmp cmn msr vmrs mrc*"))

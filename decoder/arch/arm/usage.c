@@ -1,5 +1,6 @@
 /* The registers that ARM's instructions read and write, and where they go next. */
 #include "decoder/arch/arm/arm.h"
+#include "decoder/arch/condition.h"
 #include "decoder/base/ascii.h"
 
 enum { LOADS = INSN_LOADS, STORES = INSN_STORES };
@@ -30,6 +31,7 @@ static const struct usage_rule rules[] = {
     { "cmp cmn", .writes = "cpsr" },
     { "tst teq", .writes = "~cpsr" },
     { "adc sbc rsc rrx", "w", .reads = "cpsr" },
+    { "vseleq vselge vselgt vselvs", "w", .reads = "cpsr", .traits = INSN_SELECTS },
 
     /* Destinations that are two, or inputs too. */
     { "?mull", "ww", .traits = 0 },
@@ -111,8 +113,7 @@ static void add_flags(struct insn *insn, const struct statement *statement)
                        argument_has(&statement->arguments[i], "cpsr_f");
     if (statement->condition || argument_has(statement_last(statement), "rrx"))
         usage_add_implied(insn, &arm_arch, "cpsr", NULL);
-    if (statement_is(statement, "vsel??"))
-        usage_add_implied(insn, &arm_arch, "cpsr", NULL);
+
     if (statement->sets_flags || names_flags)
         usage_add_implied(insn, &arm_arch, NULL,
                           names_flags || statement_is(statement, ARM_ARITHMETIC) ? "cpsr"
@@ -171,6 +172,8 @@ static void add_flow(struct insn *insn, const struct statement *statement, uint6
     insn->condition = statement->condition;
     if (insn->flow == FLOW_BRANCH)
         insn->condition = statement_is(statement, "cbz") ? CONDITION_ZERO : CONDITION_NOT_ZERO;
+    else if (insn->traits & INSN_SELECTS)
+        insn->condition = CONDITION_FLAGS + nzcv_condition_named(statement->mnemonic + 4);
     else if (statement->condition && insn->flow == FLOW_JUMP && (insn->traits & INSN_DIRECT))
         insn->flow = FLOW_BRANCH;
     else if (statement->condition)

@@ -38,8 +38,8 @@ static const struct usage_rule rules[] = {
     { "endbr64", .traits = INSN_PROLOGUE },
 
     /* Other integer work. */
-    { "cmov*", "u", .reads = "eflags" },
-    { "set*", "w", .reads = "eflags" },
+    { "cmov*", "u", .reads = "eflags", .traits = INSN_SELECTS },
+    { "set? set??", "w", .reads = "eflags", .traits = INSN_SELECTS },
     { "fcmov*", .reads = "eflags" },
     { "inc dec rol ror btc btr bts", "u", .writes = "~eflags" },
     { "shl sal shr sar shld shrd", "u", .writes = "eflags" },
@@ -300,10 +300,13 @@ static bool is_constant(const struct insn *insn, const struct statement *stateme
 
 static unsigned condition_of(const struct statement *statement)
 {
-    static const char *const jumps[] = { "jo", "jno", "jb", "jae", "je", "jne", "jbe", "ja",
-                                         "js", "jns", "jp", "jnp", "jl", "jge", "jle", "jg" };
-    for (unsigned code = 0; code < COUNT_OF(jumps); code++)
-        if (statement_is(statement, jumps[code]))
+    static const char *const endings[] = { "o", "no", "b", "ae", "e", "ne", "be", "a",
+                                           "s", "ns", "p", "np", "l", "ge", "le", "g" };
+    const char *ending = statement->mnemonic + (statement_is(statement, "j*")     ? 1
+                                                : statement_is(statement, "set*") ? 3
+                                                                                  : 4);
+    for (unsigned code = 0; !statement_is(statement, "loop*") && code < COUNT_OF(endings); code++)
+        if (!strcmp(ending, endings[code]))
             return CONDITION_FLAGS + code;
     return statement_is(statement, "j?cxz") ? CONDITION_ZERO : CONDITION_OTHER;
 }
@@ -330,7 +333,7 @@ void x86_64_describe(struct insn *insn, const struct statement *statement, uint6
     add_all_vectors(insn, statement);
     usage_add_rule(insn, arch, rule, statement);
     add_relative_target(insn, statement, address);
-    if (insn->flow == FLOW_BRANCH)
+    if (insn->flow == FLOW_BRANCH || (insn->traits & INSN_SELECTS))
         insn->condition = condition_of(statement);
 
     if (insn->general_writes >> X86_RSP & 1)
