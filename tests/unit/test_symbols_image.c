@@ -103,6 +103,56 @@ static void list_wins_and_both_move(void **state)
     free(image.bytes);
 }
 
+static void stripped_names_come_from_gnu_debugdata(void **state)
+{
+    struct blob image = load(IMAGES "aarch64-debugdata.so");
+    struct error error;
+    struct symbols *whole = parse(image, ARCH_AARCH64, NULL, 0, &error);
+    (void)state;
+    assert_string_equal(name_at(whole, 0x13f4), "hidden");
+    ((uint8_t *)memmem(image.bytes, image.size, "7zXZ", 4))[60] ^= 1;
+    struct symbols *damaged = parse(image, ARCH_AARCH64, NULL, 0, &error);
+    assert_string_equal(name_at(damaged, 0x13c4), "greet");
+    assert_string_equal(name_at(damaged, 0x13f4), "sub_13f4");
+    assert_non_null(strstr(symbols_warning(damaged), ".gnu_debugdata"));
+    symbols_close(whole);
+    symbols_close(damaged);
+    free(image.bytes);
+}
+
+static void an_indirect_function_names_its_implementations(void **state)
+{
+    static const struct {
+        const char *path;
+        enum arch_id id;
+        uint32_t resolver, first, second;
+    } images[] = { { IMAGES "aarch64-indirect.so", ARCH_AARCH64, 0x135c, 0x1384, 0x1390 },
+                   { IMAGES "x86-64-indirect.so", ARCH_X86_64, 0x1360, 0x1380, 0x1390 } };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(images); i++) {
+        struct error error;
+        struct symbols *symbols =
+            symbols_of_installed(images[i].path, arch_find(images[i].id), &error);
+        assert_string_equal(name_at(symbols, images[i].resolver), "resolve_length");
+        assert_string_equal(name_at(symbols, images[i].first), "length");
+        assert_string_equal(name_at(symbols, images[i].second), "length");
+        symbols_close(symbols);
+    }
+}
+
+static void a_stub_keeps_its_import_under_any_name(void **state)
+{
+    struct blob image = load(IMAGES "aarch64.so");
+    struct error error;
+    struct symbols *symbols = parse(image, ARCH_AARCH64, "1430 say", 0, &error);
+    (void)state;
+    assert_string_equal(name_at(symbols, 0x1430), "say");
+    assert_string_equal(symbols_at(symbols, 0x1430)->import, "puts");
+    assert_null(symbols_at(symbols, 0x13c4)->import);
+    symbols_close(symbols);
+    free(image.bytes);
+}
+
 static void fat_file(void **state)
 {
     struct blob x86 = load(IMAGES "x86-64.dylib"), arm = load(IMAGES "arm64.dylib");
@@ -190,6 +240,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_stubs_and_code),
         cmocka_unit_test(list_wins_and_both_move),
+        cmocka_unit_test(stripped_names_come_from_gnu_debugdata),
+        cmocka_unit_test(an_indirect_function_names_its_implementations),
+        cmocka_unit_test(a_stub_keeps_its_import_under_any_name),
         cmocka_unit_test(fat_file),
         cmocka_unit_test(encrypted_and_stripped_macho),
         cmocka_unit_test(cut_short_anywhere),

@@ -9,6 +9,7 @@
 #undef fail /* error.h has one of its own */
 
 #include "decoder/base/bytes.h"
+#include "decoder/symbols/names.h"
 #include "decoder/symbols/symbols.h"
 
 static struct symbols *parse(const char *text, size_t size, uint64_t base, struct error *error)
@@ -174,9 +175,50 @@ static void many_and_long_names(void **state)
     symbols_close(symbols);
 }
 
+static void every_spelling_of_a_stub_gives_its_import(void **state)
+{
+    static const char list[] =
+        "1000 j_memcpy\n1010 .memcpy\n1020 j_.memcpy\n1030 memcpy@plt\n"
+        "1040 memcpy@GLIBC_2.14@plt\n1050 thunk_memcpy\n1060 <EXTERNAL>::memcpy\n"
+        "1070 sym.imp.memcpy\n1080 __imp_memcpy\n1090 memcpy$plt\n10a0 jump\n";
+    struct error error;
+    struct symbols *symbols = parse(list, strlen(list), 0, &error);
+    (void)state;
+    assert_int_equal(symbols_count(symbols), 11);
+    for (size_t i = 0; i < 10; i++)
+        assert_string_equal(symbols_item(symbols, i)->import, "memcpy");
+    assert_string_equal(symbols_item(symbols, 3)->name, "memcpy@plt");
+    assert_null(symbols_item(symbols, 10)->import);
+    symbols_close(symbols);
+}
+
+/* The names are those of c++filt, less parameters and return types. */
+static void mangled_names_become_readable(void **state)
+{
+    static const char *const names[][2] = {
+        { "_ZNK6Signer4signEPKc", "Signer::sign" },
+        { "_Z3maxIiET_S0_S0_", "max<int>" },
+        { "_ZN12_GLOBAL__N_14hideEPFviE.cold", "(anonymous namespace)::hide.cold" },
+        { "_Znwm", "operator new" },
+        { "_ZN1AclEi", "A::operator()" },
+        { "_ZZ4mainENKUlvE_clEv", "main::{lambda()#1}::operator()" },
+        { "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write::h0123456789abcdef" },
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char *name = name_demangled(names[i][0]);
+        assert_string_equal(name, names[i][1]);
+        free(name);
+    }
+    assert_null(name_demangled("main"));
+    assert_null(name_demangled("_Zbroken"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_spelling_of_a_stub_gives_its_import),
+        cmocka_unit_test(mangled_names_become_readable),
         cmocka_unit_test(layouts_agree),
         cmocka_unit_test(utf16),
         cmocka_unit_test(aliases_sizes_and_strays),
