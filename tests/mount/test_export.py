@@ -165,6 +165,15 @@ class Tenet(harness.Case):
                     for name, value in zip(names, state["before"]) if name})
         return unknown
 
+    def test_frinet_and_ghidra_get_the_slide_and_their_register_names(self):
+        for name, base in (("spec-v4", 0x7a3c200000), ("spec-x86-64", 0x7a3c200000)):
+            mount = self.mount(harness.ROOT / f"tests/data/{name}.bin")
+            self.assertIn(f"module_base: {base:#x}\n", (mount / "info.txt").read_text())
+            tenet, frinet, ghidra = ((mount / "export" / tool / "4242.trace").read_text()
+                                     for tool in ("tenet", "frinet", "ghidra"))
+            self.assertTrue(frinet == f"slide={base:#x}\n{tenet}")
+            self.assertTrue(ghidra == frinet.replace("fp=", "x29=").replace("lr=", "x30="))
+
     def test_the_state_is_the_emulators(self):
         for name in ("official-threads", "official-ios-v8", "spec-x86-64", "spec-v6-tiny-blocks"):
             path, truth = sample(name)

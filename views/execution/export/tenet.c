@@ -4,7 +4,7 @@
  */
 #include "decoder/abi/effects/effects.h"
 #include "decoder/arch/address.h"
-#include "decoder/trace/replay/machine.h"
+#include "decoder/trace/steps.h"
 #include "views/core/line_writer.h"
 #include "views/execution/export/export.h"
 #include "views/execution/threads.h"
@@ -23,27 +23,28 @@ enum {
 /* "x0=" for each slot, and then for the pc. */
 struct keys {
     unsigned register_count;
+    uint64_t renamed; /* the slots that are `fp` and `lr` here, but have numbers in Ghidra */
     char texts[MOST_REGISTERS + 1][KEY_SIZE];
     uint8_t lengths[MOST_REGISTERS + 1];
 };
 
 struct state {
     uint64_t known, pc;
-    uint64_t general[MOST_REGISTERS]; /* litter where not known */
+    uint64_t general[MOST_REGISTERS]; /* meaningless where not known */
 };
 
-/* What Tenet has been told of a thread, and what it has yet to be. */
-struct told {
+/* A thread as of its last line, and the accesses that go on its next line. */
+struct tenet_thread {
     struct state state;
-    uint64_t suspects; /* the registers likeliest to have changed since */
+    uint64_t listed; /* the registers that the last instruction gave a value */
     struct text accesses;
 };
 
 struct visit {
     struct segment segment;
     struct keys keys;
-    struct state opening;
-    struct told told;
+    struct state first_state;
+    struct tenet_thread thread;
 };
 
 static struct keys keys_of(const struct arch *arch)
@@ -52,7 +53,11 @@ static struct keys keys_of(const struct arch *arch)
     for (unsigned i = 0; i <= keys.register_count; i++) {
         const char *name =
             arch_register_name(arch, i < keys.register_count ? i : arch->pc, PART_64);
-        name = strcmp(name, "x29") == 0 ? "fp" : strcmp(name, "x30") == 0 ? "lr" : name;
+        const char *alias = strcmp(name, "x29") == 0   ? "fp"
+                            : strcmp(name, "x30") == 0 ? "lr"
+                                                       : NULL;
+        keys.renamed |= (uint64_t)(alias != NULL) << i;
+        name = alias ? alias : name;
         size_t length = strlen(name);
         memcpy(keys.texts[i], name, length);
         keys.texts[i][length] = '=';
@@ -73,12 +78,12 @@ ALWAYS_INLINE uint64_t take_registers(struct state *state, const uint64_t *gener
 }
 
 /* Moves the state on, and gives the registers that show otherwise than before. */
-ALWAYS_INLINE uint64_t advance(const struct keys *keys, struct told *told, const uint64_t *general,
-                               uint64_t known)
+ALWAYS_INLINE uint64_t advance(const struct keys *keys, struct tenet_thread *thread,
+                               const uint64_t *general, uint64_t known)
 {
-    struct state *state = &told->state;
-    uint64_t all = BIT(keys->register_count) - 1;
-    uint64_t changed = take_registers(state, general, told->suspects & all);
+    struct state *state = &thread->state;
+    uint64_t all = ((uint64_t)1 << keys->register_count) - 1;
+    uint64_t changed = take_registers(state, general, thread->listed & all);
     if (unlikely(memcmp(state->general, general, keys->register_count * sizeof *general) != 0))
         changed |= take_registers(state, general, all);
     changed = (changed & known) | (state->known ^ known);
@@ -104,11 +109,11 @@ ALWAYS_INLINE void line_put_line(struct line_writer *writer, const struct keys *
     line_put_char(writer, '\n');
 }
 
-ALWAYS_INLINE void put_line(struct text *out, const struct keys *keys, const struct told *told,
-                            uint64_t changed)
+ALWAYS_INLINE void put_line(struct text *out, const struct keys *keys,
+                            const struct tenet_thread *thread, uint64_t changed)
 {
-    struct line_writer writer = line_writer_begin(out, STATE_MAX + told->accesses.length);
-    line_put_line(&writer, keys, &told->state, changed, &told->accesses);
+    struct line_writer writer = line_writer_begin(out, STATE_MAX + thread->accesses.length);
+    line_put_line(&writer, keys, &thread->state, changed, &thread->accesses);
     line_writer_end(out, &writer);
 }
 
@@ -184,22 +189,27 @@ static void put_effects(struct text *out, const struct trace *trace, const struc
         put_effect(out, tagged_address(trace->arch, call, effect), effect);
 }
 
-/* Writes the step's line unless `out` is NULL, and keeps its accesses for the next. */
-ALWAYS_INLINE void tell(const struct trace *trace, const struct keys *keys, struct told *told,
-                        const struct replay *replay, const struct step *step, struct text *out)
+/*
+ * Writes the step's line unless `out` is NULL, and keeps its accesses for the next. Gives the
+ * registers that the line has.
+ */
+ALWAYS_INLINE uint64_t take_step(const struct trace *trace, const struct keys *keys,
+                                 struct tenet_thread *thread, const struct replay *replay,
+                                 const struct step *step, struct text *out)
 {
-    uint64_t changed = advance(keys, told, step->before->general, step->before->known);
-    told->state.pc = step->site ? trace_site(trace, step->site)->pc : UNKNOWN_VALUE;
+    uint64_t changed = advance(keys, thread, step->before->general, step->before->known);
+    thread->state.pc = step->site ? trace_site(trace, step->site)->pc : UNKNOWN_VALUE;
     if (out)
-        put_line(out, keys, told, changed);
-    told->suspects = step->listed;
-    told->accesses.length = 0;
+        put_line(out, keys, thread, changed);
+    thread->listed = step->listed;
+    thread->accesses.length = 0;
     if (step->access_count) {
-        put_accesses(&told->accesses, trace, step, DIRECTION_READ);
-        put_accesses(&told->accesses, trace, step, DIRECTION_WRITE);
+        put_accesses(&thread->accesses, trace, step, DIRECTION_READ);
+        put_accesses(&thread->accesses, trace, step, DIRECTION_WRITE);
     }
     if (step->outgoing)
-        put_effects(&told->accesses, trace, replay, replay_call(replay, step->outgoing));
+        put_effects(&thread->accesses, trace, replay, replay_call(replay, step->outgoing));
+    return changed;
 }
 
 static void measure_step(const void *state, void *output, const struct replay *replay,
@@ -213,43 +223,48 @@ static void measure_step(const void *state, void *output, const struct replay *r
         return;
     if (unlikely(step->number == visit->segment.first)) {
         visit->keys = keys_of(trace->arch);
-        tell(trace, &visit->keys, &visit->told, replay, step, NULL);
-        visit->opening = visit->told.state;
+        take_step(trace, &visit->keys, &visit->thread, replay, step, NULL);
+        visit->first_state = visit->thread.state;
     } else {
         struct text line = { .counting = true };
-        tell(trace, &visit->keys, &visit->told, replay, step, &line);
+        uint64_t changed = take_step(trace, &visit->keys, &visit->thread, replay, step, &line);
+        if (changed & visit->keys.renamed)
+            visit->segment.renamed_count += __builtin_popcountll(changed & visit->keys.renamed);
         visit->segment.body_bytes += line.length;
     }
-    visits->failed |= visit->told.accesses.failed;
+    visits->failed |= visit->thread.accesses.failed;
 }
 
 static void join(const struct execution *execution, struct segment *segment,
                  struct segment *previous, struct text *leads)
 {
     const struct keys keys = keys_of(execution->trace->arch);
-    const struct state *opening = &((struct visit *)segment)->opening;
-    struct told told = previous ? ((struct visit *)previous)->told : (struct told){ 0 };
-    uint64_t changed = advance(&keys, &told, opening->general, opening->known);
-    told.state.pc = opening->pc;
-    put_line(leads, &keys, &told, previous ? changed : BIT(keys.register_count) - 1);
+    const struct state *first_state = &((struct visit *)segment)->first_state;
+    struct tenet_thread thread =
+        previous ? ((struct visit *)previous)->thread : (struct tenet_thread){ 0 };
+    uint64_t changed = advance(&keys, &thread, first_state->general, first_state->known);
+    thread.state.pc = first_state->pc;
+    changed = previous ? changed : ((uint64_t)1 << keys.register_count) - 1;
+    segment->renamed_count += __builtin_popcountll(changed & keys.renamed);
+    put_line(leads, &keys, &thread, changed);
 }
 
 static void release(struct segment *segment)
 {
-    text_free(&((struct visit *)segment)->told.accesses);
+    text_free(&((struct visit *)segment)->thread.accesses);
 }
 
 static void write_body(const struct execution *execution, struct replay *replay,
                        const struct segment *segment, struct text *out)
 {
     const struct keys keys = keys_of(execution->trace->arch);
-    struct told told = { 0 };
-    for (const struct step *step; (step = machine_step(replay)) && step->number <= segment->last;)
+    struct tenet_thread thread = { 0 };
+    for (const struct step *step; (step = replay_step(replay)) && step->number <= segment->last;)
         if (step->thread == segment->thread)
-            tell(execution->trace, &keys, &told, replay, step,
-                 step->number == segment->first ? NULL : out);
-    out->failed |= told.accesses.failed;
-    text_free(&told.accesses);
+            take_step(execution->trace, &keys, &thread, replay, step,
+                      step->number == segment->first ? NULL : out);
+    out->failed |= thread.accesses.failed;
+    text_free(&thread.accesses);
 }
 
 static const struct segment_format tenet_format = {
@@ -269,29 +284,29 @@ static bool scan_trace(void *segments, struct execution *execution, struct scan_
 
 const struct result_type tenet_result = SEGMENTS_RESULT("tenet", scan_trace);
 
-static const struct thread_naming naming = { "", ".trace", NODE_FILE };
+const struct thread_naming tenet_naming = { "", ".trace", NODE_FILE };
 
-static bool open_file(const struct node *node, struct log *log, struct task *task)
+bool tenet_log(const struct node *node, struct log *log, struct task *task)
 {
     return segments_log(&tenet_format, execution_of(node), node_thread(node), log, task);
 }
 
-static const struct view tenet_file = { NODE_FILE, .exists = thread_exists, .open = open_file };
+static const struct view tenet_file = { NODE_FILE, .exists = thread_exists, .open = tenet_log };
 
 static const struct view *resolve_file(const char *name, struct question *question)
 {
-    return threads_ask(name, &naming, question) ? &tenet_file : NULL;
+    return threads_ask(name, &tenet_naming, question) ? &tenet_file : NULL;
 }
 
-static bool list_files(const struct node *folder, const struct listing *listing, struct task *task)
+bool tenet_list(const struct node *folder, const struct listing *listing, struct task *task)
 {
-    return threads_list(folder, &naming, listing, &task->error);
+    return threads_list(folder, &tenet_naming, listing, &task->error);
 }
 
 const struct view tenet_folder = {
     NODE_FOLDER,
     .resolve = resolve_file,
-    .list = list_files,
+    .list = tenet_list,
     .help =
         "TID.trace is one thread for the Tenet plug-in of IDA, a line for each instruction:\n\n"
         "  REGISTER=VALUE,...,pc=ADDRESS,mr=ADDRESS:BYTES,mw=ADDRESS:BYTES\n\n"
