@@ -11,11 +11,14 @@
 const char command_help[] =
     "Usage: qbdtfs [-f] [-q] [-o OPTION,...] TRACE MOUNTPOINT\n"
     "       qbdtfs -u MOUNTPOINT\n"
+    "       qbdtfs --record TRACE [FLAG]... -- PROGRAM [ARGUMENT]...\n"
+    "       qbdtfs [-o OPTION,...] --convert LOG TRACE\n"
     "       qbdtfs [-o OPTION,...] --cat TRACE PATH...\n"
     "       qbdtfs [-o OPTION,...] --ls TRACE [PATH]\n"
     "       qbdtfs [-o OPTION,...] --check TRACE\n"
     "\n"
-    "Mounts a QBDT instruction trace, or a CTF trace's folder, as plain text files.\n"
+    "Mounts an instruction trace as plain text files. TRACE is a recording, a QBDT file,\n"
+    "a log of unidbg, GumTrace, Tenet or Tarmac, or the folder of a CTF trace.\n"
     "MOUNTPOINT is made if it is missing. Start with the README.txt in it.\n"
     "\n"
     "  -f             stay in the foreground until unmounted\n"
@@ -24,21 +27,35 @@ const char command_help[] =
     "      --cat      print files of the tree, with no mount\n"
     "      --ls       list a folder of the tree, with no mount\n"
     "      --check    read the whole trace and say what is wrong with it\n"
+    "      --record   run a Linux program and record every instruction of it\n"
+    "      --convert  save a log as a QBDT file\n"
     "  -h, --help     print this help\n"
     "  -V, --version  print the version\n"
+    "\n"
+    "Flags for --record:\n"
+    "      --module NAME   record only this module's code; it may be repeated\n"
+    "      --function F    record only during calls of F, which is a name or an address\n"
+    "      --limit N       stop recording after N instructions\n"
+    "      --overwrite     replace TRACE if it exists (also for --convert)\n"
     "\n"
     "Options for -o (in a value, write a comma as \\, and a backslash as \\\\):\n"
     "  image=FILE                the traced ELF or Mach-O file, for names and missing code\n"
     "  symbols=FILE              lines of address and name, from nm, IDA or Ghidra\n"
+    "                            (both may be repeated, once for each module)\n"
+    "  slide=HEX                 runtime minus static address of the main module\n"
+    "  compare=TRACE             a second trace, for diff/\n"
+    "  format=NAME               which tracer wrote the log (default: detect)\n"
     "  addresses=static|runtime  code addresses as a disassembler shows them, or as they ran\n"
     "  vectors=pairs|halves      how the trace lays out vector registers (default: detect)\n"
     "  cache=SIZE                memory for rendered text, such as 64M or 1G\n"
     "  threads=N                 for indexing and rendering (default: the cores, up to 16)\n"
     "  nocache                   neither load nor save an index\n"
+    "  lazy                      work out nothing in the background\n"
     "  direct_io                 bypass the page cache: faster once, but no shared mmap\n"
     "  allow_other               let other users read the mount\n"
     "\n"
-    "Exit status: 0 done, 1 the trace or the mount failed (--check: damage), 2 wrong usage.\n";
+    "Exit status: 0 done, 1 the trace or the mount failed (--check: damage), 2 wrong usage.\n"
+    "--record exits as the program does.\n";
 
 /* What mount(8) and fstab add. The mount is always ro, nosuid and nodev, whatever these say. */
 static const char *const generic_options[] = {
@@ -78,10 +95,6 @@ static bool set_value(struct tree_options *tree, const char *name, const char *v
                       struct error *error)
 {
     uint64_t number;
-    if (!strcmp(name, "image") || !strcmp(name, "symbols")) {
-        *(!strcmp(name, "image") ? &tree->image : &tree->symbols) = value;
-        return *value || fail(error, "-o %s= takes a file", name);
-    }
     if (!strcmp(name, "compare")) {
         tree->compare = value;
         return *value || fail(error, "-o compare= takes a trace");
@@ -119,9 +132,27 @@ static bool set_value(struct tree_options *tree, const char *name, const char *v
     return fail(error, "unknown option -o %s", name);
 }
 
+/* `last` becomes the new file, and the one that it was goes to the end of `earlier`. */
+static bool add_symbol_file(const char **last, const char **earlier, const char *name,
+                            const char *value, struct error *error)
+{
+    size_t count = 0;
+    while (earlier[count])
+        count++;
+    if (count + 1 == MAX_SYMBOL_FILES)
+        return fail(error, "-o %s= may be given at most %d times", name, MAX_SYMBOL_FILES);
+    earlier[count] = *last;
+    *last = value;
+    return (value && *value) || fail(error, "-o %s= takes a file", name);
+}
+
 static bool set_option(struct command *command, char *option, struct error *error)
 {
     const char *name = strsep(&option, "="), *value = option;
+    if (!strcmp(name, "image"))
+        return add_symbol_file(&command->tree.image, command->more_images, name, value, error);
+    if (!strcmp(name, "symbols"))
+        return add_symbol_file(&command->tree.symbols, command->more_symbols, name, value, error);
     if (!strcmp(name, "nocache"))
         command->tree.nocache = true;
     else if (!strcmp(name, "lazy"))
@@ -271,6 +302,8 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
     static const char short_flags[] = "-:fqo:uhV";
     char **operands = argv + 1; /* gathered over the words that getopt is done with */
     int count = 0;
+    command->tree.more_images = command->more_images;
+    command->tree.more_symbols = command->more_symbols;
     for (int at = 1, flag; (flag = getopt_long(argc, argv, short_flags, long_flags, NULL)) != -1;
          at = optind) {
         if (flag == 'h' || flag == 'V') {

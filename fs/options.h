@@ -26,9 +26,12 @@ struct record_request {
     bool overwrite; /* also for --convert */
 };
 
+enum { MAX_SYMBOL_FILES = 256 };
+
 struct command {
     enum action action;
     struct tree_options tree;
+    const char *more_images[MAX_SYMBOL_FILES], *more_symbols[MAX_SYMBOL_FILES]; /* for `tree` */
     const char *mountpoint;
     char **paths; /* the operands after the trace: paths in it, a program and its arguments, or a
                      file to write */

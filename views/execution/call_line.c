@@ -38,6 +38,10 @@ static void put_objc_name(struct text *out, const struct objc_record *objc)
 static void put_api_name(struct text *out, const struct trace *trace,
                          const struct api_record *record)
 {
+    if (record->name.size) {
+        put_capture(out, &record->name);
+        return;
+    }
     struct api api = api_identify(&trace->header, record->id, record->argument_count);
     text_put(out, api.name ? api.name : "api_");
     if (!api.name)
@@ -72,7 +76,7 @@ void call_write_name(const struct execution *execution, const struct replay *rep
     else if (!(call->flags & CALL_HAS_TARGET))
         text_char(out, '?');
     else if (trace_holds_target(execution->trace, call))
-        text_code_name(out, execution->trace, call->target);
+        text_code_name(out, execution->trace, call->target, call->first);
     else
         text_hex(out, call->target);
 }

@@ -1,4 +1,5 @@
 /* disassembly.txt, whole and of one function: `ADDRESS BYTES TIMES_RUN DISASSEMBLY`. */
+#include "views/execution/code_address.h"
 #include "views/execution/rows.h"
 #include "views/execution/views.h"
 
@@ -26,7 +27,7 @@ static int compare_places(const struct trace *trace, const struct code_row *a,
     uint64_t first = site_of(trace, a)->pc, second = site_of(trace, b)->pc;
     if (a->function != b->function)
         return ORDER(a->function, b->function);
-    int order = ORDER(trace_shown(trace, first), trace_shown(trace, second));
+    int order = ORDER(trace_site_shown(trace, a->site), trace_site_shown(trace, b->site));
     return order ? order : ORDER(first, second);
 }
 
@@ -48,7 +49,7 @@ static int by_place_and_bytes(const void *a, const void *b, void *trace)
  * Sorts rows, and joins those where code was changed and then changed back. Gives how many are
  * left.
  */
-static size_t tidy(const struct trace *trace, struct code_row *rows, size_t count)
+static size_t sort_and_join(const struct trace *trace, struct code_row *rows, size_t count)
 {
     size_t kept = 0;
     qsort_r(rows, count, sizeof *rows, by_place_and_bytes, (void *)trace);
@@ -74,8 +75,8 @@ static bool adjoins(const struct trace *trace, const struct code_row *before,
  * Writes each function's rows to `rows`, in no order. Code that never ran goes with the code before
  * it.
  */
-static size_t share_out(const struct execution *execution, const struct code_rows *made,
-                        struct code_row *rows)
+static size_t rows_by_function(const struct execution *execution, const struct code_rows *made,
+                               struct code_row *rows)
 {
     const struct trace *trace = execution->trace;
     const struct code_row *whole = made->list.items;
@@ -113,8 +114,9 @@ static bool make_rows(void *result, struct execution *execution, struct task *ta
     struct code_row *rows = made->list.items;
     for (uint32_t id = 1; id < sites; id++)
         rows[id - 1] = (struct code_row){ NO_FUNCTION, id, trace_site(trace, id)->runs };
-    size_t whole = made->whole_count = tidy(trace, rows, sites - 1);
-    made->list.count = whole + tidy(trace, rows + whole, share_out(execution, made, rows + whole));
+    size_t whole = made->whole_count = sort_and_join(trace, rows, sites - 1);
+    made->list.count =
+        whole + sort_and_join(trace, rows + whole, rows_by_function(execution, made, rows + whole));
     return true;
 }
 
@@ -137,7 +139,8 @@ static void write_row(const struct rows *rows, size_t index, struct text *out)
     const struct trace *trace = execution->trace;
     const struct insn *insn = trace_insn(trace, row->site);
     uint64_t pc = site_of(trace, row)->pc;
-    const uint64_t *function = map_find(&execution->names.by_pc, pc);
+    const uint64_t *function =
+        map_find(&execution->names.by_address, trace_site_shown(trace, row->site));
     if (index && !adjoins(trace, row - 1, row))
         text_char(out, '\n');
     if (function && (!index || site_of(trace, row - 1)->pc != pc)) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "views/execution/code_address.h"
 #include "views/execution/values.h"
 
 void execution_log(const struct node *node, struct log *log, chunk_writer *write, uint64_t key)
@@ -50,7 +51,7 @@ bool execution_moment_exists(const struct node *node, struct error *error)
 void text_site_address(struct text *out, const struct trace *trace, uint32_t site)
 {
     if (site)
-        text_hex(out, trace_shown(trace, trace_site(trace, site)->pc));
+        text_shown(out, trace, trace_site_shown(trace, site));
     else
         text_char(out, '?');
 }
@@ -67,7 +68,7 @@ void text_register(struct text *out, const struct arch *arch, const struct regis
                    unsigned slot, enum part part)
 {
     struct line_writer writer = line_writer_begin(out, VALUE_MAX);
-    if (!registers_know(registers, slot)) {
+    if (!registers_know_part(registers, slot, part)) {
         line_put_char(&writer, '?');
     } else if (slot >= VECTOR_SLOT) {
         line_put_literal(&writer, "0x");

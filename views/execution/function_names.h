@@ -15,16 +15,15 @@ struct function_names {
     ARRAY(struct function_name) list; /* by id */
     ARRAY(uint32_t) order;            /* the functions that ran, by address */
     struct text texts;
-    struct map by_name; /* from the hash of a folder's name, with its %NN undone */
-    struct map by_pc;
+    struct map by_name;    /* from the hash of a folder's name, with its %NN undone */
+    struct map by_address; /* as shown */
 };
 
 bool function_names_make(struct function_names *names, const struct trace *trace,
                          struct error *error);
 void function_names_free(struct function_names *names);
 
-/*
- * By its folder's name, `sub_ADDRESS` or `0xADDRESS`. False if no function that ran is called so.
+/* By its folder's name, `sub_ADDRESS` or its address. False if no function that ran is called so.
  */
 bool function_names_find(const struct function_names *names, const struct trace *trace,
                          const char *name, uint32_t *function);
@@ -45,5 +44,5 @@ static inline void text_function(struct text *out, const struct function_names *
     text_bytes(out, function_label(names, function), names->list.items[function].label_length);
 }
 
-/* The name of code in the module that need not have run: its symbol, or `sub_ADDRESS`. */
-void text_code_name(struct text *out, const struct trace *trace, uint64_t pc);
+/* The name of code that need not have run, when instruction `number` calls it. */
+void text_code_name(struct text *out, const struct trace *trace, uint64_t pc, uint64_t number);

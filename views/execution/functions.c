@@ -1,5 +1,6 @@
 /* functions/: the index, and a folder for each function. */
 #include "views/execution/analysis/analyses.h"
+#include "views/execution/code_address.h"
 #include "views/execution/logs.h"
 #include "views/execution/rows.h"
 #include "views/execution/views.h"
@@ -57,7 +58,7 @@ static void write_index_row(const struct rows *rows, size_t index, struct text *
     if (id == NO_FUNCTION)
         text_char(out, '?');
     else
-        text_hex(out, trace_shown(execution->trace, function->pc));
+        text_shown(out, execution->trace, trace_function_shown(execution->trace, id));
     text_char(out, ' ');
     text_function(out, &execution->names, id);
     rows_end_with(out, counts, COUNT_OF(counts));
@@ -98,13 +99,14 @@ const struct view functions_folder = {
     .entries = functions_entries,
     .resolve = resolve_function,
     .list = list_functions,
-    .help = "index.txt has a line for each function, by address:\n\n"
-            "  ADDRESS NAME CALLS OWN_INSTRUCTIONS TOTAL_INSTRUCTIONS FIRST_N\n\n"
-            "A function's folder answers to its name, to sub_ADDRESS and to 0xADDRESS. It has\n\n"
-            "  trace.txt        its own instructions, without its callees'\n"
-            "  writes.txt       their writes, and reads.txt their reads\n"
-            "  calls.txt        its lines of calls/tree.txt: each call of it\n"
-            "  disassembly.txt  its code, with how often each instruction ran in it\n"
-            "  cfg.dot          its blocks and the edges taken, for dot -Tsvg\n\n"
-            "Names come from -o image=FILE or -o symbols=FILE.\n",
+    .help =
+        "index.txt has a line for each function, by address:\n\n"
+        "  ADDRESS NAME CALLS OWN_INSTRUCTIONS TOTAL_INSTRUCTIONS FIRST_N\n\n"
+        "A function's folder answers to its name, to sub_ADDRESS and to its ADDRESS. It has\n\n"
+        "  trace.txt        its own instructions, without its callees'\n"
+        "  writes.txt       their writes, and reads.txt their reads\n"
+        "  calls.txt        its lines of calls/tree.txt: each call of it\n"
+        "  disassembly.txt  its code, with how often each instruction ran in it\n"
+        "  cfg.dot          its blocks and the edges taken, for dot -Tsvg\n\n"
+        "Names come from a recording's own symbols, or from -o image=FILE or -o symbols=FILE.\n",
 };

@@ -42,8 +42,9 @@ static void warn_of_lacks(const struct execution *execution, struct text *out)
                   "-o image=FILE supplies them\n");
 }
 
-static void warn_of_guesses(const struct trace *trace, struct text *out)
+static void warn_of_guesses(const struct execution *execution, struct text *out)
 {
+    const struct trace *trace = execution->trace;
     const struct header *header = &trace->header;
     if (header->os_guessed && header->os != OS_UNKNOWN)
         text_format(out, "the header names no system: %s is guessed from the module's path\n",
@@ -51,7 +52,14 @@ static void warn_of_guesses(const struct trace *trace, struct text *out)
     else if (header->os_guessed)
         text_put(out, "the header names no system and none can be guessed: system calls are named "
                       "as on Linux unless they are made as on Darwin\n");
-    if (!header_slide_is_sound(header))
+    uint64_t slide = modules_item(trace->modules, MAIN_MODULE)->slide;
+    if (!execution->options.has_slide && slide != header->module_slide &&
+        header_slide_is_sound(header) && !modules_are_listed(trace->modules))
+        text_put(
+            out,
+            "module_slide equals module_base, which is wrong for an iOS executable, so it is taken "
+            "to start at 0x100000000: -o slide= sets another slide\n");
+    if (!execution->options.has_slide && !header_slide_is_sound(header))
         text_put(out,
                  "module_slide is larger than module_base, so addresses are left as they ran\n");
     if (trace_has(trace, HAS_VECTORS) && trace->vectors == LAYOUT_UNSAID &&
@@ -71,8 +79,22 @@ static void warn_of_guesses(const struct trace *trace, struct text *out)
             "API ids are cut to 8 bits in this version, and a name that ends in ? is in doubt\n");
     if (trace->facts.ends_in_zeros)
         text_put(out, "the records end in zeros, which are not read as instructions\n");
-    if (symbols_warning(trace->symbols)) {
-        text_message(out, symbols_warning(trace->symbols));
+    for (size_t i = 0; modules_warning(trace->modules, i); i++) {
+        text_message(out, modules_warning(trace->modules, i));
+        text_char(out, '\n');
+    }
+}
+
+/* Writes the lines of one type that the trace stores, each after `key`. */
+static void put_stored(struct text *out, const struct trace *trace, enum info_type type,
+                       const char *key)
+{
+    struct info_line line;
+    for (size_t cursor = 0; trace_next_info(trace, &cursor, &line);) {
+        if (line.type != type)
+            continue;
+        text_put(out, key);
+        text_message(out, line.text);
         text_char(out, '\n');
     }
 }
@@ -85,8 +107,9 @@ void info_report(const struct execution *execution, struct report *report)
     put_count(&report->summary, execution->thread_count, "thread", "\n");
     put_losses(&report->damage, &trace->blocks.losses);
     put_losses(&report->damage, &trace->facts.losses);
+    put_stored(&report->warnings, trace, INFO_WARNING, "");
     warn_of_lacks(execution, &report->warnings);
-    warn_of_guesses(trace, &report->warnings);
+    warn_of_guesses(execution, &report->warnings);
 }
 
 static void put_header(struct text *out, const struct header *header)
@@ -113,10 +136,24 @@ static void put_header(struct text *out, const struct header *header)
                                                 : "none");
 }
 
+static size_t count_symbols(const struct modules *modules)
+{
+    size_t count = 0;
+    for (uint32_t id = 0; id < modules_count(modules); id++)
+        count += symbols_count(modules_item(modules, id)->symbols);
+    return count;
+}
+
 static void put_counts(struct text *out, const struct execution *execution)
 {
     const struct trace *trace = execution->trace;
+    put_stored(out, trace, INFO_SOURCE, "source: ");
+    put_stored(out, trace, INFO_ENDED, "ended: ");
+    put_stored(out, trace, INFO_OTHER, "");
     text_format(out, "addresses: %s\n", trace->runtime_addresses ? "runtime" : "static");
+    uint64_t slide = modules_item(trace->modules, MAIN_MODULE)->slide;
+    if (slide != trace->header.module_slide)
+        text_format(out, "slide: 0x%" PRIx64 "\n", slide);
     if (trace_has(trace, HAS_VECTORS))
         text_format(out, "vectors: %s\n", trace->facts.quirks.vector_pairs ? "pairs" : "halves");
     text_format(out,
@@ -124,7 +161,7 @@ static void put_counts(struct text *out, const struct execution *execution)
                 "\nfunctions: %zu\nthreads: %zu\nsymbols: %zu\n",
                 trace_length(trace), execution->log_sizes.reads, execution->log_sizes.writes,
                 execution->names.order.count, execution->thread_count,
-                symbols_count(trace->symbols));
+                count_symbols(trace->modules));
 }
 
 static bool write_info(const struct node *node, struct text *out, struct task *task)

@@ -4,6 +4,7 @@
 #include "views/execution/export/export.h"
 #include "views/execution/logs.h"
 #include "views/execution/memory/memory.h"
+#include "views/execution/modules.h"
 #include "views/execution/search/search.h"
 #include "views/execution/taint/taint.h"
 #include "views/execution/views.h"
@@ -50,6 +51,8 @@ static const struct entry root_entries[] = {
     { "memory", &memory_folder, "ADDRESS+LEN/N.txt: a buffer at N; history.txt beside it", 0 },
     { "functions", &functions_folder, "a folder for each function", 0 },
     { "calls", &calls_folder, "N/io.txt: the buffers that one call took in and gave out", 0 },
+    { "modules", &modules_folder, "NAME/trace.txt: the instructions of one executable or library",
+      0 },
     { "threads", &threads_folder, "TID/trace.txt: one thread's instructions", 0 },
     { "search", &search_folder, NULL, 0 },
     { "taint", &taint_folder, NULL, 0 },

@@ -1,14 +1,15 @@
 /* calls/indirect.txt and calls/stacks.folded. */
 #include "views/execution/analysis/analyses.h"
+#include "views/execution/code_address.h"
 #include "views/execution/rows.h"
 
 static void write_indirect(const struct rows *rows, size_t index, struct text *out)
 {
     const struct indirect *pair = (const struct indirect *)rows->table + index;
-    text_hex(out, pair->site);
+    text_shown(out, rows->execution->trace, pair->site);
     text_char(out, ' ');
     if (pair->has_target)
-        text_hex(out, pair->target);
+        text_shown(out, rows->execution->trace, pair->target);
     else
         text_char(out, '?');
     rows_end_with(out, (uint64_t[]){ pair->count, pair->first }, 2);

@@ -81,7 +81,7 @@ static bool write_metadata(const struct node *node, struct text *out, struct tas
     text_put(out, types);
     text_format(out, "env {\n    tracer_name = \"qbdtfs\";\n    arch = \"%s\";\n    module = \"",
                 trace->arch->name);
-    text_module_path(out, &trace->header);
+    text_module_path(out, trace->header.module);
     text_format(out,
                 "\";\n    module_base = \"0x%" PRIx64 "\";\n    module_slide = \"0x%" PRIx64
                 "\";\n    addresses = \"%s\";\n};\n\n",

@@ -1,7 +1,8 @@
 #include "views/execution/export/ctf_events.h"
 
 #include "decoder/abi/syscalls.h"
-#include "decoder/trace/replay/machine.h"
+#include "decoder/trace/addresses.h"
+#include "decoder/trace/steps.h"
 #include "views/core/line_writer.h"
 #include "views/execution/call_line.h"
 
@@ -92,11 +93,19 @@ ALWAYS_INLINE void line_put_accesses(struct line_writer *writer, const struct tr
     }
 }
 
+/* An event's address is one number, so code outside the main module has its runtime address. */
+static uint64_t exported_address(const struct trace *trace, uint64_t shown, uint64_t pc)
+{
+    return shown_has_module(trace, shown) ? pc : shown;
+}
+
 ALWAYS_INLINE void line_put_step(struct line_writer *writer, const struct trace *trace,
                                  const struct step *step)
 {
     line_put_header(writer, ID_INSTRUCTION + (step->site != NO_SITE), step->number);
-    line_put_integer(writer, trace_shown(trace, trace_site(trace, step->site)->pc),
+    line_put_integer(writer,
+                     exported_address(trace, trace_site_shown(trace, step->site),
+                                      trace_site(trace, step->site)->pc),
                      step->site ? 8 : 0);
     line_put_accesses(writer, trace, step, DIRECTION_READ);
     line_put_accesses(writer, trace, step, DIRECTION_WRITE);
@@ -111,10 +120,11 @@ static void put_integer(struct text *out, uint64_t value, size_t size)
 static bool call_address(const struct trace *trace, const struct call *call, uint64_t *address)
 {
     if (call_is_traced(call)) {
-        *address = trace_shown(trace, trace->functions.items[call->function].pc);
+        *address = exported_address(trace, trace_function_shown(trace, call->function),
+                                    trace->functions.items[call->function].pc);
         return call->function != NO_FUNCTION;
     }
-    *address = trace_holds_target(trace, call) ? trace_shown(trace, call->target) : call->target;
+    *address = exported_address(trace, trace_target_shown(trace, call), call->target);
     return call->flags & CALL_HAS_TARGET;
 }
 
@@ -265,7 +275,7 @@ void ctf_export_write(const struct execution *execution, struct replay *replay,
     struct steps steps = { .starts =
                                calloc(segment->last - segment->first + 2, sizeof *steps.starts) };
     text_reserve(&steps.events, segment->body_bytes + 2 * WRITER_SLACK + STEP_EVENT_MAX);
-    for (const struct step *step; steps.starts && (step = machine_step(replay));) {
+    for (const struct step *step; steps.starts && (step = replay_step(replay));) {
         if (step->thread == segment->thread) {
             struct line_writer writer = line_writer_begin(
                 &steps.events, (1 + 2 * (size_t)step->access_count) * STEP_EVENT_MAX);
