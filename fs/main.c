@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "decoder/base/os/os.h"
 #include "fs/daemon.h"
 #include "fs/inspect.h"
 #include "fs/mountpoint.h"
@@ -21,7 +22,7 @@ int main(int argc, char **argv)
     struct command command = { 0 };
     struct error error;
     streams_reserve();
-    memory_tune();
+    os_tune_allocator();
     signal(SIGXFSZ, SIG_IGN); /* `ulimit -f` may cost the saved index, but not the mount */
     if (!command_parse(&command, argc, argv, &error)) {
         say("%s (see qbdtfs --help)", error.message);

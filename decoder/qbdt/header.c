@@ -4,7 +4,7 @@
 
 #include "decoder/base/bytes.h"
 
-enum { OLDEST_VERSION = 4, NEWEST_VERSION = 9, X86_SEGMENT_REGISTERS = 2 };
+enum { OLDEST_VERSION = 4, NEWEST_VERSION = 9 };
 
 #define AN_EXECUTABLE "executable: name its trace here, and give this file as -o image=FILE"
 
@@ -66,7 +66,7 @@ static bool check_fields(const struct header *header, uint32_t arch, struct erro
     if (!header->arch)
         return fail(error, "unknown architecture %" PRIu32 ": 1 is AArch64 and 2 is x86-64", arch);
     unsigned least = header->arch->register_count;
-    unsigned most = least + (arch == ARCH_X86_64 ? X86_SEGMENT_REGISTERS : 0);
+    unsigned most = least + header->arch->optional_registers;
     if (header->register_count < least || header->register_count > most)
         return fail(error, "a register count of %" PRIu32 " is wrong for %s, which has %u",
                     header->register_count, header->arch->name, least);

@@ -98,21 +98,21 @@ static uint64_t x86_64_address_taken(const struct code_range *code, uint64_t at)
 }
 
 static const struct elf_machine machines[] = {
-    { ARCH_AARCH64, EM_AARCH64, .jump_slot = R_AARCH64_JUMP_SLOT,
-      .indirect_function = R_AARCH64_IRELATIVE, .stub_alignment = 4, .code_alignment = 4,
-      .match_stub = aarch64_stub, .address_taken = aarch64_address_taken },
-    { ARCH_X86_64, EM_X86_64, .jump_slot = R_X86_64_JUMP_SLOT,
-      .indirect_function = R_X86_64_IRELATIVE, .data_slot = R_X86_64_GLOB_DAT, .stub_alignment = 8,
-      .code_alignment = 1, .match_stub = x86_64_stub, .address_taken = x86_64_address_taken },
-    { (enum arch_id)0x4001, EM_ARM, .is_32_bit = true, .has_thumb_bit = true,
-      .jump_slot = R_ARM_JUMP_SLOT, .indirect_function = R_ARM_IRELATIVE, .stub_alignment = 4,
-      .code_alignment = 2, .match_stub = arm_stub },
+    { EM_AARCH64, .jump_slot = R_AARCH64_JUMP_SLOT, .indirect_function = R_AARCH64_IRELATIVE,
+      .stub_alignment = 4, .code_alignment = 4, .match_stub = aarch64_stub,
+      .address_taken = aarch64_address_taken },
+    { EM_X86_64, .jump_slot = R_X86_64_JUMP_SLOT, .indirect_function = R_X86_64_IRELATIVE,
+      .data_slot = R_X86_64_GLOB_DAT, .stub_alignment = 8, .code_alignment = 1,
+      .match_stub = x86_64_stub, .address_taken = x86_64_address_taken },
+    { EM_ARM, .is_32_bit = true, .has_thumb_bit = true, .jump_slot = R_ARM_JUMP_SLOT,
+      .indirect_function = R_ARM_IRELATIVE, .stub_alignment = 4, .code_alignment = 2,
+      .match_stub = arm_stub },
 };
 
 const struct elf_machine *elf_machine_of(const struct arch *arch)
 {
     const struct elf_machine *machine = machines;
-    while (machine->arch != arch->id)
+    while (machine->id != arch->elf_machine)
         machine++;
     return machine;
 }

@@ -10,7 +10,6 @@ struct stub {
 };
 
 struct elf_machine {
-    enum arch_id arch;
     uint16_t id; /* e_machine */
     bool is_32_bit;
     bool has_thumb_bit; /* bit 0 of a function's address gives its instruction set */

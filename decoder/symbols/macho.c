@@ -4,7 +4,7 @@
 
 enum { HEADER_SIZE = 32, SEGMENT_SIZE = 72, SECTION_SIZE = 80, SYMBOL_SIZE = 16 };
 enum { MAX_SECTIONS = 255, MAX_SLICES = 64 };
-enum { CPU_X86_64 = 0x01000007, CPU_ARM64 = 0x0100000c, FILE_OBJECT = 1 };
+enum { FILE_OBJECT = 1 };
 enum {
     LC_SYMTAB = 0x2,
     LC_DYSYMTAB = 0xb,
@@ -27,12 +27,6 @@ struct macho {
     uint64_t encrypted_start, encrypted_end; /* file offsets */
     struct image_bytes symbols, strings;
 };
-
-static uint32_t cpu_of(const struct arch *arch)
-{
-    static const uint32_t types[] = { [ARCH_AARCH64] = CPU_ARM64, [ARCH_X86_64] = CPU_X86_64 };
-    return arch->id < COUNT_OF(types) ? types[arch->id] : UINT32_MAX;
-}
 
 static void add_code(struct macho *macho, const uint8_t *segment, uint64_t from, uint64_t to)
 {
@@ -196,7 +190,7 @@ void macho_read(struct image *image)
     struct image_bytes header = image_fetch(image, 0, HEADER_SIZE, "header");
     if (header.size < HEADER_SIZE || load_le32(header.bytes) != 0xfeedfacf) {
         image_refuse(image, "its Mach-O header is damaged or cut short");
-    } else if (load_le32(header.bytes + 4) != cpu_of(image->arch)) {
+    } else if (load_le32(header.bytes + 4) != image->arch->macho_cpu) {
         image_refuse_arch(image);
     } else if (load_le32(header.bytes + 12) == FILE_OBJECT) {
         image_refuse(image, "an object file: give the linked program or library");
@@ -227,7 +221,7 @@ void macho_read_fat(struct image *image)
     const uint8_t *chosen = NULL;
     for (uint64_t i = 0; i < count; i++) {
         const uint8_t *slice = table.bytes + 8 + i * step;
-        if (load_big(slice, 4) != cpu_of(image->arch))
+        if (load_big(slice, 4) != image->arch->macho_cpu)
             continue;
         if (chosen)
             catalog_warn(image->catalog,

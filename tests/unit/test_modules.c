@@ -77,7 +77,7 @@ static struct tree *open_run(struct tree_options options)
     FILE *file = tmpfile();
     struct writer *writer = writer_open(fileno(file), 0, &error);
     struct writer_header header = {
-        ARCH_AARCH64, SLOT_COUNT,    OS_LINUX,  HAS_MEMORY | HAS_NZCV | HAS_CODE, APP, APP,
+        ARCH_AARCH64, SLOT_COUNT,   OS_LINUX,  HAS_MEMORY | HAS_NZCV | HAS_CODE, APP, APP,
         APP,          APP + 0x1000, "/bin/app"
     };
     assert_true(writer_set_header(writer, &header, &error));

@@ -74,7 +74,7 @@ void text_register(struct text *out, const struct arch *arch, const struct regis
         line_put_literal(&writer, "0x");
         line_put_digits(&writer, registers->vectors[slot - VECTOR_SLOT][1], 16);
         line_put_digits(&writer, registers->vectors[slot - VECTOR_SLOT][0], 16);
-    } else if (slot == arch->flags && arch->id == ARCH_AARCH64) {
+    } else if (slot == arch->flags && arch->has_nzcv) {
         line_put_nzcv(&writer, registers->general[slot]);
     } else {
         line_put_hex(&writer, part_value(registers->general[slot], part));

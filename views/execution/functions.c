@@ -98,6 +98,7 @@ const struct view functions_folder = {
     NODE_FOLDER,
     .entries = functions_entries,
     .resolve = resolve_function,
+    .names = "a function of index.txt, by name or address",
     .list = list_functions,
     .help =
         "index.txt has a line for each function, by address:\n\n"

@@ -272,6 +272,7 @@ const struct view modules_folder = {
     NODE_FOLDER,
     .entries = modules_entries,
     .resolve = resolve_module,
+    .names = "a module of index.txt",
     .list = list_modules,
     .help = "index.txt has a line for each module, the main one first:\n\n"
             "  NAME BASE END INSTRUCTIONS PATH\n\n"

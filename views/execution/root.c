@@ -26,6 +26,7 @@ static const struct view calls_folder = {
     NODE_FOLDER,
     .entries = calls_entries,
     .resolve = call_resolve,
+    .names = "the number of an instruction, such as 1042",
     .help = "tree.txt has every call, and the file that holds it with its callees:\n\n"
             "  N DEPTH NAME(ARGUMENTS) = RESULT FILE\n\n"
             "external.txt, its subsets api.txt and objc.txt, and syscalls.txt:\n\n"

@@ -91,4 +91,5 @@ static bool list_threads(const struct node *folder, const struct listing *listin
     return threads_list(folder, &folder_naming, listing, &task->error);
 }
 
-const struct view threads_folder = { NODE_FOLDER, .resolve = resolve_thread, .list = list_threads };
+const struct view threads_folder = { NODE_FOLDER, .resolve = resolve_thread,
+                                     .names = "a thread's id", .list = list_threads };

@@ -220,7 +220,7 @@ static bool list_streams(const struct node *folder, const struct listing *listin
 }
 
 static const struct view index_folder = { NODE_FOLDER, .resolve = resolve_index,
-                                          .list = list_indexes };
+                                          .names = "thread_TID.idx", .list = list_indexes };
 
 static const struct entry ctf_entries[] = {
     { "metadata", &metadata_file, NULL, 0 },
@@ -230,4 +230,5 @@ static const struct entry ctf_entries[] = {
 
 /* It has no README.txt, which readers would take for a stream. */
 const struct view ctf_export_folder = { NODE_FOLDER, .entries = ctf_entries,
-                                        .resolve = resolve_stream, .list = list_streams };
+                                        .resolve = resolve_stream, .names = "thread_TID",
+                                        .list = list_streams };

@@ -1,6 +1,7 @@
 /* export/: the trace in formats that other programs read. */
 #pragma once
 
+#include "views/execution/export/segments.h"
 #include "views/execution/threads.h"
 
 extern const struct view export_folder;

@@ -306,6 +306,7 @@ bool tenet_list(const struct node *folder, const struct listing *listing, struct
 const struct view tenet_folder = {
     NODE_FOLDER,
     .resolve = resolve_file,
+    .names = "TID.trace",
     .list = tenet_list,
     .help =
         "TID.trace is one thread for the Tenet plug-in of IDA, a line for each instruction:\n\n"

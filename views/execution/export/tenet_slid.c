@@ -111,6 +111,7 @@ static const struct view *resolve_ghidra(const char *name, struct question *ques
 const struct view frinet_folder = {
     NODE_FOLDER,
     .resolve = resolve_frinet,
+    .names = "TID.trace",
     .list = tenet_list,
     .help = "TID.trace is one thread for Frinet: a line slide=BASE, and then ../tenet/TID.trace.\n",
 };
@@ -118,6 +119,7 @@ const struct view frinet_folder = {
 const struct view ghidra_folder = {
     NODE_FOLDER,
     .resolve = resolve_ghidra,
+    .names = "TID.trace",
     .list = tenet_list,
     .help = "TID.trace is one thread for Ghidra's Tenet loader: a line slide=BASE, and then\n"
             "../tenet/TID.trace with the registers under Ghidra's names.\n",
