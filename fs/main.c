@@ -8,6 +8,7 @@
 #include "fs/inspect.h"
 #include "fs/mountpoint.h"
 #include "fs/process.h"
+#include "fs/record.h"
 
 static enum status print(const char *text)
 {
@@ -33,6 +34,7 @@ int main(int argc, char **argv)
     case ACTION_VERSION: return print("qbdtfs " QBDTFS_VERSION "\n");
     case ACTION_MOUNT: return daemon_run(&command);
     case ACTION_UNMOUNT: return mountpoint_unmount(command.mountpoint);
+    case ACTION_RECORD: return record_run(&command);
     default: return inspect_run(&command);
     }
 }
