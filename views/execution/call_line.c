@@ -1,6 +1,5 @@
 #include "views/execution/call_line.h"
 
-#include "decoder/abi/syscalls.h"
 #include "decoder/qbdt/apis.h"
 #include "views/core/escape.h"
 #include "views/core/line_writer.h"
@@ -9,9 +8,9 @@ enum { MOST_INDENTS = 40, OBJC_HIDDEN_ARGUMENTS = 2, OBJC_STRUCT_RETURN = 3 };
 
 unsigned function_argument_count(const struct trace *trace, uint32_t function)
 {
-    unsigned count = trace->arch->argument_count;
+    unsigned count = trace->abi->argument_count;
     while (count &&
-           !(trace->functions.items[function].used >> trace->arch->arguments[count - 1] & 1))
+           !(trace->functions.items[function].used >> trace->abi->arguments[count - 1] & 1))
         count--;
     return count;
 }
@@ -52,7 +51,7 @@ static void put_api_name(struct text *out, const struct trace *trace,
 
 static void put_syscall_name(struct text *out, const struct trace *trace, const struct call *call)
 {
-    struct syscall syscall = syscall_identify(trace, call);
+    struct syscall syscall = trace_syscall(trace, call);
     text_put(out, syscall.name ? syscall.name : "syscall_");
     if (!(call->flags & CALL_HAS_TARGET))
         text_char(out, '?');
@@ -112,16 +111,16 @@ static void put_api_arguments(struct text *out, const struct call *call,
 }
 
 /* The receiver, and an argument for each colon of the selector. */
-static void put_objc_arguments(struct text *out, const struct arch *arch, const struct call *call,
+static void put_objc_arguments(struct text *out, const struct abi *abi, const struct call *call,
                                const struct objc_record *objc)
 {
     unsigned first =
-        OBJC_HIDDEN_ARGUMENTS + (arch->id == ARCH_X86_64 && objc->variant == OBJC_STRUCT_RETURN);
+        OBJC_HIDDEN_ARGUMENTS + (abi->passes_result_address && objc->variant == OBJC_STRUCT_RETURN);
     unsigned end = objc->selector.size ? first : USUAL_ARGUMENTS;
     for (unsigned i = 0; i < objc->selector.size; i++)
         end += objc->selector.bytes[i] == ':';
     text_hex(out, objc->receiver);
-    put_arguments(out, call, first, (unsigned)min_u64(end, arch->argument_count));
+    put_arguments(out, call, first, (unsigned)min_u64(end, abi->argument_count));
 }
 
 void call_write(const struct execution *execution, const struct replay *replay,
@@ -132,13 +131,13 @@ void call_write(const struct execution *execution, const struct replay *replay,
     struct objc_record objc;
     struct syscall syscall = { .argument_count = USUAL_ARGUMENTS };
     if (call->kind == CALL_SYSTEM)
-        syscall = syscall_identify(trace, call);
+        syscall = trace_syscall(trace, call);
     call_write_name(execution, replay, call, out);
     text_char(out, '(');
     if (call_is_traced(call))
         put_arguments(out, call, 0, execution->names.list.items[call->function].argument_count);
     else if (replay_objc(replay, call, &objc))
-        put_objc_arguments(out, trace->arch, call, &objc);
+        put_objc_arguments(out, trace->abi, call, &objc);
     else if (replay_api(replay, call, &api))
         put_api_arguments(out, call, &api);
     else

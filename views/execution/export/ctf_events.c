@@ -1,6 +1,5 @@
 #include "views/execution/export/ctf_events.h"
 
-#include "decoder/abi/syscalls.h"
 #include "decoder/trace/addresses.h"
 #include "decoder/trace/steps.h"
 #include "views/core/line_writer.h"
@@ -46,7 +45,7 @@ enum { HEADER_BYTES = 1 + 8, STEP_EVENT_MAX = HEADER_BYTES + 8 + 2 + 16 };
 enum phase { PHASE_ENTRY, PHASE_DEPARTURE, PHASE_RETURN };
 
 /* An event of a call. It is written once the chunk's replay is over, and has completed the call. */
-struct mark {
+struct call_event {
     uint64_t number;
     uint32_t call, depth;
     enum phase phase;
@@ -129,7 +128,7 @@ static bool call_address(const struct trace *trace, const struct call *call, uin
 }
 
 static void put_mark(const struct execution *execution, const struct replay *replay,
-                     const struct mark *mark, struct text *out)
+                     const struct call_event *mark, struct text *out)
 {
     const struct call *call = replay_call(replay, mark->call);
     bool has_result = call->flags & CALL_HAS_RESULT, has_target = call->flags & CALL_HAS_TARGET;
@@ -143,7 +142,7 @@ static void put_mark(const struct execution *execution, const struct replay *rep
     call_write_name(execution, replay, call, out);
     text_char(out, 0);
     if (call->kind == CALL_SYSTEM) {
-        struct syscall syscall = syscall_identify(execution->trace, call);
+        struct syscall syscall = trace_syscall(execution->trace, call);
         put_integer(out, syscall.number, has_target ? 8 : 0);
         put_integer(out, syscall.error ? (uint64_t)syscall.error : call->result,
                     has_result ? 8 : 0);
@@ -158,7 +157,7 @@ static void put_mark(const struct execution *execution, const struct replay *rep
     }
 }
 
-static void add_mark(struct marks *marks, struct mark mark)
+static void add_mark(struct marks *marks, struct call_event mark)
 {
     marks->failed |= !array_append(&marks->list, &mark, 1);
 }
@@ -169,7 +168,7 @@ static bool mark_return(struct marks *marks, const struct replay *replay, uint32
     const struct call *call = replay_call(replay, id);
     if ((call->flags & CALL_OPEN) || call->last > marks->last)
         return false;
-    add_mark(marks, (struct mark){ call->last, id, call->depth, PHASE_RETURN });
+    add_mark(marks, (struct call_event){ call->last, id, call->depth, PHASE_RETURN });
     return true;
 }
 
@@ -181,16 +180,16 @@ static void mark_step(struct marks *marks, const struct replay *replay, const st
     while (is_first && earlier && mark_return(marks, replay, earlier))
         earlier = replay_call(replay, earlier)->parent;
     if (step->entered)
-        add_mark(marks, (struct mark){ step->number, step->call, 0, PHASE_ENTRY });
+        add_mark(marks, (struct call_event){ step->number, step->call, 0, PHASE_ENTRY });
     if (step->outgoing)
-        add_mark(marks, (struct mark){ step->number, step->outgoing, 0, PHASE_DEPARTURE });
+        add_mark(marks, (struct call_event){ step->number, step->outgoing, 0, PHASE_DEPARTURE });
 }
 
 /* Once the replay is over: the returns of the calls that began in it. */
 static void mark_returns(struct marks *marks, const struct replay *replay)
 {
     for (size_t i = 0, count = marks->list.count; i < count; i++) {
-        struct mark mark = marks->list.items[i];
+        struct call_event mark = marks->list.items[i];
         if (mark.phase != PHASE_RETURN && replay_call(replay, mark.call)->kind != CALL_SYSTEM)
             mark_return(marks, replay, mark.call);
     }
@@ -240,26 +239,26 @@ void ctf_export_release(struct segment *segment)
 
 static int compare_marks(const void *a, const void *b)
 {
-    const struct mark *first = a, *second = b;
+    const struct call_event *first = a, *second = b;
     return first->number != second->number ? ORDER(first->number, second->number)
            : first->phase != second->phase ? ORDER(first->phase, second->phase)
                                            : ORDER(second->depth, first->depth);
 }
 
 /* The events of instructions and accesses, and where those of each instruction start. */
-struct steps {
+struct event_steps {
     struct text events;
     uint32_t *starts; /* by number from the segment's first, up to one past its last */
 };
 
 static void merge(const struct execution *execution, const struct replay *replay,
-                  const struct segment *segment, const struct steps *steps, struct marks *marks,
-                  struct text *out)
+                  const struct segment *segment, const struct event_steps *steps,
+                  struct marks *marks, struct text *out)
 {
     size_t done = 0;
     array_sort(&marks->list, compare_marks);
     for (size_t i = 0; i < marks->list.count; i++) {
-        const struct mark *mark = &marks->list.items[i];
+        const struct call_event *mark = &marks->list.items[i];
         size_t next = steps->starts[mark->number - segment->first + (mark->phase != PHASE_ENTRY)];
         text_bytes(out, steps->events.data + done, next - done);
         done = next;
@@ -272,8 +271,8 @@ void ctf_export_write(const struct execution *execution, struct replay *replay,
                       const struct segment *segment, struct text *out)
 {
     struct marks marks = { .last = chunk_last(execution->trace, segment->first) };
-    struct steps steps = { .starts =
-                               calloc(segment->last - segment->first + 2, sizeof *steps.starts) };
+    struct event_steps steps = { .starts = calloc(segment->last - segment->first + 2,
+                                                  sizeof *steps.starts) };
     text_reserve(&steps.events, segment->body_bytes + 2 * WRITER_SLACK + STEP_EVENT_MAX);
     for (const struct step *step; steps.starts && (step = replay_step(replay));) {
         if (step->thread == segment->thread) {
