@@ -35,7 +35,7 @@ static void write_row(const struct rows *rows, size_t index, struct text *out)
 {
     const struct control_flow *flow = rows->table;
     size_t functions = rows->execution->trace->functions.count;
-    size_t routines = functions + flow->outsiders.count;
+    size_t routines = functions + flow->externals.count;
     if (!index)
         dot_begin(out, "", "  rankdir=LR;\n");
     if (index == rows->end - 1) {
@@ -43,9 +43,9 @@ static void write_row(const struct rows *rows, size_t index, struct text *out)
     } else if (index < functions) {
         put_function(out, rows, (uint32_t)index);
     } else if (index < routines) {
-        const struct outsider *outsider = &flow->outsiders.items[index - functions];
-        begin_routine(out, rows, (uint32_t)index, outsider->calls);
-        text_put(out, outsider->is_system
+        const struct external *external = &flow->externals.items[index - functions];
+        begin_routine(out, rows, (uint32_t)index, external->calls);
+        text_put(out, external->is_system
                           ? "\", style=\"filled,rounded\", fillcolor=thistle];\n"
                           : "\", style=\"filled,rounded\", fillcolor=lightblue];\n");
     } else {
@@ -60,7 +60,7 @@ static bool open_graph(const struct node *node, struct log *log, struct task *ta
     const struct control_flow *flow = analyses_flow(execution, task);
     if (!flow)
         return false;
-    size_t count = execution->trace->functions.count + flow->outsiders.count + flow->arcs.count + 1;
+    size_t count = execution->trace->functions.count + flow->externals.count + flow->arcs.count + 1;
     return rows_open(log, (struct rows){ write_row, execution, flow, 0, count }, LONG_ROWS,
                      &task->error);
 }

@@ -24,19 +24,19 @@ static bool open_loops(const struct node *node, struct log *log, struct task *ta
 
 const struct view loops_file = { NODE_FILE, .open = open_loops };
 
-static void put_stretch(struct text *out, const struct execution *execution,
-                        const struct stretch *stretch)
+static void put_section(struct text *out, const struct execution *execution,
+                        const struct section *section)
 {
-    text_decimal(out, stretch->first);
+    text_decimal(out, section->first);
     text_char(out, '-');
-    text_decimal(out, stretch->last);
+    text_decimal(out, section->last);
     text_char(out, ' ');
-    text_function(out, &execution->names, stretch->function);
+    text_function(out, &execution->names, section->function);
     text_char(out, ' ');
-    text_site_address(out, execution->trace, stretch->site);
-    if (stretch->iterations) {
+    text_site_address(out, execution->trace, section->site);
+    if (section->iterations) {
         text_put(out, " loop x");
-        text_decimal(out, stretch->iterations);
+        text_decimal(out, section->iterations);
     }
     text_char(out, '\n');
 }
@@ -44,14 +44,14 @@ static void put_stretch(struct text *out, const struct execution *execution,
 static bool write_folded(const struct log *log, size_t chunk, struct span span, struct text *out,
                          struct error *error)
 {
-    struct stretches stretches = { 0 };
-    bool sound = outline_read(log->context, chunk, &stretches, error);
-    for (size_t i = 0; sound && i < stretches.list.count; i++) {
-        const struct stretch *stretch = &stretches.list.items[i];
-        if (span_holds(span, stretch->first))
-            put_stretch(out, log->trace, stretch);
+    struct sections sections = { 0 };
+    bool sound = outline_read(log->context, chunk, &sections, error);
+    for (size_t i = 0; sound && i < sections.list.count; i++) {
+        const struct section *section = &sections.list.items[i];
+        if (span_holds(span, section->first))
+            put_section(out, log->trace, section);
     }
-    array_free(&stretches.list);
+    array_free(&sections.list);
     return sound;
 }
 

@@ -127,18 +127,18 @@ static bool call_address(const struct trace *trace, const struct call *call, uin
     return call->flags & CALL_HAS_TARGET;
 }
 
-static void put_mark(const struct execution *execution, const struct replay *replay,
-                     const struct call_event *mark, struct text *out)
+static void put_call_event(const struct execution *execution, const struct replay *replay,
+                           const struct call_event *event, struct text *out)
 {
-    const struct call *call = replay_call(replay, mark->call);
+    const struct call *call = replay_call(replay, event->call);
     bool has_result = call->flags & CALL_HAS_RESULT, has_target = call->flags & CALL_HAS_TARGET;
     uint64_t address = 0;
     unsigned id = call->kind == CALL_SYSTEM ? ID_SYSCALL + has_target + 2 * has_result
-                  : mark->phase == PHASE_RETURN
+                  : event->phase == PHASE_RETURN
                       ? ID_RETURN + has_result
                       : ID_CALL + call_address(execution->trace, call, &address);
     put_integer(out, id, 1);
-    put_integer(out, mark->number, 8);
+    put_integer(out, event->number, 8);
     call_write_name(execution, replay, call, out);
     text_char(out, 0);
     if (call->kind == CALL_SYSTEM) {
@@ -151,47 +151,48 @@ static void put_mark(const struct execution *execution, const struct replay *rep
         put_integer(out, address, id == ID_CALL + 1 ? 8 : 0);
         put_integer(out, call->result, id == ID_RETURN + 1 ? 8 : 0);
     }
-    if (mark->phase != PHASE_RETURN) {
+    if (event->phase != PHASE_RETURN) {
         call_write(execution, replay, call, out);
         text_char(out, 0);
     }
 }
 
-static void add_mark(struct marks *marks, struct call_event mark)
+static void add_call_event(struct call_events *calls, struct call_event event)
 {
-    marks->failed |= !array_append(&marks->list, &mark, 1);
+    calls->failed |= !array_append(&calls->list, &event, 1);
 }
 
 /* False if the call outlasts the chunk. */
-static bool mark_return(struct marks *marks, const struct replay *replay, uint32_t id)
+static bool add_return(struct call_events *calls, const struct replay *replay, uint32_t id)
 {
     const struct call *call = replay_call(replay, id);
-    if ((call->flags & CALL_OPEN) || call->last > marks->last)
+    if ((call->flags & CALL_OPEN) || call->last > calls->last)
         return false;
-    add_mark(marks, (struct call_event){ call->last, id, call->depth, PHASE_RETURN });
+    add_call_event(calls, (struct call_event){ call->last, id, call->depth, PHASE_RETURN });
     return true;
 }
 
 /* At a thread's first step in the chunk, the calls under way are the index's, and complete. */
-static void mark_step(struct marks *marks, const struct replay *replay, const struct step *step,
-                      bool is_first)
+static void add_step(struct call_events *calls, const struct replay *replay,
+                     const struct step *step, bool is_first)
 {
     uint32_t earlier = step->entered ? replay_call(replay, step->call)->parent : step->call;
-    while (is_first && earlier && mark_return(marks, replay, earlier))
+    while (is_first && earlier && add_return(calls, replay, earlier))
         earlier = replay_call(replay, earlier)->parent;
     if (step->entered)
-        add_mark(marks, (struct call_event){ step->number, step->call, 0, PHASE_ENTRY });
+        add_call_event(calls, (struct call_event){ step->number, step->call, 0, PHASE_ENTRY });
     if (step->outgoing)
-        add_mark(marks, (struct call_event){ step->number, step->outgoing, 0, PHASE_DEPARTURE });
+        add_call_event(calls,
+                       (struct call_event){ step->number, step->outgoing, 0, PHASE_DEPARTURE });
 }
 
 /* Once the replay is over: the returns of the calls that began in it. */
-static void mark_returns(struct marks *marks, const struct replay *replay)
+static void add_returns(struct call_events *calls, const struct replay *replay)
 {
-    for (size_t i = 0, count = marks->list.count; i < count; i++) {
-        struct call_event mark = marks->list.items[i];
-        if (mark.phase != PHASE_RETURN && replay_call(replay, mark.call)->kind != CALL_SYSTEM)
-            mark_return(marks, replay, mark.call);
+    for (size_t i = 0, count = calls->list.count; i < count; i++) {
+        struct call_event event = calls->list.items[i];
+        if (event.phase != PHASE_RETURN && replay_call(replay, event.call)->kind != CALL_SYSTEM)
+            add_return(calls, replay, event.call);
     }
 }
 
@@ -214,30 +215,30 @@ void ctf_export_measure(const void *state, void *output, const struct replay *re
     visit->segment.body_bytes += writer.at;
     bool is_first = step->number == visit->segment.first;
     if (unlikely(is_first))
-        visit->marks.last = chunk_last(trace, step->number);
+        visit->calls.last = chunk_last(trace, step->number);
     if (step->entered | step->outgoing | is_first)
-        mark_step(&visit->marks, replay, step, is_first);
+        add_step(&visit->calls, replay, step, is_first);
 }
 
 bool ctf_export_measure_calls(const struct execution *execution, const struct replay *replay,
                               struct segment *segment)
 {
-    struct marks *marks = &((struct ctf_visit *)segment)->marks;
+    struct call_events *calls = &((struct ctf_visit *)segment)->calls;
     struct text events = { .counting = true };
-    mark_returns(marks, replay);
-    for (size_t i = 0; i < marks->list.count; i++)
-        put_mark(execution, replay, &marks->list.items[i], &events);
+    add_returns(calls, replay);
+    for (size_t i = 0; i < calls->list.count; i++)
+        put_call_event(execution, replay, &calls->list.items[i], &events);
     segment->body_bytes += events.length;
-    array_free(&marks->list);
-    return !marks->failed;
+    array_free(&calls->list);
+    return !calls->failed;
 }
 
 void ctf_export_release(struct segment *segment)
 {
-    array_free(&((struct ctf_visit *)segment)->marks.list);
+    array_free(&((struct ctf_visit *)segment)->calls.list);
 }
 
-static int compare_marks(const void *a, const void *b)
+static int compare_call_events(const void *a, const void *b)
 {
     const struct call_event *first = a, *second = b;
     return first->number != second->number ? ORDER(first->number, second->number)
@@ -253,16 +254,16 @@ struct event_steps {
 
 static void merge(const struct execution *execution, const struct replay *replay,
                   const struct segment *segment, const struct event_steps *steps,
-                  struct marks *marks, struct text *out)
+                  struct call_events *calls, struct text *out)
 {
     size_t done = 0;
-    array_sort(&marks->list, compare_marks);
-    for (size_t i = 0; i < marks->list.count; i++) {
-        const struct call_event *mark = &marks->list.items[i];
-        size_t next = steps->starts[mark->number - segment->first + (mark->phase != PHASE_ENTRY)];
+    array_sort(&calls->list, compare_call_events);
+    for (size_t i = 0; i < calls->list.count; i++) {
+        const struct call_event *event = &calls->list.items[i];
+        size_t next = steps->starts[event->number - segment->first + (event->phase != PHASE_ENTRY)];
         text_bytes(out, steps->events.data + done, next - done);
         done = next;
-        put_mark(execution, replay, mark, out);
+        put_call_event(execution, replay, event, out);
     }
     text_bytes(out, steps->events.data + done, steps->events.length - done);
 }
@@ -270,7 +271,7 @@ static void merge(const struct execution *execution, const struct replay *replay
 void ctf_export_write(const struct execution *execution, struct replay *replay,
                       const struct segment *segment, struct text *out)
 {
-    struct marks marks = { .last = chunk_last(execution->trace, segment->first) };
+    struct call_events calls = { .last = chunk_last(execution->trace, segment->first) };
     struct event_steps steps = { .starts = calloc(segment->last - segment->first + 2,
                                                   sizeof *steps.starts) };
     text_reserve(&steps.events, segment->body_bytes + 2 * WRITER_SLACK + STEP_EVENT_MAX);
@@ -281,16 +282,16 @@ void ctf_export_write(const struct execution *execution, struct replay *replay,
             line_put_step(&writer, execution->trace, step);
             line_writer_end(&steps.events, &writer);
             if (step->entered | step->outgoing | (step->number == segment->first))
-                mark_step(&marks, replay, step, step->number == segment->first);
+                add_step(&calls, replay, step, step->number == segment->first);
         }
         if (step->number - segment->first <= segment->last - segment->first)
             steps.starts[step->number - segment->first + 1] = (uint32_t)steps.events.length;
     }
-    mark_returns(&marks, replay);
-    out->failed |= !steps.starts || steps.events.failed || marks.failed;
+    add_returns(&calls, replay);
+    out->failed |= !steps.starts || steps.events.failed || calls.failed;
     if (!out->failed)
-        merge(execution, replay, segment, &steps, &marks, out);
-    array_free(&marks.list);
+        merge(execution, replay, segment, &steps, &calls, out);
+    array_free(&calls.list);
     text_free(&steps.events);
     free(steps.starts);
 }

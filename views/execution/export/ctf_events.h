@@ -9,15 +9,15 @@
 /* The `event` blocks of the metadata. */
 void ctf_export_declare(struct text *out);
 
-struct marks {
-    ARRAY(struct mark) list;
+struct call_events {
+    ARRAY(struct call_event) list;
     uint64_t last; /* instruction of the chunk */
     bool failed;
 };
 
 struct ctf_visit {
     struct segment segment;
-    struct marks marks;
+    struct call_events calls;
 };
 
 /* The `step`, `end`, `release` and `write` of a struct segment_format. */
