@@ -59,6 +59,13 @@ struct deferred_outcome {
     bool taken;
 };
 
+/* Just before instruction `number`, its thread went back to the stack whose innermost call this is.
+ */
+struct resumption {
+    uint64_t number;
+    uint32_t call;
+};
+
 struct image_part {
     uint64_t address, stream_offset, size;
 };
@@ -95,6 +102,8 @@ struct quirks {
 struct trace_facts {
     struct quirks quirks;
     bool vector_layout_proved;
+    /* A vector was written with no diff, and no anchor shows that this means it kept its value. */
+    bool vector_diffs_unproved;
     bool has_doubtful_api, has_missed_results;
     uint64_t results_since; /* from which instruction on system calls are known to have diffs */
     uint64_t highest_pc;
@@ -124,6 +133,7 @@ struct trace {
     ARRAY(struct call) calls; /* those that outlast a chunk; the first is no call */
     ARRAY(uint8_t) call_records;
     ARRAY(struct deferred_outcome) deferred; /* by number */
+    ARRAY(struct resumption) resumptions;    /* by number */
     ARRAY(struct function) functions;
     ARRAY(struct traced_thread) threads;
     ARRAY(struct image_part) image;       /* in the order of the file */

@@ -26,13 +26,13 @@ static struct walker walker_of(const struct indexer *indexer, const struct threa
     if (!thread)
         return (struct walker){ .indexer = indexer };
     return (struct walker){ .indexer = indexer,
-                            .registers = thread->anchored ? NULL : &thread->now,
-                            .site = thread->last_site,
-                            .pc = thread->last_pc,
-                            .anchor_pc = thread->anchor_pc,
-                            .pc_known = thread->pc_known,
-                            .anchored = thread->anchored,
-                            .left = thread->left };
+                            .registers = thread->since.anchored ? NULL : &thread->now,
+                            .site = thread->last.site,
+                            .pc = thread->last.pc,
+                            .anchor_pc = thread->since.anchor_pc,
+                            .pc_known = thread->last.pc_known,
+                            .anchored = thread->since.anchored,
+                            .left = thread->since.left };
 }
 
 static bool can_go_to(const struct walker *walker, uint64_t pc)
@@ -142,7 +142,7 @@ static unsigned walk_on(struct walker *walker, const uint8_t *record)
 {
     const struct indexer *indexer = walker->indexer;
     const uint8_t *end =
-        record + min_u64(STRAY_LOOKAHEAD - RECORD_BODY, indexer->replay.end - record);
+        record + min_u64(ATTRIBUTION_LOOKAHEAD - RECORD_BODY, indexer->replay.cursor.end - record);
     size_t size;
     const char *fault;
     for (unsigned left = FOLLOWING_RECORDS; left && record < end && record[0] != RECORD_THREAD;
@@ -158,17 +158,17 @@ static unsigned walk_on(struct walker *walker, const uint8_t *record)
     return walker->oddness;
 }
 
-bool stray_is_next_threads(struct indexer *indexer, const uint8_t *record,
-                           const uint8_t *thread_record)
+bool record_is_next_threads(struct indexer *indexer, const uint8_t *record,
+                            const uint8_t *thread_record)
 {
     const struct thread *current = indexer->replay.thread;
     const struct traced_thread *traced = &indexer->trace->threads.items[current->index];
-    if (indexer->replay.end - thread_record < RECORD_BODY)
+    if (indexer->replay.cursor.end - thread_record < RECORD_BODY)
         return false;
-    uint64_t id = indexer->stray_thread = record_address(thread_record);
-    if (traced->has_id ? traced->id == id : !current->has_run)
+    uint64_t id = indexer->other_thread = record_address(thread_record);
+    if (traced->has_id ? traced->id == id : !current->last.exists)
         return false;
-    const struct thread *next = indexer_find_thread(indexer, id);
+    const struct thread *next = threads_find(indexer, id);
     struct walker keeps = walker_of(indexer, current), without = walker_of(indexer, next),
                   with = without;
     walk(&keeps, record, true);

@@ -6,8 +6,8 @@
 
 #include "decoder/trace/index/indexer.h"
 
-enum { STRAY_LOOKAHEAD = 4 << 10 };
+enum { ATTRIBUTION_LOOKAHEAD = 4 << 10 };
 
-/* Whether `record` fits the next thread better than the current one. Sets `stray_thread`. */
-bool stray_is_next_threads(struct indexer *indexer, const uint8_t *record,
-                           const uint8_t *thread_record);
+/* Whether `record` fits the next thread better than the current one. Sets `other_thread`. */
+bool record_is_next_threads(struct indexer *indexer, const uint8_t *record,
+                            const uint8_t *thread_record);

@@ -1,7 +1,7 @@
-/* Where functions start, and what each has run. */
 #include "decoder/qbdt/apis.h"
 #include "decoder/trace/addresses.h"
-#include "decoder/trace/index/learn.h"
+#include "decoder/trace/index/indexer.h"
+#include "decoder/trace/index/sites.h"
 
 enum {
     LONGEST_FUNCTION = 1 << 20, /* bytes */
@@ -17,7 +17,7 @@ static struct site *site_of(struct indexer *indexer, uint32_t id)
 static uint32_t function_at(struct indexer *indexer, uint32_t module, uint64_t pc)
 {
     struct trace *trace = indexer->trace;
-    uint64_t *id = map_add(&indexer->function_ids, pc ^ (uint64_t)module << 48);
+    uint64_t *id = map_add(&indexer->functions.ids, pc ^ (uint64_t)module << 48);
     if (id && *id)
         return (uint32_t)*id;
     if (!id ||
@@ -38,8 +38,8 @@ static void set_bit(struct indexer *indexer, struct map *map, uint64_t index)
 
 static void list_start(struct indexer *indexer, uint64_t pc)
 {
-    set_bit(indexer, &indexer->start_bits, pc);
-    set_bit(indexer, &indexer->start_groups, pc / 64);
+    set_bit(indexer, &indexer->functions.start_bits, pc);
+    set_bit(indexer, &indexer->functions.start_groups, pc / 64);
 }
 
 /* Whether a bit from `first` to `last` is set. */
@@ -58,13 +58,13 @@ static bool any_bit(const struct map *map, uint64_t first, uint64_t last)
 static bool any_start(const struct indexer *indexer, uint64_t first, uint64_t last)
 {
     if (first / 64 == last / 64)
-        return any_bit(&indexer->start_bits, first, last);
-    return any_bit(&indexer->start_bits, first, first | 63) ||
-           any_bit(&indexer->start_bits, last & ~(uint64_t)63, last) ||
-           any_bit(&indexer->start_groups, first / 64 + 1, last / 64 - 1);
+        return any_bit(&indexer->functions.start_bits, first, last);
+    return any_bit(&indexer->functions.start_bits, first, first | 63) ||
+           any_bit(&indexer->functions.start_bits, last & ~(uint64_t)63, last) ||
+           any_bit(&indexer->functions.start_groups, first / 64 + 1, last / 64 - 1);
 }
 
-void learn_start(struct indexer *indexer, uint32_t id)
+void functions_add_start(struct indexer *indexer, uint32_t id)
 {
     struct site *site = site_of(indexer, id);
     if (site->function || !id)
@@ -83,7 +83,7 @@ static uint32_t function_around(struct indexer *indexer, const struct site *site
     return function_at(indexer, site->module, is_near ? start : site->pc);
 }
 
-void learn_root(struct indexer *indexer, uint32_t id)
+void functions_see_root(struct indexer *indexer, uint32_t id)
 {
     struct site *site = site_of(indexer, id);
     if (id && !site->owner)
@@ -96,12 +96,12 @@ static bool jumped_to_pointer(const struct indexer *indexer)
     enum { LOOKED_BACK = 32 /* bytes */ };
     const struct code *code = &indexer->trace->code;
     const struct thread *thread = indexer->replay.thread;
-    const struct insn *jump = &code->insns.items[thread->last_site];
-    if (!jump->size || thread->flow != FLOW_JUMP || (jump->traits & INSN_DIRECT))
+    const struct insn *jump = &code->insns.items[thread->last.site];
+    if (!jump->size || thread->last.flow != FLOW_JUMP || (jump->traits & INSN_DIRECT))
         return false;
     for (unsigned back = 1; jump->target_slot < MAX_REGISTERS && back <= LOOKED_BACK; back++) {
         const struct insn *insn =
-            &code->insns.items[code_find(code, thread->last_pc - back, indexer->replay.number)];
+            &code->insns.items[code_find(code, thread->last.pc - back, indexer->replay.number)];
         if (insn->general_writes & BIT(jump->target_slot))
             return (insn->traits & INSN_LOADS) || insn->read_count <= 1;
     }
@@ -111,24 +111,25 @@ static bool jumped_to_pointer(const struct indexer *indexer)
 /* GCC and linkers keep these for the target of a tail call. */
 static bool jumped_by_scratch_register(const struct indexer *indexer)
 {
-    unsigned slot = indexer->trace->code.insns.items[indexer->replay.thread->last_site].target_slot;
+    unsigned slot = indexer->trace->code.insns.items[indexer->replay.thread->last.site].target_slot;
     return slot < MAX_REGISTERS && (indexer->trace->abi->veneer_registers & BIT(slot));
 }
 
 static bool lies_outside(const struct indexer *indexer, uint64_t pc, uint64_t start)
 {
     /* A root may have been joined in the middle, so what lies just below it may be its own. */
-    bool is_root = machine_call(&indexer->replay, indexer->replay.thread->top)->kind == CALL_ROOT;
+    bool is_root =
+        machine_call(&indexer->replay, indexer->replay.thread->stack.top)->kind == CALL_ROOT;
     if (pc < start)
         return !is_root || start - pc > LONGEST_FUNCTION || any_start(indexer, pc, start);
     return pc - start > LONGEST_FUNCTION ||
            (pc - start >= SHORTEST_FUNCTION && any_start(indexer, start + SHORTEST_FUNCTION, pc));
 }
 
-void learn_jump(struct indexer *indexer, uint32_t id)
+void functions_judge_jump(struct indexer *indexer, uint32_t id)
 {
     const struct trace *trace = indexer->trace;
-    uint32_t current = indexer->replay.thread->function;
+    uint32_t current = indexer->replay.thread->stack.function;
     uint64_t start = trace->functions.items[current].pc;
     struct site *site = site_of(indexer, id);
     if (site->judged_for == current || site->in_symbol)
@@ -146,16 +147,16 @@ void learn_jump(struct indexer *indexer, uint32_t id)
         lies_outside(indexer, site->pc, start)) {
         site->dispatches = dispatches && is_pointer;
         site->only_jumped_to = true;
-        learn_start(indexer, id);
+        functions_add_start(indexer, id);
     }
 }
 
-void learn_called(struct indexer *indexer, uint32_t id)
+void functions_see_call_target(struct indexer *indexer, uint32_t id)
 {
     site_of(indexer, id)->called = true;
 }
 
-void learn_mere_jump(struct indexer *indexer, uint32_t site)
+void functions_see_false_call(struct indexer *indexer, uint32_t site)
 {
     const struct insn *insn = &indexer->trace->code.insns.items[site];
     if (!(insn->traits & INSN_DIRECT))
@@ -169,37 +170,51 @@ void learn_mere_jump(struct indexer *indexer, uint32_t site)
         min_u64(site_of(indexer, site)->jump_since, indexer->replay.number);
 }
 
-void learn_before_first_run(struct indexer *indexer, uint32_t id)
+void functions_before_arrival(struct indexer *indexer, uint32_t id)
 {
     struct site *site = site_of(indexer, id);
-    if (site->in_symbol)
+    if (id && indexer->replay.thread->last.flow == FLOW_RETURN)
+        sites_link_return(indexer, id);
+    if (site->first_run == NEVER && site->in_symbol)
         site->owner = function_around(indexer, site);
 }
 
-void learn_first_run(struct indexer *indexer, uint32_t id)
+void functions_after_arrival(struct indexer *indexer, uint32_t id)
 {
     struct site *site = site_of(indexer, id);
+    if (site->first_run != NEVER)
+        return;
     site->first_run = indexer->replay.number;
-    site->owner = site->owner || !id ? site->owner : indexer->replay.thread->function;
+    site->owner = site->owner || !id ? site->owner : indexer->replay.thread->stack.function;
 }
 
 /* Credits the instructions since the last change of function to the function that ran them. */
 static void credit(struct indexer *indexer)
 {
-    struct thread *thread = indexer->replay.thread;
-    indexer->trace->functions.items[thread->function].own += thread->count - thread->counted;
-    thread->counted = thread->count;
+    struct indexed_thread *thread = indexed_thread_of(indexer->replay.thread);
+    indexer->trace->functions.items[thread->state.stack.function].own +=
+        thread->state.count - thread->credited;
+    thread->credited = thread->state.count;
 }
 
-static uint64_t *active_count(struct indexer *indexer, const struct call *call)
+/*
+ * A function's total counts each instruction once, however many of its calls are under way. So the
+ * thread's count is taken off when the first of them starts, and added when the last one stops.
+ */
+static void activate(struct indexer *indexer, const struct call *call, bool is_active)
 {
-    uint64_t *count = map_add(&indexer->active, (uint64_t)call->thread << 32 | call->function);
-    if (!count)
+    uint64_t *active =
+        map_add(&indexer->functions.active, (uint64_t)call->thread << 32 | call->function);
+    uint64_t *total = &indexer->trace->functions.items[call->function].total;
+    if (!active)
         machine_out_of_memory(&indexer->replay);
-    return count;
+    else if (is_active && !(*active)++)
+        *total -= indexer->replay.thread->count;
+    else if (!is_active && !--*active)
+        *total += indexer->replay.thread->count;
 }
 
-void learn_call_begins(struct indexer *indexer, const struct call *call)
+void functions_begin_call(struct indexer *indexer, const struct call *call)
 {
     credit(indexer);
     if (call->depth >= MAX_DEPTH) {
@@ -207,29 +222,46 @@ void learn_call_begins(struct indexer *indexer, const struct call *call)
         error_set(&indexer->replay.error, ERROR_LIMIT, "calls nest deeper than the limit of %d",
                   MAX_DEPTH);
     }
-    uint64_t *active = call_is_traced(call) ? active_count(indexer, call) : NULL;
-    if (!active)
+    if (!call_is_traced(call))
         return;
     struct function *function = &indexer->trace->functions.items[call->function];
-    ++*active;
     function->calls++;
     function->first = min_u64(function->first, call->first);
+    activate(indexer, call, true);
 }
 
-void learn_call_ends(struct indexer *indexer, const struct call *call)
+void functions_end_call(struct indexer *indexer, const struct call *call)
 {
     credit(indexer);
-    uint64_t *active = call_is_traced(call) ? active_count(indexer, call) : NULL;
-    if (!active)
+    if (!call_is_traced(call))
         return;
-    struct function *function = &indexer->trace->functions.items[call->function];
-    function->used |= indexer->replay.thread->used;
-    if (!--*active)
-        function->total += indexer->replay.thread->count - call->thread_count;
+    indexer->trace->functions.items[call->function].used |= indexer->replay.thread->stack.used;
+    activate(indexer, call, false);
 }
 
-void learn_api(struct indexer *indexer, const struct call *call, unsigned id,
-               unsigned argument_count)
+static void activate_stack(struct indexer *indexer, bool is_active)
+{
+    credit(indexer);
+    for (uint32_t id = indexer->replay.thread->stack.top; id;) {
+        const struct call *call = machine_call(&indexer->replay, id);
+        if (call_is_traced(call))
+            activate(indexer, call, is_active);
+        id = call->parent;
+    }
+}
+
+void functions_pause_stack(struct indexer *indexer)
+{
+    activate_stack(indexer, false);
+}
+
+void functions_resume_stack(struct indexer *indexer)
+{
+    activate_stack(indexer, true);
+}
+
+void functions_see_api(struct indexer *indexer, const struct call *call, unsigned id,
+                       unsigned argument_count)
 {
     const struct abi *abi = indexer->trace->abi;
     const struct call *caller = machine_call(&indexer->replay, call->parent);
@@ -246,7 +278,7 @@ void learn_api(struct indexer *indexer, const struct call *call, unsigned id,
     function->stub_arguments = (uint16_t)argument_count;
 }
 
-void learn_functions_afresh(struct indexer *indexer)
+void functions_forget(struct indexer *indexer)
 {
     for (uint32_t id = 0; id < indexer->trace->code.sites.count; id++) {
         struct site *site = site_of(indexer, id);
@@ -256,13 +288,10 @@ void learn_functions_afresh(struct indexer *indexer)
     }
 }
 
-void learn_functions_again(struct indexer *indexer)
+void functions_rewind(struct indexer *indexer)
 {
     code_rewind(&indexer->trace->code);
-    map_free(&indexer->function_ids);
-    map_free(&indexer->active);
-    map_free(&indexer->start_bits);
-    map_free(&indexer->start_groups);
+    functions_free(&indexer->functions);
     for (uint32_t id = 0; id < indexer->trace->code.sites.count; id++) {
         struct site *site = site_of(indexer, id);
         site->is_start &= !site->doubted;
@@ -274,4 +303,12 @@ void learn_functions_again(struct indexer *indexer)
         if (site->is_start)
             list_start(indexer, site->pc);
     }
+}
+
+void functions_free(struct function_finder *finder)
+{
+    map_free(&finder->ids);
+    map_free(&finder->active);
+    map_free(&finder->start_bits);
+    map_free(&finder->start_groups);
 }

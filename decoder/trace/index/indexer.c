@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 #include "decoder/base/parallel.h"
-#include "decoder/trace/index/learn.h"
+#include "decoder/trace/index/descriptions.h"
+#include "decoder/trace/index/sites.h"
 #include "decoder/trace/index/validation.h"
 #include "decoder/trace/replay/fast_path.h"
 
@@ -12,8 +13,8 @@ enum {
     MOST_UNPACKERS = 8, /* more cannot help one replay */
 };
 
-/* How the bytes at hand are being read. */
-enum footing { SOUND, IN_ZEROS, LOST };
+/* Whether the cursor is known to be at the start of a record. */
+enum sync { IN_SYNC, IN_ZEROS, LOST };
 
 struct pass {
     struct indexer indexer;
@@ -21,16 +22,49 @@ struct pass {
     struct unpacker unpackers[2 * MOST_UNPACKERS + 2];
     atomic_bool has_bad_block;
     bool again;
-    enum footing footing;
+    enum sync sync;
     uint64_t zeros_offset;
     size_t carried;
     uint8_t carry[BLOCK_HEADROOM]; /* the end of the block before */
 };
 
-ALWAYS_INLINE void count_run(struct code *code, const struct hot_site *hot)
+static bool accepts_record(struct indexer *indexer)
 {
-    if (unlikely(!++((struct hot_site *)hot)->runs))
-        code->sites.items[hot - code->hot_sites.items].runs += UINT16_MAX + 1;
+    return validate_plain_inst(indexer) || validate_record(indexer);
+}
+
+static const struct observer observer = {
+    .accepts_record = accepts_record,
+    .description = descriptions_take,
+    .switch_thread = threads_switch,
+    .names_thread = threads_name_first,
+    .unknown_address = sites_add_unknown,
+    .before_arrival = functions_before_arrival,
+    .after_arrival = functions_after_arrival,
+    .anchor = quirks_see_anchor,
+    .unexpected_diffs = quirks_see_diffs,
+    .vector_writes = quirks_see_vector_writes,
+    .syscall_result = quirks_see_syscall,
+    .function_start = functions_add_start,
+    .root_in_function = functions_see_root,
+    .possible_tail_call = functions_judge_jump,
+    .call_target = functions_see_call_target,
+    .call_was_jump = functions_see_false_call,
+    .call_begins = functions_begin_call,
+    .call_ends = functions_end_call,
+    .call_named = functions_see_api,
+    .stored_call = calls_get_stored,
+    .store_record = calls_store_record,
+    .late_outcome = calls_defer_outcome,
+    .stack_suspended = calls_suspend_stack,
+    .find_suspended = calls_find_suspended,
+    .stack_resumed = functions_resume_stack,
+};
+
+ALWAYS_INLINE void count_run(struct code *code, struct hot_site *hot_sites, uint32_t site)
+{
+    if (unlikely(!++hot_sites[site].runs))
+        code->sites.items[site].runs += UINT16_MAX + 1;
 }
 
 /*
@@ -41,10 +75,11 @@ static bool fast_path_on(struct indexer *indexer)
 {
     struct replay *replay = &indexer->replay;
     struct code *code = &indexer->trace->code;
+    struct hot_site *hot_sites = code->hot_sites.items;
     uint64_t first = replay->number;
     struct fast_path fast = fast_path_begin(replay, indexer->limit, false);
     while (fast_path_run(&fast)) {
-        count_run(code, fast.hot);
+        count_run(code, hot_sites, fast.step.site);
         if (!fast_path_advance(&fast))
             break;
     }
@@ -57,7 +92,7 @@ static void run(struct indexer *indexer)
     struct code *code = &indexer->trace->code;
     for (dispatch_records(replay); fast_path_prepare(replay);) {
         if (fast_path_on(indexer)) {
-            count_run(code, &replay->hot_sites[replay->site]);
+            count_run(code, code->hot_sites.items, replay->site);
             machine_execute(replay, true);
             uint32_t next = machine_plain_successor(replay);
             if (next && validate_plain_inst(indexer)) {
@@ -81,24 +116,24 @@ static bool cut_chunk(struct indexer *indexer)
     struct trace *trace = indexer->trace;
     struct replay *replay = &indexer->replay;
     uint64_t first = replay->number;
-    size_t first_deferred = trace->deferred.count;
+    struct chunk_start start = { trace->deferred.count, trace->resumptions.count };
     struct chunk chunk = { .checkpoint = trace->checkpoints.count,
                            .block = (uint32_t)indexer->block,
-                           .start = (int32_t)(replay->at - indexer->bytes),
+                           .start = (int32_t)(replay->cursor.at - indexer->bytes),
                            .first_call = (uint32_t)trace->calls.count };
     machine_reset(replay, first);
-    if (chunk.start < 0 && !array_append(&trace->checkpoints, replay->at, -chunk.start))
+    if (chunk.start < 0 && !array_append(&trace->checkpoints, replay->cursor.at, -chunk.start))
         return machine_out_of_memory(replay);
     replay->threads.count = 0;
     indexer->chunk_serial++;
-    indexer->stop = STOP_HUNGRY;
+    indexer->stop = STOP_NEEDS_BLOCK;
     indexer->limit = min_u64(first + trace->chunk_sizes.chunk_items,
                              indexer->in_prepass ? trace->chunk_sizes.prepass_items : NEVER);
-    indexer_enter_thread(indexer, replay->thread);
+    threads_enter(indexer, replay->thread);
     run(indexer);
     if (!replay->failed)
-        learn_lasting_calls(indexer, first_deferred);
-    chunk.end = (int32_t)(replay->at - indexer->bytes);
+        calls_store_lasting(indexer, start);
+    chunk.end = (int32_t)(replay->cursor.at - indexer->bytes);
     chunk.end_call = (uint32_t)trace->calls.count;
     if (replay->number == first)
         trace->checkpoints.count = chunk.checkpoint;
@@ -117,13 +152,14 @@ static void report(struct pass *pass, uint64_t stream_offset, const char *what)
                plain ? "" : " of the decompressed records", pass->indexer.replay.number, what);
 }
 
-static void lose_footing(struct pass *pass, uint64_t stream_offset, const char *cause)
+static void lose_sync(struct pass *pass, uint64_t stream_offset, const char *cause)
 {
     char what[LOSS_MAX];
     snprintf(what, sizeof what, "%s, so all is skipped up to the next anchor", cause);
     report(pass, stream_offset, what);
     pass->indexer.losses++;
-    pass->footing = LOST;
+    suspended_stacks_free(&pass->indexer.suspended);
+    pass->sync = LOST;
 }
 
 /*
@@ -135,23 +171,24 @@ static bool skip_to_anchor(struct indexer *indexer, bool *knows_thread)
     struct replay *replay = &indexer->replay;
     size_t size;
     const char *fault;
-    for (const uint8_t *record; (record = replay->at) < replay->end && !replay->failed;
-         replay->at += size) {
-        if (record_check(&indexer->trace->layout, record, replay->end - record, &size, &fault) !=
-            RECORD_SOUND)
-            return find_sound_anchor(indexer, &replay->at);
+    for (const uint8_t *record;
+         (record = replay->cursor.at) < replay->cursor.end && !replay->failed;
+         replay->cursor.at += size) {
+        if (record_check(&indexer->trace->layout, record, replay->cursor.end - record, &size,
+                         &fault) != RECORD_SOUND)
+            return find_sound_anchor(indexer, &replay->cursor.at);
         switch (record[0]) {
         case RECORD_ANCHOR: return true;
         case RECORD_THREAD:
-            indexer_select(indexer, record_address(record));
+            threads_select(indexer, record_address(record));
             *knows_thread = true;
             break;
-        case RECORD_CODE: learn_record(indexer, record); break;
+        case RECORD_CODE:
         case ANNOTATION_INFO:
         case ANNOTATION_MODULE:
         case ANNOTATION_UNLOAD:
         case ANNOTATION_SYMBOLS:
-        case ANNOTATION_CODE_TEXT: learn_annotation(indexer, record); break;
+        case ANNOTATION_CODE_TEXT: descriptions_take(indexer, record); break;
         default: break;
         }
     }
@@ -159,26 +196,26 @@ static bool skip_to_anchor(struct indexer *indexer, bool *knows_thread)
 }
 
 /* False if the block has no place to read on from. */
-static bool find_footing(struct pass *pass)
+static bool find_sync(struct pass *pass)
 {
     struct indexer *indexer = &pass->indexer;
     struct replay *replay = &indexer->replay;
-    if (pass->footing == IN_ZEROS) {
-        while (replay->at < replay->end && !*replay->at)
-            replay->at++;
-        if (replay->at == replay->end)
+    if (pass->sync == IN_ZEROS) {
+        while (replay->cursor.at < replay->cursor.end && !*replay->cursor.at)
+            replay->cursor.at++;
+        if (replay->cursor.at == replay->cursor.end)
             return false;
-        lose_footing(pass, pass->zeros_offset, "zeros in place of records");
+        lose_sync(pass, pass->zeros_offset, "zeros in place of records");
     }
-    if (pass->footing == LOST) {
+    if (pass->sync == LOST) {
         bool knows_thread = false;
-        if (trace_is_annotated(indexer->trace) && replay->at == indexer->bytes
+        if (trace_is_annotated(indexer->trace) && replay->cursor.at == indexer->bytes
                 ? !skip_to_anchor(indexer, &knows_thread)
-                : !find_sound_anchor(indexer, &replay->at))
+                : !find_sound_anchor(indexer, &replay->cursor.at))
             return false;
         if (!knows_thread)
-            indexer_guess_thread(indexer, anchor_register(replay->at, indexer->trace->arch->sp));
-        pass->footing = SOUND;
+            threads_guess(indexer, anchor_register(replay->cursor.at, indexer->trace->arch->sp));
+        pass->sync = IN_SYNC;
     }
     return true;
 }
@@ -187,23 +224,23 @@ static bool read_records(struct pass *pass, struct task *task)
 {
     struct indexer *indexer = &pass->indexer;
     struct replay *replay = &indexer->replay;
-    while (find_footing(pass)) {
+    while (find_sync(pass)) {
         if (!cut_chunk(indexer)) {
             task->error = replay->error;
             return false;
         }
         pass->again =
-            learn_quirks_changed(indexer) ||
+            quirks_changed(indexer) ||
             (indexer->in_prepass && replay->number >= indexer->trace->chunk_sizes.prepass_items);
-        if (pass->again || indexer->stop == STOP_HUNGRY)
+        if (pass->again || indexer->stop == STOP_NEEDS_BLOCK)
             break;
-        if (indexer->stop == STOP_STRAY) {
-            indexer_select(indexer, indexer->stray_thread);
+        if (indexer->stop == STOP_OTHER_THREAD) {
+            threads_select(indexer, indexer->other_thread);
         } else if (indexer->stop == STOP_BAD) {
-            lose_footing(pass, indexer_stream_offset(indexer, replay->at++), indexer->fault);
+            lose_sync(pass, indexer_stream_offset(indexer, replay->cursor.at++), indexer->fault);
         } else if (indexer->stop == STOP_ZEROS) {
-            pass->footing = IN_ZEROS;
-            pass->zeros_offset = indexer_stream_offset(indexer, replay->at);
+            pass->sync = IN_ZEROS;
+            pass->zeros_offset = indexer_stream_offset(indexer, replay->cursor.at);
         }
         if (replay->failed) {
             task->error = replay->error;
@@ -238,21 +275,22 @@ static bool read_block(void *context, size_t index, unsigned slot, bool *done, s
         return false;
     if (blocks[index].follows_loss) {
         pass->carried = 0;
-        lose_footing(pass, blocks[index].stream_offset, "records are missing");
+        lose_sync(pass, blocks[index].stream_offset, "records are missing");
     }
-    replay->at = memcpy(bytes - pass->carried, pass->carry, pass->carried);
-    replay->end = bytes + blocks[index].unpacked_size;
+    replay->cursor.at = memcpy(bytes - pass->carried, pass->carry, pass->carried);
+    replay->cursor.end = bytes + blocks[index].unpacked_size;
     indexer->block = index;
     indexer->bytes = bytes;
     indexer->is_last = index + 1 == count || blocks[index + 1].follows_loss;
     if (!read_records(pass, task))
         return false;
     if (!(*done = pass->again)) {
-        pass->carried = replay->end - replay->at;
-        memcpy(pass->carry, replay->at, pass->carried);
+        pass->carried = replay->cursor.end - replay->cursor.at;
+        memcpy(pass->carry, replay->cursor.at, pass->carried);
     }
-    if (index + 1 == count && !pass->again && pass->footing == SOUND && pass->carried)
-        report(pass, indexer_stream_offset(indexer, replay->at), "the last record is cut short");
+    if (index + 1 == count && !pass->again && pass->sync == IN_SYNC && pass->carried)
+        report(pass, indexer_stream_offset(indexer, replay->cursor.at),
+               "the last record is cut short");
     progress_tell(pass->progress, index + 1, count);
     return true;
 }
@@ -265,17 +303,19 @@ static bool begin_attempt(struct pass *pass, struct error *error)
     indexer->code_read = max_u64(indexer->code_read, indexer->replay.number);
     indexer->replay.number = indexer->losses = pass->carried = 0;
     pass->again = false;
-    pass->footing = SOUND;
+    pass->sync = IN_SYNC;
     trace->chunks.count = trace->firsts.count = trace->checkpoints.count = trace->calls.count = 0;
     trace->call_records.count = trace->deferred.count = trace->functions.count = 0;
     trace->threads.count = trace->image.count = trace->facts.losses.count = 0;
     trace->transfers.count = trace->memory_gaps.count = trace->info.count = 0;
-    learn_quirks_again(indexer);
-    indexer_free_threads(indexer);
-    learn_functions_again(indexer);
+    trace->resumptions.count = 0;
+    quirks_apply(indexer);
+    threads_free(&indexer->threads);
+    suspended_stacks_free(&indexer->suspended);
+    functions_rewind(indexer);
     return (!indexer->replay.failed && array_add(&trace->calls, 1) &&
             array_append(&trace->functions, (&(struct function){ .first = NEVER }), 1) &&
-            indexer_add_thread(indexer)) ||
+            threads_add(indexer)) ||
            fail_memory(error);
 }
 
@@ -288,16 +328,17 @@ static int compare_deferred(const void *a, const void *b)
 static bool complete(struct pass *pass, struct error *error)
 {
     struct trace *trace = pass->indexer.trace;
-    indexer_end_threads(&pass->indexer);
+    threads_finish(&pass->indexer);
     code_count_runs(&trace->code);
     array_sort(&trace->deferred, compare_deferred);
-    learn_annotations_complete(&pass->indexer);
+    descriptions_finish(&pass->indexer);
+    quirks_finish(&pass->indexer);
     for (size_t id = 0; id < trace->code.sites.count; id++) {
         const struct site *site = &trace->code.sites.items[id];
         trace->facts.highest_pc = max_u64(trace->facts.highest_pc, site->runs ? site->pc : 0);
         trace->facts.codeless += trace->code.insns.items[id].size ? 0 : site->runs;
     }
-    trace->facts.ends_in_zeros = pass->footing == IN_ZEROS;
+    trace->facts.ends_in_zeros = pass->sync == IN_ZEROS;
     if (pass->indexer.replay.failed ||
         !array_append(&trace->firsts, &pass->indexer.replay.number, 1))
         return fail_memory(error);
@@ -313,7 +354,7 @@ static bool attempt_until_settled(struct pass *pass, unsigned threads, struct ta
 {
     struct indexer *indexer = &pass->indexer;
     struct pipeline pipeline = { unpack_block, read_block, pass };
-    learn_first_quirks(indexer);
+    quirks_guess(indexer);
     indexer->in_prepass = true;
     for (;;) {
         if (!begin_attempt(pass, &task->error) ||
@@ -323,9 +364,9 @@ static bool attempt_until_settled(struct pass *pass, unsigned threads, struct ta
         if (!pass->again && !indexer->in_prepass)
             return complete(pass, &task->error);
         /* How far such an attempt got hangs on where a chunk ended, and the text must not. */
-        indexer->in_prepass = learn_quirks_changed(indexer);
+        indexer->in_prepass = quirks_changed(indexer);
         if (indexer->in_prepass)
-            learn_functions_afresh(indexer);
+            functions_forget(indexer);
     }
 }
 
@@ -334,21 +375,19 @@ static void free_pass(struct pass *pass)
     struct indexer *indexer = &pass->indexer;
     for (size_t i = 0; i < COUNT_OF(pass->unpackers); i++)
         unpacker_free(&pass->unpackers[i]);
-    indexer_free_threads(indexer);
-    map_free(&indexer->function_ids);
-    map_free(&indexer->active);
-    map_free(&indexer->start_bits);
-    map_free(&indexer->start_groups);
-    array_free(&indexer->replay.calls);
-    array_free(&indexer->replay.call_records);
+    threads_free(&indexer->threads);
+    functions_free(&indexer->functions);
+    suspended_stacks_free(&indexer->suspended);
+    array_free(&indexer->replay.calls.list);
+    array_free(&indexer->replay.calls.records);
     array_free(&indexer->replay.threads);
     if (indexer->disassembler)
         disassembler_close(indexer->disassembler);
     free(pass);
 }
 
-static bool indexer_blocks(struct trace *trace, unsigned threads, const struct progress *progress,
-                           bool *has_bad_block, struct task *task)
+static bool index_blocks(struct trace *trace, unsigned threads, const struct progress *progress,
+                         bool *has_bad_block, struct task *task)
 {
     struct pass *pass = calloc(1, sizeof *pass);
     if (!pass)
@@ -356,6 +395,7 @@ static bool indexer_blocks(struct trace *trace, unsigned threads, const struct p
     pass->progress = progress;
     pass->indexer.trace = trace;
     pass->indexer.replay.trace = trace;
+    pass->indexer.replay.observer = &observer;
     pass->indexer.replay.indexer = &pass->indexer;
     trace_forget(trace);
     bool done = code_open(&trace->code, trace->abi, trace_has(trace, HAS_VECTORS),
@@ -373,9 +413,9 @@ bool trace_index(struct trace *trace, unsigned threads, const struct progress *p
     bool has_bad_block = false;
     if (!blocks_list(&trace->blocks, task))
         return false;
-    if (indexer_blocks(trace, threads, progress, &has_bad_block, task))
+    if (index_blocks(trace, threads, progress, &has_bad_block, task))
         return true;
     return has_bad_block && trace->blocks.trust != BLOCKS_PROVED &&
            blocks_prove(&trace->blocks, task) &&
-           indexer_blocks(trace, threads, progress, &has_bad_block, task);
+           index_blocks(trace, threads, progress, &has_bad_block, task);
 }

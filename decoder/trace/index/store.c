@@ -16,6 +16,7 @@ void trace_saved(struct trace *trace, struct saved *saved)
     saved_array(saved, &trace->calls);
     saved_array(saved, &trace->call_records);
     saved_array(saved, &trace->deferred);
+    saved_array(saved, &trace->resumptions);
     saved_array(saved, &trace->functions);
     saved_array(saved, &trace->threads);
     saved_array(saved, &trace->image);
@@ -35,6 +36,7 @@ void trace_forget(struct trace *trace)
     array_free(&trace->calls);
     array_free(&trace->call_records);
     array_free(&trace->deferred);
+    array_free(&trace->resumptions);
     array_free(&trace->functions);
     array_free(&trace->threads);
     array_free(&trace->image);

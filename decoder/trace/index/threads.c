@@ -1,30 +1,29 @@
-/* The indexer's threads: every one's state, and which of them run in the current chunk. */
-#include "decoder/trace/index/learn.h"
+#include "decoder/trace/index/indexer.h"
 #include "decoder/trace/replay/checkpoint.h"
 #include "decoder/trace/replay/stack.h"
 
-bool indexer_add_thread(struct indexer *indexer)
+bool threads_add(struct indexer *indexer)
 {
     struct replay *replay = &indexer->replay;
-    if (indexer->threads.count > MAX_TRACED_THREADS) {
+    if (indexer->threads.list.count > MAX_TRACED_THREADS) {
         replay->failed = true;
         return fail_limit(&replay->error, "more threads than the limit of %d", MAX_TRACED_THREADS);
     }
-    struct thread *thread = calloc(1, sizeof *thread);
+    struct indexed_thread *thread = calloc(1, sizeof *thread);
     if (!thread || !array_add(&indexer->trace->threads, 1) ||
-        !array_append(&indexer->threads, &thread, 1)) {
+        !array_append(&indexer->threads.list, &thread, 1)) {
         free(thread);
         return machine_out_of_memory(replay);
     }
-    thread->index = (uint32_t)indexer->threads.count - 1;
-    replay->thread = thread;
+    thread->state.index = (uint32_t)indexer->threads.list.count - 1;
+    replay->thread = &thread->state;
     return true;
 }
 
 static void name_thread(struct indexer *indexer, uint64_t id)
 {
     uint32_t index = indexer->replay.thread->index;
-    uint64_t *known = map_add(&indexer->thread_indexes, id);
+    uint64_t *known = map_add(&indexer->threads.indexes, id);
     if (!known) {
         machine_out_of_memory(&indexer->replay);
         return;
@@ -35,93 +34,94 @@ static void name_thread(struct indexer *indexer, uint64_t id)
 }
 
 /* One record may come ahead of its THREAD; more than that are some other thread's. */
-bool learn_thread_id(struct indexer *indexer, uint64_t id)
+bool threads_name_first(struct indexer *indexer, uint64_t id)
 {
     const struct thread *thread = indexer->replay.thread;
-    if (indexer->threads.count > 1 || indexer->trace->threads.items[0].has_id || thread->count > 1)
+    if (indexer->threads.list.count > 1 || indexer->trace->threads.items[0].has_id ||
+        thread->count > 1)
         return false;
     name_thread(indexer, id);
     return true;
 }
 
 /* Any thread may have run in what was lost. Each forgets its state when it is next needed. */
-static void forget_if_lost(struct indexer *indexer, struct thread *thread)
+static void forget_if_lost(struct indexer *indexer, struct indexed_thread *thread)
 {
     if (thread->losses_seen == indexer->losses)
         return;
     stack_abandon(&indexer->replay);
-    *thread = (struct thread){
-        .index = thread->index,
-        .count = thread->count,
-        .counted = thread->counted,
-        .sp = thread->sp,
-        .after_loss = true,
+    *thread = (struct indexed_thread){
+        .state = { .index = thread->state.index,
+                   .count = thread->state.count,
+                   .stack = { .sp = thread->state.stack.sp, .after_loss = true } },
+        .credited = thread->credited,
         .losses_seen = indexer->losses,
     };
 }
 
-void indexer_enter_thread(struct indexer *indexer, struct thread *thread)
+void threads_enter(struct indexer *indexer, struct thread *thread)
 {
     struct replay *replay = &indexer->replay;
+    struct indexed_thread *indexed = indexed_thread_of(thread);
     replay->thread = thread;
-    if (thread->chunk_seen == indexer->chunk_serial)
+    if (indexed->chunk_seen == indexer->chunk_serial)
         return;
-    forget_if_lost(indexer, thread);
-    thread->chunk_seen = indexer->chunk_serial;
+    forget_if_lost(indexer, indexed);
+    indexed->chunk_seen = indexer->chunk_serial;
     if (!array_append(&replay->threads, &thread, 1) || !checkpoint_write(indexer->trace, thread))
         machine_out_of_memory(replay);
 }
 
-void indexer_select(struct indexer *indexer, uint64_t id)
+void threads_select(struct indexer *indexer, uint64_t id)
 {
-    const uint64_t *index = map_find(&indexer->thread_indexes, id);
+    const uint64_t *index = map_find(&indexer->threads.indexes, id);
     if (index)
-        indexer->replay.thread = indexer->threads.items[*index];
-    else if (indexer_add_thread(indexer))
+        indexer->replay.thread = &indexer->threads.list.items[*index]->state;
+    else if (threads_add(indexer))
         name_thread(indexer, id);
 }
 
-void indexer_switch(struct indexer *indexer, uint64_t id)
+void threads_switch(struct indexer *indexer, uint64_t id)
 {
-    indexer_select(indexer, id);
-    indexer_enter_thread(indexer, indexer->replay.thread);
+    threads_select(indexer, id);
+    threads_enter(indexer, indexer->replay.thread);
 }
 
-const struct thread *indexer_find_thread(const struct indexer *indexer, uint64_t id)
+const struct thread *threads_find(const struct indexer *indexer, uint64_t id)
 {
-    const uint64_t *index = map_find(&indexer->thread_indexes, id);
-    const struct thread *thread = index ? indexer->threads.items[*index] : NULL;
-    return thread && thread->losses_seen == indexer->losses ? thread : NULL;
+    const uint64_t *index = map_find(&indexer->threads.indexes, id);
+    const struct indexed_thread *thread = index ? indexer->threads.list.items[*index] : NULL;
+    return thread && thread->losses_seen == indexer->losses ? &thread->state : NULL;
 }
 
-void indexer_guess_thread(struct indexer *indexer, uint64_t sp)
+void threads_guess(struct indexer *indexer, uint64_t sp)
 {
     enum { MOST_LOOKED_AT = 4096 };
     const struct thread *current = indexer->replay.thread;
-    uint64_t nearest = max_u64(sp, current->sp) - min_u64(sp, current->sp);
-    for (size_t i = 0; i < indexer->threads.count && i < MOST_LOOKED_AT; i++) {
-        struct thread *thread = indexer->threads.items[i];
-        uint64_t distance = max_u64(sp, thread->sp) - min_u64(sp, thread->sp);
-        if (thread->sp && distance < nearest) {
+    uint64_t nearest = max_u64(sp, current->stack.sp) - min_u64(sp, current->stack.sp);
+    for (size_t i = 0; i < indexer->threads.list.count && i < MOST_LOOKED_AT; i++) {
+        struct thread *thread = &indexer->threads.list.items[i]->state;
+        uint64_t distance = max_u64(sp, thread->stack.sp) - min_u64(sp, thread->stack.sp);
+        if (thread->stack.sp && distance < nearest) {
             nearest = distance;
             indexer->replay.thread = thread;
         }
     }
 }
 
-void indexer_end_threads(struct indexer *indexer)
+void threads_finish(struct indexer *indexer)
 {
-    for (size_t i = 0; i < indexer->threads.count; i++) {
-        indexer->replay.thread = indexer->threads.items[i];
+    for (size_t i = 0; i < indexer->threads.list.count; i++) {
+        indexer->replay.thread = &indexer->threads.list.items[i]->state;
         stack_abandon(&indexer->replay);
         indexer->trace->threads.items[i].instructions = indexer->replay.thread->count;
     }
 }
 
-void indexer_free_threads(struct indexer *indexer)
+void threads_free(struct thread_table *threads)
 {
-    while (indexer->threads.count)
-        free(indexer->threads.items[--indexer->threads.count]);
-    array_free(&indexer->threads);
-    map_free(&indexer->thread_indexes);
+    while (threads->list.count)
+        free(threads->list.items[--threads->list.count]);
+    array_free(&threads->list);
+    map_free(&threads->indexes);
 }

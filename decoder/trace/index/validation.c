@@ -22,7 +22,7 @@ static bool may_repeat(const struct indexer *indexer)
 {
     const struct thread *thread = indexer->replay.thread;
     const struct code *code = &indexer->trace->code;
-    uint64_t pc = thread->anchored ? thread->anchor_pc : thread->last_pc;
+    uint64_t pc = thread->since.anchored ? thread->since.anchor_pc : thread->last.pc;
     const struct insn *insn = &code->insns.items[code_find(code, pc, indexer->replay.number)];
     return (insn->traits & INSN_REPEATS) || ((insn->traits & INSN_DIRECT) && insn->target == pc);
 }
@@ -35,17 +35,18 @@ static bool validate_zeros(struct indexer *indexer, size_t size)
 {
     const struct replay *replay = &indexer->replay;
     const struct blocks *blocks = &indexer->trace->blocks;
-    size_t zeros = zeros_at(replay->at, replay->end);
-    bool to_the_end = replay->at + zeros == replay->end;
+    size_t zeros = zeros_at(replay->cursor.at, replay->cursor.end);
+    bool to_the_end = replay->cursor.at + zeros == replay->cursor.end;
     if (zeros < size || (zeros < ZERO_RUN && !to_the_end))
         return true;
     if (zeros < ZERO_RUN && !indexer->is_last)
-        return stop(indexer, STOP_HUNGRY);
+        return stop(indexer, STOP_NEEDS_BLOCK);
     bool preallocated =
         blocks->list.items[indexer->block].place == BLOCK_PLAIN &&
-        HEADER_SIZE + indexer_stream_offset(indexer, replay->at) >= blocks->zeros_from;
+        HEADER_SIZE + indexer_stream_offset(indexer, replay->cursor.at) >= blocks->zeros_from;
     if (trace_has(indexer->trace, HAS_PC_DELTA) &&
-        ((replay->thread->anchored && zeros == size) || (may_repeat(indexer) && !preallocated)))
+        ((replay->thread->since.anchored && zeros == size) ||
+         (may_repeat(indexer) && !preallocated)))
         return true;
     return stop(indexer, STOP_ZEROS);
 }
@@ -53,8 +54,8 @@ static bool validate_zeros(struct indexer *indexer, size_t size)
 bool validate_record(struct indexer *indexer)
 {
     const struct replay *replay = &indexer->replay;
-    const uint8_t *record = replay->at;
-    size_t size, available = replay->end - record;
+    const uint8_t *record = replay->cursor.at;
+    size_t size, available = replay->cursor.end - record;
     enum record_state state =
         record_check(&indexer->trace->layout, record, available, &size, &indexer->fault);
     if (state == RECORD_BAD)
@@ -65,16 +66,17 @@ bool validate_record(struct indexer *indexer)
                stop(indexer, STOP_FULL);
     /* One more byte says whether a THREAD follows. */
     if (state == RECORD_CUT || (size == available && !indexer->is_last))
-        return stop(indexer, STOP_HUNGRY);
+        return stop(indexer, STOP_NEEDS_BLOCK);
     if (record[0] == RECORD_INST && replay->number >= indexer->limit)
         return stop(indexer, STOP_FULL);
     if (record[0] == RECORD_INST && !validate_zeros(indexer, size))
         return false;
     if (size == available || record[size] != RECORD_THREAD || record[0] == RECORD_THREAD)
         return true;
-    if (available - size < STRAY_LOOKAHEAD && !indexer->is_last)
-        return stop(indexer, STOP_HUNGRY);
-    return !stray_is_next_threads(indexer, record, record + size) || stop(indexer, STOP_STRAY);
+    if (available - size < ATTRIBUTION_LOOKAHEAD && !indexer->is_last)
+        return stop(indexer, STOP_NEEDS_BLOCK);
+    return !record_is_next_threads(indexer, record, record + size) ||
+           stop(indexer, STOP_OTHER_THREAD);
 }
 
 static bool is_plausible_pc(const struct indexer *indexer, uint64_t pc)
@@ -102,7 +104,7 @@ static bool looks_like_anchor(const struct indexer *indexer, const uint8_t *reco
 static enum record_state prove(const struct indexer *indexer, const uint8_t *anchor, bool *has_inst)
 {
     const struct trace *trace = indexer->trace;
-    const uint8_t *record = anchor + trace->layout.anchor_size, *end = indexer->replay.end;
+    const uint8_t *record = anchor + trace->layout.anchor_size, *end = indexer->replay.cursor.end;
     bool sure = anchor_register(anchor, trace->arch->pc) == record_address(anchor);
     for (unsigned left = PROVING_RECORDS; left; left--) {
         size_t size;
@@ -126,7 +128,7 @@ static enum record_state prove(const struct indexer *indexer, const uint8_t *anc
 
 bool find_sound_anchor(const struct indexer *indexer, const uint8_t **at)
 {
-    const uint8_t *end = indexer->replay.end;
+    const uint8_t *end = indexer->replay.cursor.end;
     for (const uint8_t *record = *at; (record = memchr(record, RECORD_ANCHOR, end - record));
          record++) {
         bool whole = (size_t)(end - record) >= indexer->trace->layout.anchor_size, has_inst = false;

@@ -13,18 +13,18 @@ bool validate_record(struct indexer *indexer);
 ALWAYS_INLINE bool validate_plain_inst(const struct indexer *indexer)
 {
     const struct replay *replay = &indexer->replay;
-    const uint8_t *record = replay->at, *diff = record + replay->inst_size;
+    const uint8_t *record = replay->cursor.at, *diff = record + replay->cursor.inst_size;
     unsigned count = record[INST_DIFF_COUNT], last_slot = indexer->trace->layout.register_count - 1;
     const uint8_t *after =
-        diff + count * DIFF_SIZE + record[INST_ACCESS_COUNT] * replay->access_size;
+        diff + count * DIFF_SIZE + record[INST_ACCESS_COUNT] * replay->cursor.access_size;
     /* Each term is negative if something is wrong; a diff that is not there is masked out. */
     uint32_t odd = (2 - count) | ((last_slot - diff[0]) & (0 - count)) |
                    ((last_slot - diff[DIFF_SIZE]) & (1 - count)) |
-                   (0 - (record[0] | record[replay->vector_count_offset]));
-    bool is_zeros =
-        !load_le32(record) && !(replay->has_delta ? inst_delta(record) : record_address(record));
-    return !(odd >> 31) && !is_zeros && replay->number < indexer->limit && after < replay->end &&
-           *after != RECORD_THREAD;
+                   (0 - (record[0] | record[replay->cursor.vector_count_offset]));
+    bool is_zeros = !load_le32(record) &&
+                    !(replay->cursor.has_delta ? inst_delta(record) : record_address(record));
+    return !(odd >> 31) && !is_zeros && replay->number < indexer->limit &&
+           after < replay->cursor.end && *after != RECORD_THREAD;
 }
 
 /*

@@ -1,6 +1,5 @@
 /* What annotations do to the current thread: its registers, its signals and the gaps in its run. */
 #include "decoder/qbdt/annotation_read.h"
-#include "decoder/trace/index/learn.h"
 #include "decoder/trace/replay/outside.h"
 #include "decoder/trace/replay/stack.h"
 
@@ -20,7 +19,7 @@ static struct given load_registers(const struct replay *replay, const uint8_t *a
          at += stored_register_size(at)) {
         if (*at < STORED_VECTOR) {
             into->general[*at] = load_le64(at + 1);
-            given.general |= BIT(*at) & replay->all_registers;
+            given.general |= BIT(*at) & replay->rules.all;
         } else if (*at >= FIRST_LOW_HALF) {
             into->general[*at - FIRST_LOW_HALF] = load_le32(at + 1);
             into->known &= ~BIT(*at - FIRST_LOW_HALF);
@@ -42,7 +41,7 @@ static struct given load_registers(const struct replay *replay, const uint8_t *a
 /* Whether the replay's step is still the current thread's last instruction. */
 static bool step_is_open(const struct replay *replay)
 {
-    return replay->thread->has_run && !replay->thread->interrupted;
+    return replay->thread->last.exists && !replay->thread->since.interrupted;
 }
 
 static void take_registers(struct replay *replay, const uint8_t *annotation)
@@ -60,28 +59,28 @@ static void take_registers(struct replay *replay, const uint8_t *annotation)
         replay->changed_vectors |= given.vectors;
         replay->stale |= given.general || thread->now.low_known || replay->before.low_known;
     }
-    thread->fresh |= given.general | thread->now.low_known;
-    if ((given.general | record_address(annotation)) & BIT(replay->sp_slot)) {
-        thread->sp = thread->now.general[replay->sp_slot];
-        thread->sp_known = registers_know(&thread->now, replay->sp_slot);
+    thread->since.fresh |= given.general | thread->now.low_known;
+    if ((given.general | record_address(annotation)) & BIT(replay->rules.sp_slot)) {
+        thread->stack.sp = thread->now.general[replay->rules.sp_slot];
+        thread->stack.sp_known = registers_know(&thread->now, replay->rules.sp_slot);
     }
 }
 
 static void drop_system_call(struct replay *replay)
 {
-    struct call *call = machine_edit_call(replay, replay->thread->outgoing);
+    struct call *call = machine_edit_call(replay, replay->thread->since.outgoing);
     if (call)
         call->flags &= ~CALL_OPEN;
-    replay->thread->outgoing = NO_CALL;
+    replay->thread->since.outgoing = NO_CALL;
 }
 
 /* An emulator may serve a library call with a system call instruction, as unidbg does for JNI. */
 static void take_call(struct replay *replay, const uint8_t *annotation)
 {
     struct thread *thread = replay->thread;
-    if (step_is_open(replay) && machine_call(replay, thread->outgoing)->kind == CALL_SYSTEM) {
+    if (step_is_open(replay) && machine_call(replay, thread->since.outgoing)->kind == CALL_SYSTEM) {
         drop_system_call(replay);
-        thread->flow = FLOW_CALL;
+        thread->last.flow = FLOW_CALL;
     }
     outside_take_record(replay, annotation);
 }
@@ -89,10 +88,10 @@ static void take_call(struct replay *replay, const uint8_t *annotation)
 static void take_skipped(struct replay *replay, const uint8_t *annotation)
 {
     struct thread *thread = replay->thread;
-    if (!step_is_open(replay) || thread->left)
+    if (!step_is_open(replay) || thread->since.left)
         return;
     drop_system_call(replay);
-    thread->flow = FLOW_NEXT;
+    thread->last.flow = FLOW_NEXT;
     replay->step.is_skipped = true;
     replay->step.has_faulted = annotation[ANNOTATION_TYPE];
 }
@@ -102,14 +101,15 @@ static void take_signal(struct replay *replay, const uint8_t *annotation)
     struct thread *thread = replay->thread;
     /* The next instruction does not say whether the last one branched, so only the flags can. */
     dispatch_interrupt(replay);
-    thread->undecided = false;
+    thread->since.undecided = false;
     if (annotation[ANNOTATION_TYPE] == SIGNAL_DELIVERED) {
-        thread->next_signal = thread->signal;
-        thread->signal = (uint8_t)min_u64(max_u64(annotation_number(annotation), 1), UINT8_MAX);
-    } else if (thread->signal) {
+        thread->since.next_signal = thread->since.signal;
+        thread->since.signal =
+            (uint8_t)min_u64(max_u64(annotation_number(annotation), 1), UINT8_MAX);
+    } else if (thread->since.signal) {
         /* Its handler is not in the trace. */
-        thread->signal = thread->next_signal;
-        thread->next_signal = 0;
+        thread->since.signal = thread->since.next_signal;
+        thread->since.next_signal = 0;
     } else {
         stack_leave_handler(replay);
     }
@@ -119,13 +119,13 @@ static void take_gap(struct replay *replay, const uint8_t *annotation)
 {
     struct thread *thread = replay->thread;
     dispatch_interrupt(replay);
-    thread->after_gap = true;
+    thread->news.after_gap = true;
     if (!(annotation[ANNOTATION_TYPE] & GAP_ENDS_CALLS))
         return;
-    if (thread->flow == FLOW_RETURN && !thread->left)
+    if (thread->last.flow == FLOW_RETURN && !thread->since.left)
         stack_finish(replay, true);
     stack_abandon(replay);
-    thread->left = false;
+    thread->since.left = false;
 }
 
 void annotation_take(struct replay *replay, const uint8_t *annotation)
@@ -138,6 +138,5 @@ void annotation_take(struct replay *replay, const uint8_t *annotation)
     case ANNOTATION_GAP: take_gap(replay, annotation); break;
     default: break;
     }
-    if (replay->indexer)
-        learn_annotation(replay->indexer, annotation);
+    OBSERVE(replay, description, annotation);
 }

@@ -1,7 +1,5 @@
 #include "decoder/trace/replay/checkpoint.h"
 
-#include "decoder/trace/index/indexer.h"
-
 enum { WORD = sizeof(uint64_t) };
 
 struct stretch {
@@ -80,8 +78,8 @@ bool checkpoint_read(struct replay *replay)
 void checkpoint_switch(struct replay *replay, uint64_t id)
 {
     const uint64_t *slot;
-    if (replay->indexer)
-        indexer_switch(replay->indexer, id);
+    if (replay->observer)
+        replay->observer->switch_thread(replay->indexer, id);
     else if ((slot = map_find(&replay->thread_slots, id)))
         replay->thread = replay->threads.items[*slot];
     else

@@ -31,8 +31,8 @@ ALWAYS_INLINE bool step_is_plain(const struct replay *replay, const struct step 
 {
     const struct hot_site *hot = &replay->trace->code.hot_sites.items[step->site];
     uint64_t named = hot->writes & ~LINK_LOADED;
-    uint64_t named_sp = hot->sp_kind ? BIT(replay->sp_slot) : 0;
-    named |= named_sp | (hot->slow_flags & SLOW_NZCV ? 0 : replay->nzcv_bit);
+    uint64_t named_sp = hot->sp_kind ? BIT(replay->rules.sp_slot) : 0;
+    named |= named_sp | (hot->slow_flags & SLOW_NZCV ? 0 : replay->rules.nzcv_bit);
     *plain = (struct plain_step){ .number = step->number,
                                   .site = step->site,
                                   .taken = step->outcome,
@@ -41,11 +41,11 @@ ALWAYS_INLINE bool step_is_plain(const struct replay *replay, const struct step 
                                   .accesses = step->accesses,
                                   .access_count = step->access_count };
     const struct insn *insn = trace_insn(replay->trace, step->site);
-    uint64_t unknown = replay->all_registers & ~(step->before->known & step->after->known);
+    uint64_t unknown = replay->rules.all & ~(step->before->known & step->after->known);
     return !((unknown && (unknown & (insn->general_reads | insn->general_writes | named_sp))) |
              step->is_skipped | !hot->has_few_operands | (step->listed & ~named) |
              step->vectors_listed | step->outgoing | (step->outcome == BRANCH_UNKNOWN) |
-             (step->access_count && replay->access_size != PLAIN_ACCESS_SIZE)) &&
+             (step->access_count && replay->cursor.access_size != PLAIN_ACCESS_SIZE)) &&
            plain_accesses(plain);
 }
 
@@ -68,7 +68,7 @@ ALWAYS_INLINE const struct step *fast_path_prepare(struct replay *replay)
 {
     if (!replay->ready)
         return NULL;
-    if (!replay->indexer)
+    if (!replay->observer)
         machine_commit(replay, &replay->thread->now);
     if (replay->refresh)
         machine_refresh(replay);
@@ -80,12 +80,12 @@ ALWAYS_INLINE struct fast_path fast_path_begin(struct replay *replay, uint64_t l
                                                bool is_viewed)
 {
     struct thread *thread = replay->thread;
-    uint64_t unknown = replay->all_registers & ~thread->now.known;
-    uint8_t stop_flags = SLOW_ALWAYS | (unknown & replay->nzcv_bit ? SLOW_NAMES_FLAGS : 0);
-    bool open = replay->has_fast_path && !thread->has_early_anchor && !replay->halt &&
+    uint64_t unknown = replay->rules.all & ~thread->now.known;
+    uint8_t stop_flags = SLOW_ALWAYS | (unknown & replay->rules.nzcv_bit ? SLOW_NAMES_FLAGS : 0);
+    bool open = replay->rules.has_fast_path && !thread->has_early_anchor && !replay->halt &&
                 !(replay->hot_sites[replay->site].slow_flags & stop_flags) &&
                 !(unknown && !trace_is_annotated(replay->trace)) &&
-                !(replay->has_nzcv && (unknown & replay->nzcv_bit));
+                !(replay->rules.has_nzcv && (unknown & replay->rules.nzcv_bit));
     return (struct fast_path){
         .step = { .number = replay->number,
                   .site = replay->site,
@@ -94,9 +94,9 @@ ALWAYS_INLINE struct fast_path fast_path_begin(struct replay *replay, uint64_t l
         .replay = replay,
         .now = thread->now.general,
         .hot = &replay->hot_sites[replay->site],
-        .at = replay->at,
+        .at = replay->cursor.at,
         .limit = open ? limit : 0,
-        .usage = (uint32_t)thread->used | thread->written << 32,
+        .usage = (uint32_t)thread->stack.used | thread->stack.written << 32,
         .unknown = (uint32_t)unknown,
         .stop_flags = stop_flags | SLOW_START | SLOW_CHANGED,
         .is_viewed = is_viewed,
@@ -109,8 +109,8 @@ ALWAYS_INLINE bool fast_path_names(const struct replay *replay, const struct hot
 {
     if (likely(slot < HOT_SLOT_COUNT))
         return hot->writes >> slot & 1;
-    return slot < MAX_REGISTERS && (replay->high_diffs >> slot & 1) &&
-           (slot == replay->sp_slot ? hot->sp_kind : !(hot->slow_flags & SLOW_NZCV));
+    return slot < MAX_REGISTERS && (replay->rules.high_diffs >> slot & 1) &&
+           (slot == replay->rules.sp_slot ? hot->sp_kind : !(hot->slow_flags & SLOW_NZCV));
 }
 
 /* Runs the next instruction, unless it is not for the fast path. */
@@ -118,23 +118,23 @@ ALWAYS_INLINE bool fast_path_run(struct fast_path *fast)
 {
     const struct replay *replay = fast->replay;
     const struct hot_site *hot = fast->hot;
-    const uint8_t *record = fast->at, *diffs = record + replay->inst_size;
+    const uint8_t *record = fast->at, *diffs = record + replay->cursor.inst_size;
     size_t count = record[INST_DIFF_COUNT];
     fast->step.access_count = record[INST_ACCESS_COUNT];
     fast->step.accesses = (const struct access_list *)(diffs + count * DIFF_SIZE);
     fast->next_record =
         access_bytes(fast->step.accesses) + (size_t)fast->step.access_count * PLAIN_ACCESS_SIZE;
     if (unlikely(fast->step.number >= fast->limit) ||
-        unlikely(fast->next_record > replay->fast_path_end) ||
+        unlikely(fast->next_record > replay->cursor.last_head) ||
         unlikely(fast->next_record[0] != RECORD_INST) ||
-        unlikely(record[replay->vector_count_offset]))
+        unlikely(record[replay->cursor.vector_count_offset]))
         return false;
     if (unlikely(fast->unknown) && (fast->unknown & (hot->reads | (hot->writes & ~LINK_LOADED))))
         return false;
     uint64_t flags = (uint32_t)record[INST_FLAGS] << 28;
-    if (fast->is_viewed &&
-        (unlikely((flags ^ fast->now[replay->nzcv_slot]) >> 28 & hot->slow_flags & SLOW_NZCV) ||
-         unlikely(!plain_accesses(&fast->step))))
+    if (fast->is_viewed && (unlikely((flags ^ fast->now[replay->rules.nzcv_slot]) >> 28 &
+                                     hot->slow_flags & SLOW_NZCV) ||
+                            unlikely(!plain_accesses(&fast->step))))
         return false;
 
     fast->slots[0] = fast->slots[1] = SPARE_SLOT;
@@ -144,14 +144,14 @@ ALWAYS_INLINE bool fast_path_run(struct fast_path *fast)
         (count > 2 || !fast_path_names(replay, hot, fast->slots[1] = diffs[DIFF_SIZE])))
         return false;
     if (unlikely(hot->sp_step))
-        fast->now[replay->sp_slot] += (uint64_t)(int64_t)hot->sp_step;
+        fast->now[replay->rules.sp_slot] += (uint64_t)(int64_t)hot->sp_step;
     fast->now[fast->slots[0]] = load_le64(diffs + 8);
     if (unlikely(count > 1))
         fast->now[fast->slots[1]] = load_le64(diffs + DIFF_SIZE + 8);
-    fast->now[replay->nzcv_slot] = flags;
+    fast->now[replay->rules.nzcv_slot] = flags;
     fast->usage |= (hot->reads | (uint64_t)hot->writes << 32) & ~(fast->usage >> 32);
-    fast->distance = replay->has_delta ? inst_delta(fast->next_record)
-                                       : record_address(fast->next_record) - hot->pc;
+    fast->distance = replay->cursor.has_delta ? inst_delta(fast->next_record)
+                                              : record_address(fast->next_record) - hot->pc;
     fast->step.taken = hot->flow & (fast->distance != hot->size);
     return true;
 }
@@ -165,9 +165,9 @@ ALWAYS_INLINE bool fast_path_advance(struct fast_path *fast)
         uint64_t *before = replay->before.general;
         before[fast->slots[0]] = fast->now[fast->slots[0]];
         before[fast->slots[1]] = fast->now[fast->slots[1]];
-        before[replay->nzcv_slot] = fast->now[replay->nzcv_slot];
+        before[replay->rules.nzcv_slot] = fast->now[replay->rules.nzcv_slot];
         if (unlikely(hot->sp_step))
-            before[replay->sp_slot] = fast->now[replay->sp_slot];
+            before[replay->rules.sp_slot] = fast->now[replay->rules.sp_slot];
     }
     replay->step.site = fast->step.site;
     fast->step.number++;
@@ -192,18 +192,18 @@ ALWAYS_INLINE bool fast_path_end(const struct fast_path *fast)
     struct thread *thread = replay->thread;
     if (fast->step.number == replay->number)
         return true;
-    thread->used = (uint32_t)fast->usage;
-    thread->written = fast->usage >> 32;
-    if (likely(!(fast->unknown >> replay->sp_slot & 1)))
-        thread->sp = fast->now[replay->sp_slot];
-    replay->at = fast->at;
+    thread->stack.used = (uint32_t)fast->usage;
+    thread->stack.written = fast->usage >> 32;
+    if (likely(!(fast->unknown >> replay->rules.sp_slot & 1)))
+        thread->stack.sp = fast->now[replay->rules.sp_slot];
+    replay->cursor.at = fast->at;
     replay->site = fast->step.site;
     replay->number = fast->step.number;
     replay->step.number = fast->step.number - 1;
     replay->refresh |= replay->has_news;
-    if (!fast->is_viewed && !replay->indexer)
+    if (!fast->is_viewed && !replay->observer)
         replay->stale = replay->refresh = true;
-    if (fast->needs_dispatch && !replay->indexer)
+    if (fast->needs_dispatch && !replay->observer)
         dispatch_records(replay);
     return !fast->needs_dispatch;
 }

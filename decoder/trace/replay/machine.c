@@ -1,8 +1,6 @@
 /* What an instruction does to the registers beyond its plain diffs, and a replay's calls. */
 #include "decoder/trace/replay/machine.h"
 
-#include "decoder/trace/index/learn.h"
-
 /* Whether every instruction has more to it than its diffs. */
 static bool is_irregular(const struct trace *trace)
 {
@@ -18,26 +16,28 @@ void machine_reset(struct replay *replay, uint64_t number)
     replay->number = replay->counted = number;
     replay->ready = replay->stepped = replay->failed = false;
     replay->refresh = replay->stale = true;
-    replay->inst_size = trace->layout.inst_size;
-    replay->access_size = trace->layout.access_size;
-    replay->has_delta = trace_has(trace, HAS_PC_DELTA);
-    replay->always_irregular = is_irregular(trace);
-    replay->nzcv_bit = arch->has_nzcv ? BIT(arch->flags) : 0;
-    replay->has_nzcv = arch->has_nzcv && trace_has(trace, HAS_NZCV);
-    replay->vector_count_offset = trace->layout.vector_count_offset;
-    replay->sp_slot = arch->sp;
-    replay->all_registers = (BIT(arch->register_count) - 1) & ~BIT(arch->pc);
-    replay->has_fast_path = trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
-                            !(trace->facts.quirks.silent & BIT(arch->flags)) &&
-                            (replay->has_nzcv == arch->has_nzcv || trace_is_annotated(trace));
-    replay->works_out_sp = !trace_is_annotated(trace);
-    replay->nzcv_slot = replay->has_nzcv ? arch->flags : SPARE_SLOT - 1;
-    replay->high_diffs = (BIT(arch->sp) & ~trace->facts.quirks.silent) |
-                         (trace_is_annotated(trace) && !replay->has_nzcv ? BIT(arch->flags) : 0);
-    replay->special = BIT(arch->sp) | BIT(arch->pc) |
-                      (trace_is_annotated(trace) ? 0 : replay->nzcv_bit) |
-                      (UINT64_MAX << arch->register_count);
-    replay->calls.count = replay->call_records.count = 0;
+    replay->cursor.inst_size = trace->layout.inst_size;
+    replay->cursor.access_size = trace->layout.access_size;
+    replay->cursor.has_delta = trace_has(trace, HAS_PC_DELTA);
+    replay->rules.always_irregular = is_irregular(trace);
+    replay->rules.nzcv_bit = arch->has_nzcv ? BIT(arch->flags) : 0;
+    replay->rules.has_nzcv = arch->has_nzcv && trace_has(trace, HAS_NZCV);
+    replay->cursor.vector_count_offset = trace->layout.vector_count_offset;
+    replay->rules.sp_slot = arch->sp;
+    replay->rules.all = (BIT(arch->register_count) - 1) & ~BIT(arch->pc);
+    replay->rules.has_fast_path =
+        trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
+        !(trace->facts.quirks.silent & BIT(arch->flags)) &&
+        (replay->rules.has_nzcv == arch->has_nzcv || trace_is_annotated(trace));
+    replay->rules.works_out_sp = !trace_is_annotated(trace);
+    replay->rules.nzcv_slot = replay->rules.has_nzcv ? arch->flags : SPARE_SLOT - 1;
+    replay->rules.high_diffs =
+        (BIT(arch->sp) & ~trace->facts.quirks.silent) |
+        (trace_is_annotated(trace) && !replay->rules.has_nzcv ? BIT(arch->flags) : 0);
+    replay->rules.special = BIT(arch->sp) | BIT(arch->pc) |
+                            (trace_is_annotated(trace) ? 0 : replay->rules.nzcv_bit) |
+                            (UINT64_MAX << arch->register_count);
+    replay->calls.list.count = replay->calls.records.count = 0;
     replay->step = (struct step){ .before = &replay->before };
 }
 
@@ -56,8 +56,8 @@ void machine_refresh(struct replay *replay)
 {
     struct thread *thread = replay->thread;
     struct step *step = &replay->step;
-    unsigned sp = replay->sp_slot;
-    if (replay->stale && !replay->indexer)
+    unsigned sp = replay->rules.sp_slot;
+    if (replay->stale && !replay->observer)
         copy_registers(replay->trace, &replay->before, &thread->now);
     for (uint64_t left = replay->changed_vectors; left; left &= left - 1)
         memcpy(replay->before.vectors[__builtin_ctzll(left)],
@@ -66,27 +66,28 @@ void machine_refresh(struct replay *replay)
     replay->before.vectors_known = thread->now.vectors_known;
     replay->before.general[sp] = thread->now.general[sp];
     replay->hot_sites = replay->trace->code.hot_sites.items;
-    replay->fast_path_end = replay->end - replay->inst_size;
+    replay->cursor.last_head = replay->cursor.end - replay->cursor.inst_size;
     replay->stale = false;
     replay->stepped = true;
-    replay->irregular = thread->has_early_anchor || replay->always_irregular;
-    replay->halt = thread->outgoing ? UINT8_MAX : 0;
+    replay->irregular = thread->has_early_anchor || replay->rules.always_irregular;
+    replay->halt = thread->since.outgoing ? UINT8_MAX : 0;
     replay->refresh = false;
-    replay->has_news = thread->entered || thread->after_gap || thread->restored;
+    replay->has_news = thread->news.entered || thread->news.after_gap || thread->news.restored;
     step->after = &thread->now;
     step->thread = thread->index;
-    step->function = thread->function;
-    step->call = thread->top;
+    step->function = thread->stack.function;
+    step->call = thread->stack.top;
     step->outgoing = NO_CALL;
-    step->entered = thread->entered;
-    if (thread->after_gap || thread->restored)
+    step->entered = thread->news.entered;
+    if (thread->news.after_gap || thread->news.restored)
         copy_registers(replay->trace, &replay->prior,
                        thread->has_prior ? &thread->prior : &thread->now);
-    step->prior = thread->after_gap || thread->restored ? &replay->prior : NULL;
+    step->prior = thread->news.after_gap || thread->news.restored ? &replay->prior : NULL;
     step->is_skipped = step->has_faulted = false;
-    step->follows_gap = thread->after_gap;
-    step->follows_restore = thread->restored;
-    thread->entered = thread->after_gap = thread->restored = thread->has_prior = false;
+    step->follows_gap = thread->news.after_gap;
+    step->follows_restore = thread->news.restored;
+    thread->news.entered = thread->news.after_gap = thread->news.restored = thread->has_prior =
+        false;
 }
 
 struct registers *machine_registers(struct replay *replay)
@@ -104,8 +105,8 @@ static bool sp_operand(const struct replay *replay, unsigned slot, uint64_t *val
 {
     const struct thread *thread = replay->thread;
     bool is_sp = slot == replay->trace->arch->sp;
-    *value = slot == NO_SLOT ? 0 : is_sp ? thread->sp : thread->now.general[slot];
-    return slot == NO_SLOT || (is_sp ? thread->sp_known : registers_know(&thread->now, slot));
+    *value = slot == NO_SLOT ? 0 : is_sp ? thread->stack.sp : thread->now.general[slot];
+    return slot == NO_SLOT || (is_sp ? thread->stack.sp_known : registers_know(&thread->now, slot));
 }
 
 /* Some recorders never put sp in a diff, so it is worked out. A diff, applied later, wins. */
@@ -118,18 +119,18 @@ void machine_move_sp(struct replay *replay)
     unsigned sp = trace->arch->sp;
     uint64_t sp_bit = BIT(sp);
     if (site->flow == FLOW_UNKNOWN) {
-        bool branches = trace_has(trace, HAS_HINTS) && replay->at[INST_FLAGS] >> 4;
+        bool branches = trace_has(trace, HAS_HINTS) && replay->cursor.at[INST_FLAGS] >> 4;
         if (trace_has(trace, HAS_DIFFS) && (branches || !(trace->facts.quirks.silent & sp_bit)))
             return;
     }
     uint64_t base, index;
     bool was_exact = thread->now.known & sp_bit;
-    thread->sp_known = trace->code.hot_sites.items[replay->site].sp_kind != SP_UNWORKABLE &&
-                       sp_operand(replay, rule->base, &base) &&
-                       sp_operand(replay, rule->index, &index);
-    if (thread->sp_known)
-        thread->now.general[sp] = thread->sp = sp_rule_apply(rule, base, index);
-    bool exact = thread->sp_known && (was_exact || (rule->base != sp && rule->index != sp));
+    thread->stack.sp_known = trace->code.hot_sites.items[replay->site].sp_kind != SP_UNWORKABLE &&
+                             sp_operand(replay, rule->base, &base) &&
+                             sp_operand(replay, rule->index, &index);
+    if (thread->stack.sp_known)
+        thread->now.general[sp] = thread->stack.sp = sp_rule_apply(rule, base, index);
+    bool exact = thread->stack.sp_known && (was_exact || (rule->base != sp && rule->index != sp));
     thread->now.known = (thread->now.known & ~sp_bit) | (exact ? sp_bit : 0);
     replay->refresh = true;
 }
@@ -139,12 +140,12 @@ static void apply_vector_diffs(struct replay *replay, const struct insn *insn, b
     const struct trace *trace = replay->trace;
     struct registers *now = &replay->thread->now;
     uint64_t listed = 0, known = now->vectors_known;
-    for (unsigned left = inst_vector_count(&trace->layout, replay->record); left; left--) {
-        unsigned index = replay->at[0] % VECTOR_COUNT;
-        now->vectors[index][0] = load_le64(replay->at + 8);
-        now->vectors[index][1] = load_le64(replay->at + 16);
+    for (unsigned left = inst_vector_count(&trace->layout, replay->cursor.record); left; left--) {
+        unsigned index = replay->cursor.at[0] % VECTOR_COUNT;
+        now->vectors[index][0] = load_le64(replay->cursor.at + 8);
+        now->vectors[index][1] = load_le64(replay->cursor.at + 16);
         listed |= BIT(index);
-        replay->at += VECTOR_DIFF_SIZE;
+        replay->cursor.at += VECTOR_DIFF_SIZE;
     }
     uint64_t written = unseen ? UINT32_MAX : insn->vector_writes;
     if (!trace_has(trace, HAS_DIFFS))
@@ -153,7 +154,8 @@ static void apply_vector_diffs(struct replay *replay, const struct insn *insn, b
         now->vectors_known &= ~written;
     now->vectors_known |= listed;
     replay->step.vectors_listed = listed;
-    replay->thread->vectors_set = (replay->thread->vectors_set & ~written) | listed;
+    if ((written | listed) && !trace_is_annotated(trace))
+        OBSERVE(replay, vector_writes, written, listed);
     replay->changed_vectors |= listed;
     replay->refresh |= listed || known != now->vectors_known;
 }
@@ -162,8 +164,8 @@ static void apply_vector_diffs(struct replay *replay, const struct insn *insn, b
 static uint64_t diffed_slots(const struct replay *replay)
 {
     uint64_t slots = 0;
-    const uint8_t *diff = replay->record + replay->trace->layout.inst_size;
-    for (unsigned left = replay->record[INST_DIFF_COUNT]; left; left--, diff += DIFF_SIZE)
+    const uint8_t *diff = replay->cursor.record + replay->trace->layout.inst_size;
+    for (unsigned left = replay->cursor.record[INST_DIFF_COUNT]; left; left--, diff += DIFF_SIZE)
         slots |= BIT(*diff & SPARE_SLOT);
     return slots;
 }
@@ -179,10 +181,10 @@ void machine_fix_up(struct replay *replay)
     bool unseen = site->flow == FLOW_UNKNOWN;
 
     replay->step.listed &= ~BIT(arch->pc) & (BIT(arch->register_count) - 1);
-    if (replay->indexer && (diffed & trace->facts.quirks.silent))
-        learn_spoken(replay->indexer, diffed);
+    if ((diffed & trace->facts.quirks.silent))
+        OBSERVE(replay, unexpected_diffs, diffed);
     if (!trace_has(trace, HAS_DIFFS))
-        now->known = diffed | (replay->has_nzcv ? flags : 0);
+        now->known = diffed | (replay->rules.has_nzcv ? flags : 0);
     if (arch->has_nzcv && (diffed & flags))
         now->general[arch->flags] = nzcv_normal(trace, now->general[arch->flags]);
     else if ((trace->facts.quirks.silent & flags) &&
@@ -196,8 +198,8 @@ void machine_fix_up(struct replay *replay)
         replay->stale = replay->refresh = true;
     }
     if (registers_know(now, arch->sp)) {
-        thread->sp = now->general[arch->sp];
-        thread->sp_known = true;
+        thread->stack.sp = now->general[arch->sp];
+        thread->stack.sp_known = true;
     }
 }
 
@@ -219,16 +221,16 @@ void machine_load_anchor(const struct trace *trace, const uint8_t *record, struc
 
 struct call *machine_begin_call(struct replay *replay, uint32_t *id)
 {
-    if (!array_reserve(&replay->calls, 1)) {
+    if (!array_reserve(&replay->calls.list, 1)) {
         machine_out_of_memory(replay);
         return NULL;
     }
-    uint32_t serial = (uint32_t)replay->calls.count++;
-    bool stored = replay->next_stored < replay->end_stored &&
-                  replay->trace->calls.items[replay->next_stored].serial == serial;
-    *id = stored ? replay->next_stored++ : serial | LOCAL_CALL;
+    uint32_t serial = (uint32_t)replay->calls.list.count++;
+    bool stored = replay->calls.next_stored < replay->calls.end_stored &&
+                  replay->trace->calls.items[replay->calls.next_stored].serial == serial;
+    *id = stored ? replay->calls.next_stored++ : serial | LOCAL_CALL;
     /* Copied, as compilers would clear it with a string instruction that is slow to start. */
-    struct call *call = &replay->calls.items[serial];
+    struct call *call = &replay->calls.list.items[serial];
     *call = replay->trace->calls.items[NO_CALL];
     call->serial = serial;
     call->thread = replay->thread->index;
@@ -238,6 +240,7 @@ struct call *machine_begin_call(struct replay *replay, uint32_t *id)
 
 struct call *machine_edit_call(struct replay *replay, uint32_t id)
 {
-    return id && ((id & LOCAL_CALL) || replay->indexer) ? (struct call *)machine_call(replay, id)
-                                                        : NULL;
+    if (id & LOCAL_CALL)
+        return &replay->calls.list.items[id & ~LOCAL_CALL];
+    return id && replay->observer ? replay->observer->stored_call(replay->indexer, id) : NULL;
 }

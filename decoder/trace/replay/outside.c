@@ -1,6 +1,5 @@
 #include "decoder/trace/replay/outside.h"
 
-#include "decoder/trace/index/learn.h"
 #include "decoder/trace/replay/stack.h"
 
 enum { SEARCH_DEPTH = 64, CARRY = 1 << 29 };
@@ -15,28 +14,28 @@ static uint64_t slot_bits(const uint8_t *slots, unsigned count)
 
 static void set_left(struct thread *thread)
 {
-    thread->left = true;
-    thread->fresh = 0;
+    thread->since.left = true;
+    thread->since.fresh = 0;
 }
 
 /* False if the last instruction cannot have made an outside call. Else it is `outgoing`. */
 static bool depart(struct replay *replay)
 {
     struct thread *thread = replay->thread;
-    if (!thread->left && !thread->outgoing && thread->top) {
-        thread->outgoing = stack_call_outside(replay);
-        thread->used = slot_bits(replay->trace->abi->arguments, USUAL_ARGUMENTS);
-        if (replay->indexer && thread->interrupted && thread->outgoing)
-            learn_deferred_outcome(replay->indexer, thread->outgoing, false);
+    if (!thread->since.left && !thread->since.outgoing && thread->stack.top) {
+        thread->since.outgoing = stack_call_outside(replay);
+        thread->stack.used = slot_bits(replay->trace->abi->arguments, USUAL_ARGUMENTS);
+        if (thread->since.interrupted && thread->since.outgoing)
+            OBSERVE(replay, late_outcome, thread->since.outgoing, false);
     }
-    if (!thread->left && thread->top)
+    if (!thread->since.left && thread->stack.top)
         set_left(thread);
-    return machine_call(replay, thread->outgoing)->kind == CALL_OUTSIDE;
+    return machine_call(replay, thread->since.outgoing)->kind == CALL_OUTSIDE;
 }
 
 static void aim(struct replay *replay, uint64_t target)
 {
-    struct call *call = machine_edit_call(replay, replay->thread->outgoing);
+    struct call *call = machine_edit_call(replay, replay->thread->since.outgoing);
     if (call && !(call->flags & CALL_HAS_TARGET)) {
         call->target = target;
         call->flags |= CALL_HAS_TARGET;
@@ -46,8 +45,9 @@ static void aim(struct replay *replay, uint64_t target)
 static void leave_for(struct replay *replay, uint64_t target)
 {
     struct thread *thread = replay->thread;
-    if (!thread->left && !thread->outgoing && thread->top && thread->flow != FLOW_CALL &&
-        stack_return_outside(replay, target, thread->flow == FLOW_RETURN))
+    if (!thread->since.left && !thread->since.outgoing && thread->stack.top &&
+        thread->last.flow != FLOW_CALL &&
+        stack_return_outside(replay, target, thread->last.flow == FLOW_RETURN))
         set_left(thread);
     else if (depart(replay))
         aim(replay, target);
@@ -57,7 +57,7 @@ static void leave_for(struct replay *replay, uint64_t target)
 static bool known_target(const struct replay *replay, uint64_t *target)
 {
     const struct thread *thread = replay->thread;
-    const struct insn *insn = &replay->trace->code.insns.items[thread->last_site];
+    const struct insn *insn = &replay->trace->code.insns.items[thread->last.site];
     *target = insn->target;
     if (insn->traits & INSN_DIRECT)
         return true;
@@ -71,7 +71,7 @@ static bool known_target(const struct replay *replay, uint64_t *target)
 /* Whether the thread's outermost call is returning, and `pc` is where that began. */
 static bool starts_over(const struct replay *replay, uint64_t pc)
 {
-    const struct call *call = machine_call(replay, replay->thread->top);
+    const struct call *call = machine_call(replay, replay->thread->stack.top);
     if (call->kind == CALL_TAIL)
         call = machine_call(replay, call->parent);
     return call->kind == CALL_ROOT && replay->trace->functions.items[call->function].pc == pc;
@@ -81,29 +81,30 @@ static bool starts_over(const struct replay *replay, uint64_t pc)
 void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
 {
     struct thread *thread = replay->thread;
-    if (thread->flow < FLOW_JUMP || thread->flow > FLOW_RETURN || thread->left ||
-        !thread->pc_known || thread->signal || thread->after_gap || thread->restored)
+    if (thread->last.flow < FLOW_JUMP || thread->last.flow > FLOW_RETURN || thread->since.left ||
+        !thread->last.pc_known || thread->since.signal || thread->news.after_gap ||
+        thread->news.restored)
         return;
     /* A conditional jump or return that leads to the next instruction has done nothing. */
-    if (next_pc == thread->last_pc + thread->size && thread->flow != FLOW_CALL &&
-        (trace_insn(replay->trace, thread->last_site)->traits & INSN_CONDITIONAL)) {
-        thread->flow = FLOW_NEXT;
+    if (next_pc == thread->last.pc + thread->last.size && thread->last.flow != FLOW_CALL &&
+        (trace_insn(replay->trace, thread->last.site)->traits & INSN_CONDITIONAL)) {
+        thread->last.flow = FLOW_NEXT;
         return;
     }
-    const struct call *top = machine_call(replay, thread->top);
-    uint64_t target,
-        back = thread->flow == FLOW_CALL ? thread->last_pc + thread->size : top->return_address;
+    const struct call *top = machine_call(replay, thread->stack.top);
+    uint64_t target, back = thread->last.flow == FLOW_CALL ? thread->last.pc + thread->last.size
+                                                           : top->return_address;
     bool is_back = back && same_code_address(back, next_pc);
-    bool returns = thread->flow == FLOW_RETURN;
+    bool returns = thread->last.flow == FLOW_RETURN;
     if (returns ? is_back : !is_back && !anchored)
         return;
     bool known = known_target(replay, &target);
     if (returns && ((top->kind == CALL_BACK && !(top->flags & CALL_SHARES_RETURN) && anchored) ||
                     (!known && starts_over(replay, next_pc))))
         leave_for(replay, top->return_address);
-    else if (!known && is_back && thread->flow == FLOW_CALL)
+    else if (!known && is_back && thread->last.flow == FLOW_CALL)
         depart(replay);
-    else if (known && !same_code_address(target, next_pc) && next_pc != thread->last_pc)
+    else if (known && !same_code_address(target, next_pc) && next_pc != thread->last.pc)
         leave_for(replay, target);
 }
 
@@ -111,9 +112,9 @@ void outside_infer(struct replay *replay, uint64_t next_pc, bool anchored)
 static uint32_t keep_record(struct replay *replay, const struct call *call, const uint8_t *record)
 {
     if (call->flags & CALL_STORED)
-        return learn_call_record(replay->indexer, record);
-    uint32_t place = (uint32_t)replay->call_records.count + 1;
-    return array_append(&replay->call_records, record, record_size(&replay->trace->layout, record))
+        return replay->observer->store_record(replay->indexer, record);
+    uint32_t place = (uint32_t)replay->calls.records.count + 1;
+    return array_append(&replay->calls.records, record, record_size(&replay->trace->layout, record))
                ? place
                : machine_out_of_memory(replay);
 }
@@ -123,11 +124,11 @@ static void take_api(struct replay *replay, const uint8_t *record)
     struct api_record api;
     api_record_read(&replay->trace->layout, record, &api);
     const struct abi *abi = replay->trace->abi;
-    replay->thread->used =
+    replay->thread->stack.used =
         slot_bits(abi->arguments, (unsigned)min_u64(api.argument_count, abi->argument_count));
     if (api.target || !api.name.size)
         aim(replay, api.target);
-    struct call *call = machine_edit_call(replay, replay->thread->outgoing);
+    struct call *call = machine_edit_call(replay, replay->thread->since.outgoing);
     if (!call || call->api)
         return;
     call->api = keep_record(replay, call, record);
@@ -135,18 +136,18 @@ static void take_api(struct replay *replay, const uint8_t *record)
         if (api.given_arguments >> i & 1)
             call->arguments[i] = api.arguments[i];
     call->known_arguments |= api.given_arguments;
-    if (replay->indexer && !api.name.size)
-        learn_api(replay->indexer, call, api.id, api.argument_count);
+    if (!api.name.size)
+        OBSERVE(replay, call_named, call, api.id, api.argument_count);
 }
 
 static void take_objc(struct replay *replay, const uint8_t *record)
 {
-    struct call *call = machine_edit_call(replay, replay->thread->outgoing);
+    struct call *call = machine_edit_call(replay, replay->thread->since.outgoing);
     if (!call || call->objc)
         return;
     call->objc = keep_record(replay, call, record);
-    if (replay->indexer && !call->api)
-        learn_api(replay->indexer, call, STUB_OF_OBJC, 0);
+    if (!call->api)
+        OBSERVE(replay, call_named, call, STUB_OF_OBJC, 0);
 }
 
 static struct call *begin_syscall(struct replay *replay, uint32_t *id)
@@ -179,11 +180,12 @@ static void take_svc(struct replay *replay, const uint8_t *record)
 {
     struct thread *thread = replay->thread;
     /* Other recorders than the official one may write it after its instruction. */
-    bool is_past = machine_call(replay, thread->outgoing)->kind == CALL_SYSTEM &&
-                   record_address(record) == thread->last_pc;
-    if (!is_past && !thread->announced && !begin_syscall(replay, &thread->announced))
+    bool is_past = machine_call(replay, thread->since.outgoing)->kind == CALL_SYSTEM &&
+                   record_address(record) == thread->last.pc;
+    if (!is_past && !thread->since.announced && !begin_syscall(replay, &thread->since.announced))
         return;
-    struct call *call = machine_edit_call(replay, is_past ? thread->outgoing : thread->announced);
+    struct call *call =
+        machine_edit_call(replay, is_past ? thread->since.outgoing : thread->since.announced);
     if (!call)
         return;
     call->target = load_le64(record + SVC_NUMBER);
@@ -218,9 +220,10 @@ static uint32_t find_answered(const struct replay *replay, const uint8_t *record
 {
     const struct thread *thread = replay->thread;
     if (record[1] == RECORD_SVC)
-        return machine_call(replay, thread->outgoing)->kind == CALL_SYSTEM ? thread->outgoing
-                                                                           : NO_CALL;
-    uint32_t id = thread->top;
+        return machine_call(replay, thread->since.outgoing)->kind == CALL_SYSTEM
+                   ? thread->since.outgoing
+                   : NO_CALL;
+    uint32_t id = thread->stack.top;
     for (unsigned left = SEARCH_DEPTH; id && left; left--) {
         const struct call *call = machine_call(replay, id);
         if (call->kind == CALL_OUTSIDE &&
@@ -238,7 +241,7 @@ static void take_retval(struct replay *replay, const uint8_t *record)
     struct thread *thread = replay->thread;
     uint32_t id = find_answered(replay, record), flags = load_le32(record + RETVAL_FLAGS);
     set_result(machine_edit_call(replay, id), load_le64(record + RETVAL_RESULT), flags & CARRY);
-    if (!id || (!thread->left && record[1] != RECORD_SVC))
+    if (!id || (!thread->since.left && record[1] != RECORD_SVC))
         return;
     struct registers *now = machine_registers(replay);
     uint64_t given = BIT(abi->result);
@@ -249,7 +252,7 @@ static void take_retval(struct replay *replay, const uint8_t *record)
         given |= BIT(abi->second_result) | BIT(arch->flags);
     }
     now->known |= given;
-    thread->fresh |= given;
+    thread->since.fresh |= given;
 }
 
 void outside_take_record(struct replay *replay, const uint8_t *record)
@@ -271,14 +274,14 @@ void outside_forget_registers(struct replay *replay, bool returned)
     const struct arch *arch = replay->trace->arch;
     const struct abi *abi = replay->trace->abi;
     struct thread *thread = replay->thread;
-    if (thread->fresh == UINT64_MAX)
+    if (thread->since.fresh == UINT64_MAX)
         return;
     struct registers *now = machine_registers(replay);
-    now->known &= thread->fresh | (returned ? abi->preserved : 0);
-    now->low_known &= thread->fresh | (returned ? abi->preserved : 0);
+    now->known &= thread->since.fresh | (returned ? abi->preserved : 0);
+    now->low_known &= thread->since.fresh | (returned ? abi->preserved : 0);
     now->vectors_known = 0;
-    if (returned && !(thread->fresh & BIT(arch->sp)))
-        now->general[arch->sp] = machine_call(replay, thread->outgoing)->base;
+    if (returned && !(thread->since.fresh & BIT(arch->sp)))
+        now->general[arch->sp] = machine_call(replay, thread->since.outgoing)->base;
 }
 
 void outside_begin_syscall(struct replay *replay, uint32_t site)
@@ -286,12 +289,12 @@ void outside_begin_syscall(struct replay *replay, uint32_t site)
     const struct trace *trace = replay->trace;
     const struct abi *abi = trace_syscall_abi(trace, site, 0);
     struct thread *thread = replay->thread;
-    bool announced = thread->announced;
-    thread->outgoing = thread->announced;
-    thread->announced = NO_CALL;
-    if (!announced && !begin_syscall(replay, &thread->outgoing))
+    bool announced = thread->since.announced;
+    thread->since.outgoing = thread->since.announced;
+    thread->since.announced = NO_CALL;
+    if (!announced && !begin_syscall(replay, &thread->since.outgoing))
         return;
-    struct call *call = machine_edit_call(replay, thread->outgoing);
+    struct call *call = machine_edit_call(replay, thread->since.outgoing);
     if (call && !announced) {
         stack_take_arguments(thread, syscall_slots(abi, false), SYSCALL_ARGUMENTS, call);
         if (registers_know_part(&thread->now, abi->syscalls.number, PART_32)) {
@@ -302,13 +305,13 @@ void outside_begin_syscall(struct replay *replay, uint32_t site)
     if (call) {
         call->first = call->last = replay->number;
         call->site = site;
-        call->depth = machine_call(replay, thread->top)->depth + 1;
+        call->depth = machine_call(replay, thread->stack.top)->depth + 1;
         resolve_indirect(replay, call);
     }
-    const struct call *made = machine_call(replay, thread->outgoing);
+    const struct call *made = machine_call(replay, thread->since.outgoing);
     bool is_indirect = made->flags & CALL_INDIRECT;
     unsigned count = trace_syscall(trace, made).argument_count + is_indirect;
-    thread->used |= slot_bits(syscall_slots(abi, false), count) & ~thread->written;
+    thread->stack.used |= slot_bits(syscall_slots(abi, false), count) & ~thread->stack.written;
 }
 
 /*
@@ -320,12 +323,11 @@ void outside_after_syscall(struct replay *replay)
     const struct trace *trace = replay->trace;
     bool is_there = replay->step.listed & BIT(trace->abi->result);
     if (is_there)
-        outside_take_result(replay, replay->thread->outgoing);
+        outside_take_result(replay, replay->thread->since.outgoing);
     if (!(trace->facts.quirks.silent & BIT(trace->arch->sp)) ||
         trace->facts.results_since <= replay->number)
         return;
-    if (replay->indexer)
-        learn_syscall_diff(replay->indexer, is_there);
+    OBSERVE(replay, syscall_result, is_there);
     if (!is_there)
         replay->thread->now.known &=
             ~(BIT(trace->abi->result) |
@@ -335,10 +337,10 @@ void outside_after_syscall(struct replay *replay)
 void outside_end_syscall(struct replay *replay)
 {
     struct thread *thread = replay->thread;
-    struct call *call = machine_edit_call(replay, thread->outgoing);
+    struct call *call = machine_edit_call(replay, thread->since.outgoing);
     if (!call || call->kind != CALL_SYSTEM)
         return;
-    if (!thread->left && !thread->signal)
-        outside_take_result(replay, thread->outgoing);
+    if (!thread->since.left && !thread->since.signal)
+        outside_take_result(replay, thread->since.outgoing);
     call->flags &= ~CALL_OPEN;
 }

@@ -23,8 +23,8 @@ struct replay_pool *replay_pool_open(struct error *error)
 
 static void destroy(struct replay *replay)
 {
-    array_free(&replay->calls);
-    array_free(&replay->call_records);
+    array_free(&replay->calls.list);
+    array_free(&replay->calls.records);
     array_free(&replay->threads);
     unpacker_free(&replay->unpacker);
     free(replay);
@@ -98,10 +98,10 @@ static bool load(struct replay *replay, const struct chunk *chunk)
         memcpy(bytes + chunk->start, replay->checkpoint, -chunk->start);
         replay->checkpoint -= chunk->start;
     }
-    replay->at = bytes + chunk->start;
-    replay->end = bytes + chunk->end;
-    replay->next_stored = chunk->first_call;
-    replay->end_stored = chunk->end_call;
+    replay->cursor.at = bytes + chunk->start;
+    replay->cursor.end = bytes + chunk->end;
+    replay->calls.next_stored = chunk->first_call;
+    replay->calls.end_stored = chunk->end_call;
     return checkpoint_read(replay);
 }
 
@@ -183,7 +183,7 @@ static const uint8_t *call_record(const struct replay *replay, const struct call
                                   uint32_t place)
 {
     return (call->flags & CALL_STORED ? replay->trace->call_records.items
-                                      : replay->call_records.items) +
+                                      : replay->calls.records.items) +
            place - 1;
 }
 

@@ -4,7 +4,6 @@
  */
 #include "decoder/trace/replay/stack.h"
 
-#include "decoder/trace/index/learn.h"
 #include "decoder/trace/replay/outside.h"
 #include "decoder/trace/replay/stack_internal.h"
 
@@ -31,79 +30,78 @@ void stack_push(struct replay *replay, struct frame frame)
 {
     const struct abi *abi = replay->trace->abi;
     struct thread *thread = replay->thread;
-    uint32_t id, depth = thread->top ? top_of(replay)->depth + 1 : 0;
+    uint32_t id, depth = thread->stack.top ? top_of(replay)->depth + 1 : 0;
     struct call *call = machine_begin_call(replay, &id);
     if (!call)
         return;
     call->kind = (uint8_t)frame.kind;
-    call->flags |= frame.flags | (thread->sp_known ? CALL_HAS_BASE : 0);
-    call->first = frame.kind == CALL_OUTSIDE ? thread->last_number : replay->number;
+    call->flags |= frame.flags | (thread->stack.sp_known ? CALL_HAS_BASE : 0);
+    call->first = frame.kind == CALL_OUTSIDE ? thread->last.number : replay->number;
     call->return_address = frame.return_address;
-    call->base = thread->sp + pushed(replay);
-    call->caller_used = thread->used;
-    call->caller_written = thread->written;
+    call->base = thread->stack.sp + pushed(replay);
+    call->caller_used = thread->stack.used;
+    call->caller_written = thread->stack.written;
     call->thread_count = thread->count;
-    call->parent = thread->top;
+    call->parent = thread->stack.top;
     call->depth = depth;
     call->function = frame.function;
     call->site = frame.site;
     stack_take_arguments(thread, abi->arguments, abi->argument_count, call);
-    if (replay->indexer)
-        learn_call_begins(replay->indexer, call);
-    thread->top = id;
-    thread->function = frame.function;
-    thread->entered = frame.kind != CALL_OUTSIDE;
-    thread->used = 0;
-    thread->written = thread->entered ? 0 : argument_bits(abi);
+    OBSERVE(replay, call_begins, call);
+    thread->stack.top = id;
+    thread->stack.function = frame.function;
+    thread->news.entered = frame.kind != CALL_OUTSIDE;
+    thread->stack.used = 0;
+    thread->stack.written = thread->news.entered ? 0 : argument_bits(abi);
 }
 
-static void pop(struct replay *replay, bool returned)
+void stack_pop(struct replay *replay, bool returned)
 {
     struct thread *thread = replay->thread;
     const struct call *call = top_of(replay);
-    struct call *edit = machine_edit_call(replay, thread->top);
+    struct call *edit = machine_edit_call(replay, thread->stack.top);
     if (edit) {
-        edit->last = thread->last_number;
+        edit->last = thread->last.number;
         edit->flags &= ~CALL_OPEN;
     }
     if (returned)
-        outside_take_result(replay, thread->top);
-    if (replay->indexer)
-        learn_call_ends(replay->indexer, call);
+        outside_take_result(replay, thread->stack.top);
+    OBSERVE(replay, call_ends, call);
     /* An argument that the caller only passed on is one of the caller's too. */
     uint64_t arguments = argument_bits(replay->trace->abi);
-    thread->used = call->caller_used | (thread->used & arguments & ~call->caller_written);
-    thread->written = call->caller_written | (thread->written & arguments);
-    thread->top = call->parent;
-    thread->function = top_of(replay)->function;
+    thread->stack.used =
+        call->caller_used | (thread->stack.used & arguments & ~call->caller_written);
+    thread->stack.written = call->caller_written | (thread->stack.written & arguments);
+    thread->stack.top = call->parent;
+    thread->stack.function = top_of(replay)->function;
 }
 
 void stack_finish(struct replay *replay, bool returned)
 {
-    for (bool shared = true; shared && replay->thread->top;) {
+    for (bool shared = true; shared && replay->thread->stack.top;) {
         shared = top_of(replay)->flags & CALL_SHARES_RETURN;
-        pop(replay, returned);
+        stack_pop(replay, returned);
     }
 }
 
 /* Ends the innermost call, whose call instruction has turned out to be a mere jump. */
 static void discard(struct replay *replay)
 {
-    if (replay->indexer && top_of(replay)->kind == CALL_PLAIN)
-        learn_mere_jump(replay->indexer, top_of(replay)->site);
-    pop(replay, false);
+    if (top_of(replay)->kind == CALL_PLAIN)
+        OBSERVE(replay, call_was_jump, top_of(replay)->site);
+    stack_pop(replay, false);
 }
 
 void stack_abandon(struct replay *replay)
 {
-    while (replay->thread->top)
-        pop(replay, false);
+    while (replay->thread->stack.top)
+        stack_pop(replay, false);
 }
 
 void stack_unwind(struct replay *replay)
 {
-    while (is_below(top_of(replay), replay->thread->sp))
-        pop(replay, false);
+    while (is_below(top_of(replay), replay->thread->stack.sp))
+        stack_pop(replay, false);
 }
 
 bool stack_unwind_to_owner(struct replay *replay, uint32_t id)
@@ -111,12 +109,12 @@ bool stack_unwind_to_owner(struct replay *replay, uint32_t id)
     const struct site *site = machine_site(replay, id);
     if (site->first_run >= replay->number || starts_function(replay, id))
         return false;
-    uint32_t frame = replay->thread->top;
+    uint32_t frame = replay->thread->stack.top;
     for (unsigned left = SEARCH_DEPTH; frame && left; left--) {
         const struct call *call = machine_call(replay, frame);
         if (call_is_traced(call) && call->function == site->owner) {
-            while (replay->thread->top != frame)
-                pop(replay, false);
+            while (replay->thread->stack.top != frame)
+                stack_pop(replay, false);
             return true;
         }
         frame = call->parent;
@@ -126,11 +124,11 @@ bool stack_unwind_to_owner(struct replay *replay, uint32_t id)
 
 uint32_t stack_find_return(const struct replay *replay, uint64_t pc, unsigned depth)
 {
-    uint32_t id = replay->thread->top;
+    uint32_t id = replay->thread->stack.top;
     for (unsigned i = 0; id && i < depth; i++) {
         const struct call *call = machine_call(replay, id);
         if (call->return_address && same_code_address(call->return_address, pc) &&
-            (!i || !can_compare(replay, call) || replay->thread->sp >= call->base))
+            (!i || !can_compare(replay, call) || replay->thread->stack.sp >= call->base))
             return id;
         id = call->parent;
     }
@@ -140,17 +138,17 @@ uint32_t stack_find_return(const struct replay *replay, uint64_t pc, unsigned de
 void stack_return_from(struct replay *replay, uint32_t id)
 {
     struct thread *thread = replay->thread;
-    while (thread->top != id) {
-        if (thread->left || (thread->used & link_bit(replay)))
-            pop(replay, false);
+    while (thread->stack.top != id) {
+        if (thread->since.left || (thread->stack.used & link_bit(replay)))
+            stack_pop(replay, false);
         else
             discard(replay);
     }
     const struct call *call = top_of(replay);
-    bool overshot = can_compare(replay, call) && thread->sp > call->base + 8 * pushed(replay);
-    if (!thread->sp_known && (call->flags & CALL_HAS_BASE)) {
-        thread->sp = call->base;
-        thread->sp_known = true;
+    bool overshot = can_compare(replay, call) && thread->stack.sp > call->base + 8 * pushed(replay);
+    if (!thread->stack.sp_known && (call->flags & CALL_HAS_BASE)) {
+        thread->stack.sp = call->base;
+        thread->stack.sp_known = true;
     }
     stack_finish(replay, !overshot);
     if (overshot)
@@ -161,14 +159,14 @@ static void enter_root(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
     bool at_start = starts_function(replay, site);
-    if (replay->indexer && !at_start)
-        learn_root(replay->indexer, site);
+    if (!at_start)
+        OBSERVE(replay, root_in_function, site);
     stack_push(replay, (struct frame){
                            .kind = CALL_ROOT,
                            .function = at_start ? function_starting(replay, site)
                                                 : machine_site(replay, site)->owner,
                            .return_address = link_value(replay),
-                           .flags = thread->after_loss ? CALL_AFTER_LOSS : 0,
+                           .flags = thread->stack.after_loss ? CALL_AFTER_LOSS : 0,
                        });
 }
 
@@ -178,11 +176,11 @@ static void enter_root(struct replay *replay, uint32_t site)
 static void enter_tail(struct replay *replay, uint32_t site)
 {
     const struct call *top = top_of(replay);
-    struct frame frame = { CALL_TAIL, function_starting(replay, site), replay->thread->last_site,
+    struct frame frame = { CALL_TAIL, function_starting(replay, site), replay->thread->last.site,
                            top->return_address, CALL_SHARES_RETURN };
     if (top->kind == CALL_TAIL) {
         frame.site = top->site;
-        pop(replay, false);
+        stack_pop(replay, false);
     }
     stack_push(replay, frame);
 }
@@ -191,9 +189,10 @@ static void enter_tail(struct replay *replay, uint32_t site)
 static void flow_on(struct replay *replay, uint32_t id)
 {
     const struct site *site = machine_site(replay, id);
-    const struct function *current = &replay->trace->functions.items[replay->thread->function];
+    const struct function *current =
+        &replay->trace->functions.items[replay->thread->stack.function];
     /* Where others jump into the middle of a function, that function itself runs straight on. */
-    if (site->only_jumped_to && replay->thread->flow == FLOW_NEXT)
+    if (site->only_jumped_to && replay->thread->last.flow == FLOW_NEXT)
         return;
     if (starts_function(replay, id) && site->pc != current->pc &&
         (site->has_symbol || sp_as_on_entry(replay) || !can_compare(replay, top_of(replay))))
@@ -205,15 +204,15 @@ static void after_jump(struct replay *replay, uint32_t id)
     struct thread *thread = replay->thread;
     const struct site *site = machine_site(replay, id);
     const struct call *top = top_of(replay);
-    bool direct = replay->trace->code.insns.items[thread->last_site].traits & INSN_DIRECT;
+    bool direct = replay->trace->code.insns.items[thread->last.site].traits & INSN_DIRECT;
     if (!direct && stack_find_return(replay, site->pc, 1)) {
-        stack_return_from(replay, thread->top);
+        stack_return_from(replay, thread->stack.top);
         return;
     }
-    if (!thread->sp_known) {
+    if (!thread->stack.sp_known) {
         if (!direct && stack_unwind_to_owner(replay, id))
             return;
-    } else if (is_below(top, thread->sp) && thread->sp + pushed(replay) != top->base) {
+    } else if (is_below(top, thread->stack.sp) && thread->stack.sp + pushed(replay) != top->base) {
         if (direct)
             discard(replay);
         else
@@ -223,11 +222,11 @@ static void after_jump(struct replay *replay, uint32_t id)
     /* The cold part of a function jumps back into the middle of it. */
     if (top->kind == CALL_TAIL && !starts_function(replay, id) && site->owner != top->function &&
         site->owner == machine_call(replay, top->parent)->function) {
-        pop(replay, false);
+        stack_pop(replay, false);
         return;
     }
-    if (replay->indexer && sp_as_on_entry(replay))
-        learn_jump(replay->indexer, id);
+    if (replay->observer && sp_as_on_entry(replay))
+        OBSERVE(replay, possible_tail_call, id);
     flow_on(replay, id);
 }
 
@@ -239,11 +238,11 @@ static bool loses_its_return(const struct replay *replay)
     if (top->kind != CALL_PLAIN)
         return false;
     if (pushed(replay))
-        return thread->sp_known && is_below(top, thread->sp + pushed(replay));
-    if (can_compare(replay, top) && thread->sp != top->base)
+        return thread->stack.sp_known && is_below(top, thread->stack.sp + pushed(replay));
+    if (can_compare(replay, top) && thread->stack.sp != top->base)
         return false;
-    return !(thread->used & link_bit(replay)) ||
-           (can_compare(replay, top) && top->site == thread->last_site);
+    return !(thread->stack.used & link_bit(replay)) ||
+           (can_compare(replay, top) && top->site == thread->last.site);
 }
 
 /* A link can be kept in a register for a call or two, but not by call after call with no stack. */
@@ -253,7 +252,7 @@ static bool piles_up(const struct replay *replay)
     const struct call *call = top_of(replay);
     for (unsigned i = 0; i < MOST_WITHOUT_STACK; i++, call = machine_call(replay, call->parent))
         if (call->kind == CALL_ROOT || !can_compare(replay, call) ||
-            call->base != replay->thread->sp)
+            call->base != replay->thread->stack.sp)
             return false;
     return true;
 }
@@ -261,19 +260,18 @@ static bool piles_up(const struct replay *replay)
 static void after_call(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
-    uint64_t return_address = thread->last_pc + thread->size;
+    uint64_t return_address = thread->last.pc + thread->last.size;
     if (machine_site(replay, site)->pc == return_address)
         return;
     if (loses_its_return(replay))
         discard(replay);
     else if (piles_up(replay))
         stack_finish(replay, false);
-    if (machine_site(replay, thread->last_site)->jump_since <= replay->number)
+    if (machine_site(replay, thread->last.site)->jump_since <= replay->number)
         return;
-    if (replay->indexer)
-        learn_called(replay->indexer, site);
+    OBSERVE(replay, call_target, site);
     stack_push(replay, (struct frame){ CALL_PLAIN, function_starting(replay, site),
-                                       thread->last_site, return_address, 0 });
+                                       thread->last.site, return_address, 0 });
 }
 
 /* For a `ret` that goes where no call returns to, from a function with no frame to tell by. */
@@ -281,10 +279,10 @@ static bool ret_is_jump(const struct replay *replay)
 {
     const struct thread *thread = replay->thread;
     const struct call *top = top_of(replay);
-    if (top->kind == CALL_ROOT && (thread->written & link_bit(replay)) &&
-        !(thread->written & LINK_LOADED))
+    if (top->kind == CALL_ROOT && (thread->stack.written & link_bit(replay)) &&
+        !(thread->stack.written & LINK_LOADED))
         return true;
-    for (uint64_t left = thread->now.known & thread->written & ~link_bit(replay); left;
+    for (uint64_t left = thread->now.known & thread->stack.written & ~link_bit(replay); left;
          left &= left - 1)
         if (top->return_address &&
             arch_code_address(replay->trace->arch, thread->now.general[__builtin_ctzll(left)]) ==
@@ -303,38 +301,38 @@ static bool in_handler(const struct replay *replay)
 static void enter_handler(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
-    struct frame frame = { CALL_SIGNAL, function_starting(replay, site), thread->last_site, 0,
-                           thread->flow == FLOW_NEXT ? CALL_AFTER_PLAIN : 0 };
+    struct frame frame = { CALL_SIGNAL, function_starting(replay, site), thread->last.site, 0,
+                           thread->last.flow == FLOW_NEXT ? CALL_AFTER_PLAIN : 0 };
     stack_push(replay, frame);
-    struct call *call = replay->failed ? NULL : machine_edit_call(replay, thread->top);
+    struct call *call = replay->failed ? NULL : machine_edit_call(replay, thread->stack.top);
     if (call) {
-        call->target = thread->signal;
-        call->next_signal = thread->next_signal;
+        call->target = thread->since.signal;
+        call->next_signal = thread->since.next_signal;
     }
-    thread->signal = thread->next_signal = 0;
-    thread->restored = true;
+    thread->since.signal = thread->since.next_signal = 0;
+    thread->news.restored = true;
 }
 
 void stack_leave_handler(struct replay *replay)
 {
     struct thread *thread = replay->thread;
-    uint32_t id = thread->top;
+    uint32_t id = thread->stack.top;
     for (unsigned left = SEARCH_DEPTH; id && machine_call(replay, id)->kind != CALL_SIGNAL;)
         id = left-- ? machine_call(replay, id)->parent : NO_CALL;
-    thread->restored = true;
+    thread->news.restored = true;
     if (!id)
         return;
-    while (thread->top != id)
-        pop(replay, false);
+    while (thread->stack.top != id)
+        stack_pop(replay, false);
     const struct call *handler = top_of(replay);
     const struct site *site = machine_site(replay, handler->site);
-    thread->last_site = handler->site;
-    thread->last_pc = site->pc;
-    thread->flow = handler->flags & CALL_AFTER_PLAIN ? FLOW_NEXT : site->flow;
-    thread->size = site->size;
-    thread->signal = handler->next_signal;
-    pop(replay, false);
-    thread->left = top_of(replay)->kind == CALL_OUTSIDE;
+    thread->last.site = handler->site;
+    thread->last.pc = site->pc;
+    thread->last.flow = handler->flags & CALL_AFTER_PLAIN ? FLOW_NEXT : site->flow;
+    thread->last.size = site->size;
+    thread->since.signal = handler->next_signal;
+    stack_pop(replay, false);
+    thread->since.left = top_of(replay)->kind == CALL_OUTSIDE;
 }
 
 static void after_return(struct replay *replay, uint32_t site)
@@ -344,43 +342,55 @@ static void after_return(struct replay *replay, uint32_t site)
     uint32_t id = stack_find_return(replay, machine_site(replay, site)->pc, SEARCH_DEPTH);
     if (id)
         stack_return_from(replay, id);
-    else if (in_handler(replay) && (!can_compare(replay, top) || thread->sp == top->base))
+    else if (in_handler(replay) && (!can_compare(replay, top) || thread->stack.sp == top->base))
         enter_tail(replay, site); /* the code that makes the sigreturn call */
     else if (!can_compare(replay, top) ? stack_unwind_to_owner(replay, site) : false)
         return;
-    else if (can_compare(replay, top) &&
-             (thread->sp < top->base || (thread->sp == top->base && ret_is_jump(replay))))
+    else if (can_compare(replay, top) && (thread->stack.sp < top->base ||
+                                          (thread->stack.sp == top->base && ret_is_jump(replay))))
         after_jump(replay, site);
-    else if (can_compare(replay, top) && thread->sp > top->base && top->kind != CALL_ROOT)
+    else if (can_compare(replay, top) && thread->stack.sp > top->base && top->kind != CALL_ROOT)
         stack_unwind(replay);
     else
         stack_finish(replay, true);
 }
 
+/* A return or a jump through a register, with the stack pointer not where the call began. */
+static bool may_switch_stacks(const struct replay *replay)
+{
+    const struct thread *thread = replay->thread;
+    return (thread->last.flow == FLOW_RETURN || thread->last.flow == FLOW_JUMP) &&
+           thread->stack.sp != top_of(replay)->base &&
+           !(trace_insn(replay->trace, thread->last.site)->traits & INSN_DIRECT);
+}
+
 void stack_arrive(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
-    if (thread->signal) {
+    if (thread->since.signal) {
         enter_handler(replay, site);
-    } else if (!thread->pc_known || (thread->after_gap && !thread->top)) {
+    } else if (!thread->last.pc_known || (thread->news.after_gap && !thread->stack.top)) {
         if (site)
             stack_abandon(replay);
-    } else if (thread->left) {
+    } else if (thread->since.left) {
         stack_come_back(replay, site);
-    } else if (thread->flow == FLOW_CALL) {
+    } else if (thread->last.flow == FLOW_CALL) {
         after_call(replay, site);
-    } else if (thread->flow == FLOW_RETURN) {
+    } else if (may_switch_stacks(replay) && stack_switch(replay, site)) {
+        if (thread->stack.top)
+            stack_return_from(replay, thread->stack.top);
+    } else if (thread->last.flow == FLOW_RETURN) {
         after_return(replay, site);
-    } else if (thread->flow == FLOW_JUMP) {
+    } else if (thread->last.flow == FLOW_JUMP) {
         after_jump(replay, site);
-    } else if (thread->flow == FLOW_UNKNOWN &&
+    } else if (thread->last.flow == FLOW_UNKNOWN &&
                stack_find_return(replay, machine_site(replay, site)->pc, 1)) {
-        stack_return_from(replay, thread->top);
+        stack_return_from(replay, thread->stack.top);
     } else {
         flow_on(replay, site);
     }
     if (top_of(replay)->kind == CALL_OUTSIDE)
         stack_come_in(replay, site);
-    if (!thread->top)
+    if (!thread->stack.top)
         enter_root(replay, site);
 }

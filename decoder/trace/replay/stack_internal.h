@@ -1,7 +1,6 @@
 /* What stack.c and stack_outside.c share. All of it is about the current thread of a replay. */
 #pragma once
 
-#include "decoder/trace/index/learn.h"
 #include "decoder/trace/replay/stack.h"
 
 enum {
@@ -18,7 +17,7 @@ struct frame {
 
 static inline const struct call *top_of(const struct replay *replay)
 {
-    return machine_call(replay, replay->thread->top);
+    return machine_call(replay, replay->thread->stack.top);
 }
 
 /* What a call instruction pushes. */
@@ -43,7 +42,7 @@ static inline uint64_t link_value(const struct replay *replay)
 
 static inline bool can_compare(const struct replay *replay, const struct call *call)
 {
-    return replay->thread->sp_known && (call->flags & CALL_HAS_BASE);
+    return replay->thread->stack.sp_known && (call->flags & CALL_HAS_BASE);
 }
 
 static inline bool starts_function(const struct replay *replay, uint32_t site)
@@ -60,15 +59,14 @@ static inline bool is_below(const struct call *call, uint64_t sp)
 static inline bool sp_as_on_entry(const struct replay *replay)
 {
     const struct call *top = top_of(replay);
-    uint64_t base = replay->thread->sp + pushed(replay);
+    uint64_t base = replay->thread->stack.sp + pushed(replay);
     return can_compare(replay, top) &&
            (base == top->base || (top->kind == CALL_ROOT && base > top->base));
 }
 
 static inline uint32_t function_starting(struct replay *replay, uint32_t site)
 {
-    if (replay->indexer)
-        learn_start(replay->indexer, site);
+    OBSERVE(replay, function_start, site);
     return machine_site(replay, site)->function;
 }
 
@@ -86,6 +84,16 @@ uint32_t stack_find_return(const struct replay *replay, uint64_t pc, unsigned de
 
 /* Ends that call as having returned, and those above it. */
 void stack_return_from(struct replay *replay, uint32_t id);
+
+/*
+ * If going to `site` moves the thread to another stack, as coroutines do, suspends the calls under
+ * way and gives true. The stack is then one that was suspended before, whose innermost call returns
+ * to the site, or else it is empty.
+ */
+bool stack_switch(struct replay *replay, uint32_t site);
+
+/* Ends the innermost call alone. */
+void stack_pop(struct replay *replay, bool returned);
 
 /* The thread had left the traced code, and its next instruction is at `site`. */
 void stack_come_back(struct replay *replay, uint32_t site);

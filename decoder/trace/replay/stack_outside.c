@@ -9,16 +9,16 @@ enum { LANDING_REACH = 1 << 16 };
 uint32_t stack_call_outside(struct replay *replay)
 {
     struct thread *thread = replay->thread;
-    struct frame frame = { CALL_OUTSIDE, NO_FUNCTION, thread->last_site,
-                           thread->last_pc + thread->size, 0 };
-    if (thread->flow != FLOW_CALL) {
+    struct frame frame = { CALL_OUTSIDE, NO_FUNCTION, thread->last.site,
+                           thread->last.pc + thread->last.size, 0 };
+    if (thread->last.flow != FLOW_CALL) {
         uint64_t link = link_value(replay), inherited = top_of(replay)->return_address;
         bool is_tail = !link || !inherited || same_code_address(link, inherited);
-        frame.return_address = link && thread->flow != FLOW_RETURN ? link : inherited;
-        frame.flags = is_tail || thread->flow == FLOW_RETURN ? CALL_SHARES_RETURN : 0;
+        frame.return_address = link && thread->last.flow != FLOW_RETURN ? link : inherited;
+        frame.flags = is_tail || thread->last.flow == FLOW_RETURN ? CALL_SHARES_RETURN : 0;
     }
     stack_push(replay, frame);
-    return replay->failed ? NO_CALL : thread->top;
+    return replay->failed ? NO_CALL : thread->stack.top;
 }
 
 bool stack_return_outside(struct replay *replay, uint64_t target, bool surely)
@@ -45,10 +45,10 @@ static bool lands_in_caller(const struct replay *replay, uint32_t site)
 {
     const struct thread *thread = replay->thread;
     const struct call *top = top_of(replay);
-    if (!is_below(top, thread->sp))
+    if (!is_below(top, thread->stack.sp))
         return false;
     uint64_t distance = machine_site(replay, site)->pc - machine_site(replay, top->site)->pc;
-    return thread->sp > top->base ||
+    return thread->stack.sp > top->base ||
            (!starts_function(replay, site) && distance + LANDING_REACH < 2 * LANDING_REACH &&
             !(replay->trace->code.insns.items[site].traits & INSN_PROLOGUE));
 }
@@ -58,11 +58,11 @@ void stack_come_in(struct replay *replay, uint32_t site)
     struct thread *thread = replay->thread;
     if (top_of(replay)->kind == CALL_OUTSIDE && returns_unseen(replay))
         stack_finish(replay, false);
-    if (!thread->top || (!thread->sp_known && stack_unwind_to_owner(replay, site)))
+    if (!thread->stack.top || (!thread->stack.sp_known && stack_unwind_to_owner(replay, site)))
         return;
-    if (thread->sp_known && lands_in_caller(replay, site)) {
+    if (thread->stack.sp_known && lands_in_caller(replay, site)) {
         stack_unwind(replay);
-        if (!thread->top || call_is_traced(top_of(replay)))
+        if (!thread->stack.top || call_is_traced(top_of(replay)))
             return;
     }
     const struct call *top = top_of(replay);
@@ -70,15 +70,20 @@ void stack_come_in(struct replay *replay, uint32_t site)
     bool shared = top->kind == CALL_OUTSIDE &&
                   (pushed(replay) ? sp_as_on_entry(replay)
                                   : link && same_code_address(link, top->return_address));
-    stack_push(replay, (struct frame){ CALL_BACK, function_starting(replay, site), NO_SITE,
-                                       shared ? top->return_address : link,
-                                       shared ? CALL_SHARES_RETURN : 0 });
+    /* No function starts inside one that a symbol describes. */
+    const struct site *landing = machine_site(replay, site);
+    uint32_t function = landing->in_symbol && !starts_function(replay, site)
+                            ? landing->owner
+                            : function_starting(replay, site);
+    stack_push(replay,
+               (struct frame){ CALL_BACK, function, NO_SITE, shared ? top->return_address : link,
+                               shared ? CALL_SHARES_RETURN : 0 });
 }
 
 void stack_come_back(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
-    const struct call *outgoing = machine_call(replay, thread->outgoing);
+    const struct call *outgoing = machine_call(replay, thread->since.outgoing);
     uint64_t pc = machine_site(replay, site)->pc;
     if (outgoing->kind == CALL_OUTSIDE && outgoing->target == pc &&
         pc != outgoing->return_address) {
@@ -87,14 +92,21 @@ void stack_come_back(struct replay *replay, uint32_t site)
                                            outgoing->return_address, CALL_SHARES_RETURN });
         return;
     }
-    thread->sp_known = thread->fresh & thread->now.known & BIT(replay->sp_slot);
+    thread->stack.sp_known = thread->since.fresh & thread->now.known & BIT(replay->rules.sp_slot);
+    if (thread->stack.sp != top_of(replay)->base && stack_switch(replay, site)) {
+        outside_forget_registers(replay, false);
+        if (thread->stack.top)
+            stack_return_from(replay, thread->stack.top);
+        thread->news.restored = true;
+        return;
+    }
     uint32_t id = stack_find_return(replay, pc, SEARCH_DEPTH);
-    outside_forget_registers(replay, id && id == thread->outgoing);
-    uint32_t outside = thread->top;
+    outside_forget_registers(replay, id && id == thread->since.outgoing);
+    uint32_t outside = thread->stack.top;
     if (id)
         stack_return_from(replay, id);
     else
         stack_come_in(replay, site);
-    bool is_callback = thread->entered && top_of(replay)->kind == CALL_BACK;
-    thread->restored |= id ? id != outside : outside && !is_callback;
+    bool is_callback = thread->news.entered && top_of(replay)->kind == CALL_BACK;
+    thread->news.restored |= id ? id != outside : outside && !is_callback;
 }

@@ -1,6 +1,7 @@
-/* The annotations that go into the index: lines of info.txt, and what happened to memory unseen. */
+#include "decoder/trace/index/descriptions.h"
+
 #include "decoder/qbdt/annotation_read.h"
-#include "decoder/trace/index/learn.h"
+#include "decoder/trace/index/sites.h"
 
 enum { MOST_INFO_BYTES = 256 << 10, MAX_TRANSFERS = 1 << 26 };
 
@@ -27,11 +28,11 @@ static bool add_transfer(struct indexer *indexer, const uint8_t *annotation)
     const struct block *block = &indexer->trace->blocks.list.items[indexer->block];
     uint64_t start = indexer_stream_offset(indexer, annotation);
     /* Only a malformed block can leave one lying across its edge. */
-    if (!replay->thread->has_run || start < block->stream_offset)
+    if (!replay->thread->last.exists || start < block->stream_offset)
         return true;
     struct transfer *transfer = array_add(&indexer->trace->transfers, 1);
     if (transfer) {
-        transfer->number = replay->thread->last_number;
+        transfer->number = replay->thread->last.number;
         transfer->done_before = replay->number;
         transfer->address = record_address(annotation);
         transfer->length = load_le64(annotation + MEMORY_LENGTH);
@@ -51,17 +52,31 @@ static bool add_gap(struct indexer *indexer, const uint8_t *annotation)
     return array_append(&indexer->trace->memory_gaps, &gap, 1);
 }
 
-void learn_annotation(struct indexer *indexer, const uint8_t *annotation)
+static bool add_image_part(struct indexer *indexer, const uint8_t *record)
+{
+    struct image_part part = { record_address(record),
+                               indexer_stream_offset(indexer, record) + IMAGE_BYTES,
+                               load_le32(record + IMAGE_LENGTH) };
+    return !part.size || array_append(&indexer->trace->image, &part, 1);
+}
+
+void descriptions_take(struct indexer *indexer, const uint8_t *record)
 {
     struct trace *trace = indexer->trace;
     bool kept = true;
-    switch (annotation[0]) {
-    case ANNOTATION_INFO: kept = add_info(trace, annotation); break;
+    switch (record[0]) {
+    case RECORD_CODE:
+    case ANNOTATION_CODE_TEXT: sites_take_code(indexer, record); break;
+    case RECORD_IMAGE: kept = add_image_part(indexer, record); break;
+    case ANNOTATION_INFO: kept = add_info(trace, record); break;
     case ANNOTATION_MEMORY:
-        kept = !load_le64(annotation + MEMORY_LENGTH) || add_transfer(indexer, annotation);
+        kept = !load_le64(record + MEMORY_LENGTH) || add_transfer(indexer, record);
         break;
-    case ANNOTATION_GAP: kept = add_gap(indexer, annotation); break;
-    default: learn_record(indexer, annotation);
+    case ANNOTATION_GAP: kept = add_gap(indexer, record); break;
+    default:
+        indexer->replay.failed |=
+            !modules_take(trace->modules, record, indexer->replay.number,
+                          indexer_stream_offset(indexer, record), &indexer->replay.error);
     }
     if (!kept)
         machine_out_of_memory(&indexer->replay);
@@ -79,7 +94,7 @@ static int compare_transfers(const void *a, const void *b)
                                            : ORDER(first->stream_offset, second->stream_offset);
 }
 
-void learn_annotations_complete(struct indexer *indexer)
+void descriptions_finish(struct indexer *indexer)
 {
     array_sort(&indexer->trace->transfers, compare_transfers);
 }

@@ -1,9 +1,9 @@
-/* Code bytes, from the trace's records or the user's image, and the memory image. */
+#include "decoder/trace/index/sites.h"
+
 #include <stdio.h>
 
 #include "decoder/qbdt/annotation_read.h"
 #include "decoder/trace/addresses.h"
-#include "decoder/trace/index/learn.h"
 
 enum { LATE_CODE_RECORDS = 128 };
 
@@ -151,24 +151,10 @@ static void take_code_text(struct indexer *indexer, const uint8_t *annotation)
     take_instruction(indexer, record_address(annotation), &source);
 }
 
-void learn_record(struct indexer *indexer, const uint8_t *record)
+void sites_take_code(struct indexer *indexer, const uint8_t *record)
 {
-    if (record[0] == RECORD_CODE || record[0] == ANNOTATION_CODE_TEXT) {
-        if (indexer->replay.number >= indexer->code_read)
-            (record[0] == RECORD_CODE ? take_code : take_code_text)(indexer, record);
-        return;
-    }
-    if (record[0] >= ANNOTATION_MODULE && record[0] <= ANNOTATION_SYMBOLS) {
-        indexer->replay.failed |=
-            !modules_take(indexer->trace->modules, record, indexer->replay.number,
-                          indexer_stream_offset(indexer, record), &indexer->replay.error);
-        return;
-    }
-    struct image_part part = { record_address(record),
-                               indexer_stream_offset(indexer, record) + IMAGE_BYTES,
-                               load_le32(record + IMAGE_LENGTH) };
-    if (part.size && !array_append(&indexer->trace->image, &part, 1))
-        machine_out_of_memory(&indexer->replay);
+    if (indexer->replay.number >= indexer->code_read)
+        (record[0] == RECORD_CODE ? take_code : take_code_text)(indexer, record);
 }
 
 /*
@@ -178,14 +164,14 @@ static enum record_state find_late_code(const struct indexer *indexer, uint64_t 
                                         const uint8_t **found)
 {
     const struct replay *replay = &indexer->replay;
-    const uint8_t *record = replay->at;
+    const uint8_t *record = replay->cursor.at;
     for (unsigned left = LATE_CODE_RECORDS; left; left--) {
         size_t size;
         const char *fault;
-        enum record_state state = record == replay->end
+        enum record_state state = record == replay->cursor.end
                                       ? RECORD_CUT
                                       : record_check(&indexer->trace->layout, record,
-                                                     replay->end - record, &size, &fault);
+                                                     replay->cursor.end - record, &size, &fault);
         if (state != RECORD_SOUND)
             return state;
         if (record[0] == RECORD_CODE && record_address(record) == pc) {
@@ -215,13 +201,13 @@ static void take_from_image(struct indexer *indexer, uint32_t id)
     define(indexer, id, &decoded);
 }
 
-uint32_t learn_site(struct indexer *indexer, uint64_t pc)
+uint32_t sites_add_unknown(struct indexer *indexer, uint64_t pc)
 {
     struct trace *trace = indexer->trace;
     const uint8_t *record = NULL;
     if (trace_has(trace, HAS_CODE) && !trace_is_annotated(trace) &&
         find_late_code(indexer, pc, &record) == RECORD_CUT &&
-        indexer_can_wait(indexer, indexer->replay.at))
+        indexer_can_wait(indexer, indexer->replay.cursor.at))
         return NO_SITE;
     uint32_t id = add_site(indexer, pc);
     if (id && record) {
@@ -233,10 +219,10 @@ uint32_t learn_site(struct indexer *indexer, uint64_t pc)
     return id;
 }
 
-void learn_return(struct indexer *indexer, uint32_t site)
+void sites_link_return(struct indexer *indexer, uint32_t site)
 {
     struct code *code = &indexer->trace->code;
-    uint32_t call_site = machine_call(&indexer->replay, indexer->replay.thread->top)->site;
+    uint32_t call_site = machine_call(&indexer->replay, indexer->replay.thread->stack.top)->site;
     const struct hot_site *call = &code->hot_sites.items[call_site];
     if (call->flow == FLOW_CALL && code->hot_sites.items[site].pc == call->pc + call->size)
         code_link(code, call_site, site);

@@ -1,0 +1,95 @@
+/*
+ * Threads that have several stacks, as with coroutines. Each stack keeps its own calls, which stay
+ * open while the thread runs on another.
+ */
+#include "decoder/trace/replay/stack_internal.h"
+
+enum {
+    LARGEST_FRAME = 8 << 20,
+    /* Of outside code below a callback, and of unseen callers above a stack's outermost call. */
+    UNSEEN_FRAMES = 64 << 10,
+    DEEPEST_SUSPENDED = 4096,
+};
+
+/* The index has the indexer's answer for each instruction that resumed a call. */
+static uint32_t find_suspended(struct replay *replay, uint64_t pc)
+{
+    if (replay->observer)
+        return replay->observer->find_suspended(replay->indexer, pc);
+    const struct resumption *all = replay->trace->resumptions.items;
+    size_t count = replay->trace->resumptions.count;
+    size_t at = count_while(i, count, all[i].number < replay->number);
+    return at < count && all[at].number == replay->number ? all[at].call : NO_CALL;
+}
+
+/* The innermost call whose frame the stack pointer may be in or just above, or NO_CALL. */
+static uint32_t find_frame(const struct replay *replay)
+{
+    const struct thread *thread = replay->thread;
+    uint64_t sp = thread->stack.sp;
+    /* A jump may come from within a large frame. A return cannot, and nor does a callback. */
+    uint64_t reach =
+        thread->last.flow == FLOW_JUMP && !thread->since.left ? LARGEST_FRAME : UNSEEN_FRAMES;
+    uint32_t id = thread->stack.top;
+    for (unsigned left = DEEPEST_SUSPENDED; id; left--) {
+        const struct call *call = machine_call(replay, id);
+        if (!left || !(call->flags & CALL_HAS_BASE) || call->base - sp <= reach ||
+            (!call->parent && sp - call->base <= UNSEEN_FRAMES))
+            break;
+        /* A caller's frame reaches down to its callee's, unless that is on another stack. */
+        reach = call->base < sp || call->kind == CALL_SIGNAL ? LARGEST_FRAME : 0;
+        id = call->parent;
+    }
+    return id;
+}
+
+static void suspend(struct replay *replay)
+{
+    struct thread *thread = replay->thread;
+    if (top_of(replay)->depth >= DEEPEST_SUSPENDED)
+        stack_abandon(replay);
+    for (uint32_t id = thread->stack.top; id; id = machine_call(replay, id)->parent) {
+        struct call *call = machine_edit_call(replay, id);
+        if (call)
+            call->last = thread->last.number;
+    }
+    if (replay->observer)
+        replay->observer->stack_suspended(replay->indexer);
+    thread->stack.top = NO_CALL;
+    thread->stack.function = NO_FUNCTION;
+    thread->stack.used = thread->stack.written = 0;
+}
+
+/* A jump out of a signal handler on a stack of its own ends the calls on that stack. */
+static void leave_signal_stack(struct replay *replay, uint32_t frame)
+{
+    uint32_t handler = NO_CALL;
+    for (uint32_t id = replay->thread->stack.top; id != frame;
+         id = machine_call(replay, id)->parent)
+        handler = machine_call(replay, id)->kind == CALL_SIGNAL ? id : handler;
+    uint32_t interrupted = machine_call(replay, handler)->parent;
+    while (handler && !is_below(top_of(replay), replay->thread->stack.sp) &&
+           replay->thread->stack.top != interrupted)
+        stack_pop(replay, false);
+}
+
+bool stack_switch(struct replay *replay, uint32_t site)
+{
+    struct thread *thread = replay->thread;
+    if (!thread->stack.sp_known)
+        return false;
+    uint32_t resumed = find_suspended(replay, machine_site(replay, site)->pc);
+    if (!resumed && !thread->stack.top)
+        return false;
+    uint32_t frame = resumed ? NO_CALL : find_frame(replay);
+    if (frame) {
+        leave_signal_stack(replay, frame);
+        return false;
+    }
+    suspend(replay);
+    thread->stack.top = resumed;
+    thread->stack.function = top_of(replay)->function;
+    if (resumed && replay->observer)
+        replay->observer->stack_resumed(replay->indexer);
+    return true;
+}
