@@ -19,6 +19,7 @@ enum vector_layout { LAYOUT_UNSAID, LAYOUT_PAIRS, LAYOUT_HALVES };
 
 struct trace_options {
     const char *path, *image, *symbols;
+    const char *log_format; /* if the file is another tracer's log; NULL to tell from its text */
     struct module_options modules;
     bool runtime_addresses, nocache;
     enum vector_layout vectors;
@@ -114,6 +115,9 @@ struct trace_facts {
 
 struct trace {
     struct file file;
+    struct text_log *log;  /* if the file is another tracer's log */
+    struct file converted; /* that log as QBDT, once it has been converted */
+    bool nocache;
     struct header header;
     const struct arch *arch;
     const struct abi *abi;
@@ -147,6 +151,10 @@ struct trace {
 /* Reads the header and the block index, and the image and symbols. Messages name the file. */
 struct trace *trace_open(const struct trace_options *options, struct error *error);
 void trace_close(struct trace *trace);
+
+/* If the file is a log, converts it or finds it converted. Call it before the key and the index. */
+bool trace_convert(struct trace *trace, unsigned threads, const struct progress *progress,
+                   struct task *task);
 
 /* Builds the index. */
 bool trace_index(struct trace *trace, unsigned threads, const struct progress *progress,
