@@ -1,18 +1,17 @@
 /* search/regex/PATTERN.txt: the lines of trace.txt that match a Perl-style pattern. */
 #define PCRE2_CODE_UNIT_WIDTH 8
-#include <ctype.h>
 #include <pcre2.h>
 #include <time.h>
 
-#include "decoder/base/ascii.h"
 #include "views/execution/logs.h"
+#include "views/execution/search/pattern.h"
 #include "views/execution/search/search.h"
 
 enum {
     MATCH_LIMIT = 200000, /* PCRE2's steps from one place in a line */
     /* A chunk cannot be interrupted, so the time that it may take is limited too. */
     CHUNK_SECONDS = 3,
-    BATCH_BYTES = 16 << 10, /* that are searched between two looks at the clock */
+    BATCH_BYTES = 32 << 10, /* that are searched between two looks at the clock */
 };
 
 struct regex {
@@ -20,6 +19,7 @@ struct regex {
     pcre2_code *code;
     pcre2_match_context *limits;
     bool stays_in_line;
+    struct literal literal;
 };
 
 /* The search of one chunk. */
@@ -27,57 +27,36 @@ struct search {
     const struct regex *regex;
     pcre2_match_data *match;
     struct text *out;
+    struct literal_finder finder; /* if the pattern has a literal */
 };
 
-/*
- * Whether the pattern surely can neither match a newline nor tell one from the edge of the text.
- * Such a pattern can be run over many lines in one call, which is several times faster.
- */
-static bool stays_in_line(const uint8_t *pattern, size_t length)
+/* Sets what follows from the pattern alone. The caller frees `code`. */
+static bool compile(struct regex *regex, const struct node *node, struct error *error)
 {
-    for (size_t i = 0; i < length; i++) {
-        const char *at = (const char *)pattern + i;
-        if (pattern[i] < ' ' || starts_with(at, "[^") || starts_with(at, "[:") ||
-            starts_with(at, "(*") ||
-            (starts_with(at, "(?") && !starts_with(at, "(?:") && !starts_with(at, "(?i)")))
-            return false;
-        if (*at != '\\')
-            continue;
-        /* In a class, \b is a backspace, and a range from it would take in the newline. */
-        uint8_t escaped = pattern[++i];
-        if (escaped < ' ' || (isalnum(escaped) && !strchr("dwSb", escaped)) ||
-            starts_with(at, "\\b-"))
-            return false;
-    }
-    return true;
-}
-
-static pcre2_code *compile(const struct node *node, bool *in_line, struct error *error)
-{
-    uint8_t pattern[NAME_MAX_BYTES + 1] = { 0 };
-    size_t length = parse_text(word_stem(node_question(node)->word), pattern);
-    *in_line = stays_in_line(pattern, length);
+    uint8_t bytes[NAME_MAX_BYTES + 1] = { 0 };
+    struct word pattern = { (const char *)bytes,
+                            parse_text(word_stem(node_question(node)->word), bytes) };
     int number;
     PCRE2_SIZE offset;
-    pcre2_code *code =
-        pcre2_compile(pattern, length, PCRE2_MULTILINE | PCRE2_NEVER_UTF, &number, &offset, NULL);
-    if (code)
-        return code;
+    regex->code = pcre2_compile(bytes, pattern.length, PCRE2_MULTILINE | PCRE2_NEVER_UTF, &number,
+                                &offset, NULL);
+    if (regex->code) {
+        regex->stays_in_line = pattern_stays_in_line(pattern);
+        regex->literal = pattern_literal(pattern);
+        return true;
+    }
     PCRE2_UCHAR reason[256];
     pcre2_get_error_message(number, reason, sizeof reason);
-    if (number == PCRE2_ERROR_HEAP_FAILED)
-        (void)fail_memory(error);
-    else
-        (void)fail_missing(error, "bad pattern, at byte %zu: %s", offset, (const char *)reason);
-    return NULL;
+    return number == PCRE2_ERROR_HEAP_FAILED
+               ? fail_memory(error)
+               : fail_missing(error, "bad pattern, at byte %zu: %s", offset, (const char *)reason);
 }
 
 static bool pattern_is_sound(const struct node *node, struct error *error)
 {
-    bool in_line;
-    pcre2_code *code = compile(node, &in_line, error);
-    bool is_sound = code;
-    pcre2_code_free(code);
+    struct regex regex;
+    bool is_sound = compile(&regex, node, error);
+    pcre2_code_free(regex.code);
     return is_sound;
 }
 
@@ -90,25 +69,38 @@ static bool fail_match(int number, struct error *error)
     return fail_limit(error, "the pattern backtracks too much: %s", (const char *)reason);
 }
 
-/* Writes those of the whole lines from `at` to `end` that match. */
+/* The start of the line that holds `place`, given that a line starts at `first`. */
+static const char *line_start(const char *first, const char *place)
+{
+    const char *newline = memrchr(first, '\n', place - first);
+    return newline ? newline + 1 : first;
+}
+
+/*
+ * Writes those of the whole lines from `at` to `end` that match. PCRE2 is given only the lines that
+ * hold the literal; without one, all lines at once if that is safe, or else one after another.
+ */
 static bool search_lines(const struct search *search, const char *at, const char *end,
                          struct error *error)
 {
     const struct regex *regex = search->regex;
-    while (at < end) {
-        const char *last = regex->stays_in_line ? end - 1 : memchr(at, '\n', end - at);
+    for (const char *last; at < end; at = last + 1) {
+        const char *place = regex->literal.length ? literal_find(&search->finder, at, end) : at;
+        if (!place)
+            break;
+        at = line_start(at, place);
+        last = regex->stays_in_line && !regex->literal.length ? end - 1
+                                                              : memchr(place, '\n', end - place);
         int found =
             pcre2_match(regex->code, (PCRE2_SPTR)at, last - at, 0, 0, search->match, regex->limits);
-        if (found < PCRE2_ERROR_NOMATCH)
+        if (found == PCRE2_ERROR_NOMATCH)
+            continue;
+        if (found < 0)
             return fail_match(found, error);
-        if (found != PCRE2_ERROR_NOMATCH) {
-            const char *start = at + pcre2_get_startchar(search->match);
-            last = memchr(start, '\n', end - start);
-            while (start > at && start[-1] != '\n')
-                start--;
-            text_bytes(search->out, start, last + 1 - start);
-        }
-        at = last + 1;
+        place = at + pcre2_get_startchar(search->match);
+        at = line_start(at, place);
+        last = memchr(place, '\n', end - place);
+        text_bytes(search->out, at, last + 1 - at);
     }
     return true;
 }
@@ -120,8 +112,11 @@ static time_t thread_seconds(void)
     return used.tv_sec;
 }
 
-static bool search_text(const struct search *search, const struct text *lines, struct error *error)
+static bool search_text(struct search *search, const struct text *lines, struct error *error)
 {
+    if (search->regex->literal.length)
+        search->finder = literal_finder_for(&search->regex->literal,
+                                            (struct word){ lines->data, lines->length });
     time_t deadline = thread_seconds() + CHUNK_SECONDS;
     for (size_t start = 0, end; start < lines->length; start = end) {
         for (end = min_u64(start + BATCH_BYTES, lines->length); lines->data[end - 1] != '\n';)
@@ -142,7 +137,9 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
 {
     enum { USUAL_LINE_BYTES = 128 };
     const struct regex *regex = log->context;
-    struct search search = { regex, pcre2_match_data_create(1, NULL), out };
+    struct search search = { .regex = regex,
+                             .match = pcre2_match_data_create(1, NULL),
+                             .out = out };
     struct text lines = { 0 };
     text_reserve(&lines, (log->firsts[chunk + 1] - log->firsts[chunk]) * USUAL_LINE_BYTES);
     bool searched = (search.match || fail_memory(error)) &&
@@ -173,7 +170,7 @@ static bool open_search(const struct node *node, struct log *log, struct task *t
     log->context = regex;
     log->close = close_search;
     logs_open(node, &regex->trace_log, LOG_TRACE);
-    if (!(regex->code = compile(node, &regex->stays_in_line, &task->error)))
+    if (!compile(regex, node, &task->error))
         return false;
     if (!(regex->limits = pcre2_match_context_create(NULL)))
         return fail_memory(&task->error);
