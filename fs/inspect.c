@@ -35,7 +35,7 @@ static bool print_file(struct inspection *inspection, struct node *node, const c
 {
     (void)path;
     uint64_t size;
-    if (!node_size(node, &size, &inspection->task))
+    if (!node_open(node, &size, &inspection->task))
         return false;
     if (node_kind(node) == NODE_FOLDER)
         return fail(&inspection->task.error, "is a folder: --ls lists it");

@@ -177,10 +177,17 @@ static void on_open(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info
 {
     file->keep_cache = true;
     file->direct_io = served_of(request)->direct_io;
-    if ((file->flags & O_ACCMODE) != O_RDONLY)
+    struct inode *inode = inode_of(request, handle);
+    struct task task = task_of(request);
+    uint64_t size;
+    if ((file->flags & O_ACCMODE) != O_RDONLY) {
         fuse_reply_err(request, EROFS); /* root can remount it rw */
-    else if (await_size(request, inode_of(request, handle)))
+    } else if (node_open(inode->node, &size, &task)) {
+        inode->size = size;
         fuse_reply_open(request, file);
+    } else {
+        reply_fault(request, &task.error);
+    }
 }
 
 static void reply_copy(fuse_req_t request, struct node *node, uint64_t offset, size_t size,

@@ -56,6 +56,11 @@ bool node_size(struct node *node, uint64_t *size, struct task *task)
     return true;
 }
 
+bool node_open(struct node *node, uint64_t *size, struct task *task)
+{
+    return node_size(node, size, task) && (!node->reader || reader_prepare(node->reader, task));
+}
+
 bool node_size_if_known(struct node *node, uint64_t *size)
 {
     if (node->view->kind == NODE_FOLDER) {

@@ -39,6 +39,10 @@ struct log {
      * Optional: the bytes before each multiple of PART_ITEMS, so that parts cost nothing to size.
      */
     const uint64_t *part_offsets;
+
+    /* Optional: this log is one of many slices of a larger one. */
+    struct sorted_text *sorted;
+    uint32_t slice;
 };
 
 /* The `close` of a log whose context is one allocation. */

@@ -3,9 +3,11 @@
 #include "decoder/base/bytes.h"
 #include "views/core/internal.h"
 #include "views/core/read_ahead.h"
+#include "views/core/sorted_text.h"
 
-/* The node's other indexes in the cache are those of chunks. */
+/* What the node keeps in the cache: chunks by their own numbers, and these. */
 #define LAYOUT_INDEX SIZE_MAX
+#define FIRST_FRAME_INDEX (SIZE_MAX / 2)
 
 /* A log of fewer chunks is measured about as quickly as its table is loaded. */
 enum { FEWEST_SAVED_CHUNKS = 32 };
@@ -16,6 +18,7 @@ struct reader {
     struct tables measured;
     uint64_t start, end;         /* the part of `log.table` that this file is */
     _Atomic uint64_t kept_bytes; /* that measuring has put in the cache */
+    atomic_bool has_rendered;
     /* Hints only, so races between readers are harmless. */
     atomic_size_t next_piece, ahead_until;
 };
@@ -155,8 +158,10 @@ struct reader *reader_open(struct node *node, struct task *task)
         span_settle(&reader->log.span, tree_item_count(node->tree));
     }
     const struct node *whole = node->whole ? node->whole : node;
-    if (whole->view->open(whole, &reader->log, task) && find_bounds(reader, task))
+    if (whole->view->open(whole, &reader->log, task) && find_bounds(reader, task)) {
+        reader->log.sorted = node->whole ? NULL : reader->log.sorted;
         return reader;
+    }
     reader_close(reader);
     return NULL;
 }
@@ -262,6 +267,9 @@ static bool render(void *context, size_t chunk, struct cached *made, struct task
     text_reserve(&text, size + LINE_ROOM);
     bool written = log->write(log, chunk, log->span, &text, &task->error);
     end_rendering(tree);
+    if (log->sorted)
+        sorted_text_note_decoding(log->sorted,
+                                  !atomic_exchange(&rendering->reader->has_rendered, true));
     if (written && text.failed)
         written = fail_memory(&task->error);
     if (written && text.length != size)
@@ -321,8 +329,36 @@ static void read_ahead_of(struct reader *reader, const struct layout *layout, si
     reader->ahead_until = next;
 }
 
+bool reader_prepare(struct reader *reader, struct task *task)
+{
+    return !reader->log.sorted || sorted_text_prepare(reader->log.sorted, task);
+}
+
+static bool read_frame(void *context, size_t index, struct cached *made, struct task *task)
+{
+    const struct sorted_text *sorted = context;
+    return sorted_text_read(sorted, &sorted->frames.items[index - FIRST_FRAME_INDEX], made,
+                            &task->error);
+}
+
+static struct cached *get_frame(struct reader *reader, const struct sorted_frame *frame,
+                                uint64_t *offset, struct task *task)
+{
+    enum { FRAMES_KEPT = 8 }; /* behind the reader: the kernel has what it has read */
+    struct node *node = reader->node;
+    size_t index = FIRST_FRAME_INDEX + (size_t)(frame - reader->log.sorted->frames.items);
+    *offset -= frame->text_offset;
+    cache_drop(node->tree->cache, &node->cached, index - FRAMES_KEPT);
+    return cache_get(node->tree->cache, &node->cached, index, read_frame, reader->log.sorted, task);
+}
+
 struct cached *reader_get(struct reader *reader, uint64_t *offset, struct task *task)
 {
+    const struct log *log = &reader->log;
+    const struct sorted_frame *frame =
+        log->sorted ? sorted_text_find(log->sorted, log->slice, *offset) : NULL;
+    if (frame)
+        return get_frame(reader, frame, offset, task);
     struct layout layout;
     struct cached *table = get_layout(reader, &layout, task);
     if (!table)

@@ -14,5 +14,8 @@ struct reader *reader_open(struct node *node, struct task *task);
 void reader_close(struct reader *reader);
 uint64_t reader_size(const struct reader *reader);
 
+/* Does whatever long work would speed up reading, while that can still be interrupted. */
+bool reader_prepare(struct reader *reader, struct task *task);
+
 /* Lends the chunk that holds `*offset`, which is below the size, and makes that relative to it. */
 struct cached *reader_get(struct reader *reader, uint64_t *offset, struct task *task);

@@ -154,6 +154,28 @@ bool table_builder_finish(struct table_builder *builder, size_t key_count, struc
     return gathered;
 }
 
+bool tables_change(struct tables *tables, size_changer *change, void *context, struct error *error)
+{
+    struct tables changed = { 0 };
+    bool sound = array_add(&changed.heads, tables->heads.count);
+    for (size_t key = 0; sound && key < tables->heads.count; key++) {
+        struct table_cursor at = { .table = tables_get(tables, key) };
+        for (size_t expected = 0; sound && table_next(&at); expected = at.next_chunk) {
+            uint64_t bytes = change(context, key, at.chunk, at.bytes);
+            uint8_t pair[2 * VARINT_MAX];
+            size_t size = varint_store(pair, at.chunk - expected);
+            size += varint_store(pair + size, bytes);
+            sound = array_append(&changed.data, pair, size);
+            changed.heads.items[key].total += bytes;
+        }
+        changed.heads.items[key].data_end = changed.data.count;
+    }
+    tables_free(sound ? tables : &changed);
+    if (sound)
+        *tables = changed;
+    return sound || fail_memory(error);
+}
+
 struct table tables_get(const struct tables *tables, size_t key)
 {
     const struct table_head *head = &tables->heads.items[key];

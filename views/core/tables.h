@@ -51,6 +51,12 @@ bool table_builder_add(struct table_builder *builder, const uint64_t *bytes, siz
 bool table_builder_finish(struct table_builder *builder, size_t key_count, struct tables *tables,
                           struct error *error);
 
+/* Gives a chunk's new size, which is not 0. It is called by key, and then by chunk. */
+typedef uint64_t size_changer(void *context, size_t key, size_t chunk, uint64_t bytes);
+
+/* Changes the sizes in every table. Until it returns, `tables` still has the old ones. */
+bool tables_change(struct tables *tables, size_changer *change, void *context, struct error *error);
+
 struct table tables_get(const struct tables *tables, size_t key);
 void tables_saved(struct tables *tables, struct saved *saved);
 void tables_free(struct tables *tables);
