@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "decoder/base/os/os.h"
+#include "fs/convert.h"
 #include "fs/daemon.h"
 #include "fs/inspect.h"
 #include "fs/mountpoint.h"
@@ -35,6 +36,7 @@ int main(int argc, char **argv)
     case ACTION_MOUNT: return daemon_run(&command);
     case ACTION_UNMOUNT: return mountpoint_unmount(command.mountpoint);
     case ACTION_RECORD: return record_run(&command);
+    case ACTION_CONVERT: return convert_run(&command);
     default: return inspect_run(&command);
     }
 }

@@ -27,16 +27,6 @@ static const struct lookalike {
     { "\xc1\xfc\x1f\xc1", 4, "a CTF stream: name the folder that holds it and its metadata" },
 };
 
-static bool looks_like_text(const uint8_t *bytes, size_t size)
-{
-    if (size >= 2 && (load_le16(bytes) == 0xfeff || load_le16(bytes) == 0xfffe))
-        return true;
-    for (size_t i = 0; i < size; i++)
-        if (bytes[i] < '\t' || (bytes[i] > '\r' && bytes[i] < ' ' && bytes[i] != '\033'))
-            return false;
-    return true;
-}
-
 static bool check_magic(const uint8_t *bytes, size_t size, struct error *error)
 {
     if (!size)
@@ -47,9 +37,6 @@ static bool check_magic(const uint8_t *bytes, size_t size, struct error *error)
     for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
         if (size >= lookalikes[i].size && !memcmp(bytes, lookalikes[i].magic, lookalikes[i].size))
             return fail(error, "not a QBDT trace, but %s", lookalikes[i].advice);
-    if (looks_like_text(bytes, size))
-        return fail(error, "not a QBDT trace, but text: grep reads a text trace as it is, or "
-                           "record again in the binary format");
     return fail(error, "not a QBDT trace: the magic number is wrong (a trace starts with TDBQ)");
 }
 
