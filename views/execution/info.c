@@ -71,6 +71,9 @@ static void warn_of_guesses(const struct execution *execution, struct text *out)
         text_put(out,
                  "the recorder missed vector diffs, so a vector register that is written with no "
                  "diff is ? until the next anchor\n");
+    if (trace->facts.vector_diffs_unproved)
+        text_put(out, "some instructions write a vector register with no diff, and no anchor shows "
+                      "whether it kept its value\n");
     if (trace->facts.has_missed_results)
         text_put(out, "the recorder wrote no diffs for system calls, so x0 is ? after one\n");
     if (trace->facts.has_doubtful_api)
