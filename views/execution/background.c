@@ -2,13 +2,14 @@
 
 #include "views/execution/analysis/analyses.h"
 #include "views/execution/export/export.h"
+#include "views/execution/modules.h"
 
 extern const struct result_type histories_result, regions_result, strings_result;
 
 /* The results behind listed files. Those that scan the trace share one pass. */
 static const struct result_type *const results[] = {
-    &flow_result,    &outline_result,   &crypto_result, &strings_result,
-    &regions_result, &histories_result, &tenet_result,  &ctf_export_result,
+    &flow_result,      &outline_result, &crypto_result,     &strings_result,      &regions_result,
+    &histories_result, &tenet_result,   &ctf_export_result, &module_sizes_result,
 };
 
 /*
@@ -16,8 +17,9 @@ static const struct result_type *const results[] = {
  * trace, which the key of saved files does not cover.
  */
 const struct slow_file background_files[] = {
-    { "analysis/folded.txt", true }, { "calls/decoded.txt", true }, { "modules/*/trace.txt", true },
-    { "dispatch/*/*", true },        { "diff/*", false },           { 0 },
+    { "dispatch/*/*", true },
+    { "diff/*", false },
+    { 0 },
 };
 
 void background_run(void *execution, struct tree *tree, struct task *task)

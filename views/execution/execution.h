@@ -79,6 +79,15 @@ bool execution_write_steps(const struct log *log, size_t chunk, struct span span
 struct replay *execution_replay_at(const struct execution *execution, uint64_t number,
                                    const struct step **step, struct error *error);
 
+/* The innermost call at a moment that the trace has. One that is not seen to end lasts to the end.
+ */
+bool execution_call_at(const struct execution *execution, struct moment moment, struct call *call,
+                       struct error *error);
+
+/* Fails with fail_missing() if the moment is past the end. */
+bool execution_has_moment(const struct execution *execution, struct moment moment,
+                          struct error *error);
+
 /* An `exists` for a view whose question has a moment. */
 bool execution_moment_exists(const struct node *node, struct error *error);
 
