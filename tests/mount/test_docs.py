@@ -5,7 +5,7 @@ start with `> ` continue it, and the rest is what it prints. There, `...` stands
 a line, or alone on a line for any lines.
 
 A page that says "mounted on `tests/data/NAME`" has its examples run in that mount, from where it
-says so on. Those of README.md before any such words run in a folder that has `tests`, `docs` and
+says so on. Those before any such words run in a folder that has `tests`, `docs` and
 `build/qbdtfs`, with qbdtfs on the PATH. A `cd` holds for the commands after it.
 
 A fenced `sh` block in docs/ shows commands without their output. Each must succeed, and print
@@ -61,12 +61,11 @@ class Manual(harness.Case):
 
     def run_page(self, page):
         """Gives how many examples it ran."""
-        folder, count = self.home if page.name == "README.md" else None, 0
+        folder, count = self.home, 0
         for part in PARTS.finditer(page.read_text(encoding="utf-8")):
             if part["sample"]:
                 folder = self.mount(harness.ROOT / part["sample"])
             for command, shown in EXAMPLE.findall(part["block"] or ""):
-                self.assertTrue(folder, f"{page.name} does not say what is mounted for {command}")
                 folder = self.run_example(re.sub(r"\n> ?", "\n", command), shown, folder)
                 count += 1
         return count

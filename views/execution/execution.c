@@ -40,12 +40,32 @@ struct replay *execution_replay_at(const struct execution *execution, uint64_t n
     return NULL;
 }
 
-bool execution_moment_exists(const struct node *node, struct error *error)
+bool execution_has_moment(const struct execution *execution, struct moment moment,
+                          struct error *error)
 {
-    struct moment moment = node_question(node)->moment;
-    uint64_t count = trace_length(execution_of(node)->trace);
+    uint64_t count = trace_length(execution->trace);
     return moment_settle(&moment, count) ||
            fail_missing(error, "past the end: the trace has %" PRIu64 " instructions", count);
+}
+
+bool execution_moment_exists(const struct node *node, struct error *error)
+{
+    return execution_has_moment(execution_of(node), node_question(node)->moment, error);
+}
+
+bool execution_call_at(const struct execution *execution, struct moment moment, struct call *call,
+                       struct error *error)
+{
+    const struct step *step;
+    moment_settle(&moment, trace_length(execution->trace));
+    struct replay *replay = execution_replay_at(execution, moment.number, &step, error);
+    if (!replay)
+        return false;
+    uint32_t id = step->call;
+    replay_complete(replay, id);
+    *call = *replay_call(replay, id);
+    call->last = min_u64(max_u64(call->last, moment.number), trace_length(execution->trace) - 1);
+    return replay_close(replay, error);
 }
 
 void text_site_address(struct text *out, const struct trace *trace, uint32_t site)

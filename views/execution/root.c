@@ -1,6 +1,7 @@
 /* The top of the tree, and the folders that are nothing but a table. */
 #include "views/core/ignore.h"
 #include "views/execution/analysis/analyses.h"
+#include "views/execution/diff/diff.h"
 #include "views/execution/export/export.h"
 #include "views/execution/logs.h"
 #include "views/execution/memory/memory.h"
@@ -34,6 +35,7 @@ static const struct view calls_folder = {
             "N/io.txt, for any instruction N, has the buffers that the call running then took in\n"
             "and gave out:\n\n"
             "  in|out ARGUMENT ADDRESS+LEN BYTES |TEXT|\n\n"
+            "N/diff/M/ compares the call at N with the call at M.\n\n"
             "indirect.txt, for each jump or call through a register or memory:\n\n"
             "  SITE TARGET COUNT FIRST_N\n\n"
             "graph.dot is for dot -Tsvg, and stacks.folded for flamegraph.pl or speedscope.\n\n"
@@ -58,6 +60,7 @@ static const struct entry root_entries[] = {
     { "search", &search_folder, NULL, 0 },
     { "taint", &taint_folder, NULL, 0 },
     { "analysis", &analysis_folder, NULL, 0 },
+    { "diff", &diff_folder, "with -o compare=OTHER: where two runs differ", 0 },
     { "export", &export_folder, NULL, 0 },
     { 0 },
 };
