@@ -24,5 +24,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t base = size % 2 ? UINT64_MAX - 0xfff : 0;
     check(ARCH_AARCH64, base, data, size);
     check(ARCH_X86_64, base, data, size);
+    check(ARCH_ARM, base, data, size);
     return 0;
 }

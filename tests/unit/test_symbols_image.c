@@ -103,6 +103,25 @@ static void list_wins_and_both_move(void **state)
     free(image.bytes);
 }
 
+static void thumb_functions_start_at_even_addresses(void **state)
+{
+    struct blob image = load(IMAGES "thumb.so");
+    struct error error;
+    struct symbols *symbols = parse(image, ARCH_ARM, NULL, 0, &error);
+    struct symbols *listed = parse(image, ARCH_ARM, "1259 mine\n1254 $d.1\n1270 $a", 0, &error);
+    (void)state;
+    assert_string_equal(name_at(symbols, 0x123c), "greet");
+    assert_string_equal(name_at(symbols, 0x1258), "hidden");
+    assert_string_equal(name_at(symbols, 0x1290), "j_puts");
+    assert_true(symbols_at(symbols, 0x123c)->is_thumb && !symbols_at(symbols, 0x1290)->is_thumb);
+    assert_string_equal(name_at(listed, 0x1258), "mine");
+    assert_int_equal(symbols_count(listed), symbols_count(symbols));
+    assert_null(parse(image, ARCH_AARCH64, NULL, 0, &error));
+    symbols_close(symbols);
+    symbols_close(listed);
+    free(image.bytes);
+}
+
 static void stripped_names_come_from_gnu_debugdata(void **state)
 {
     struct blob image = load(IMAGES "aarch64-debugdata.so");
@@ -240,6 +259,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_stubs_and_code),
         cmocka_unit_test(list_wins_and_both_move),
+        cmocka_unit_test(thumb_functions_start_at_even_addresses),
         cmocka_unit_test(stripped_names_come_from_gnu_debugdata),
         cmocka_unit_test(an_indirect_function_names_its_implementations),
         cmocka_unit_test(a_stub_keeps_its_import_under_any_name),
