@@ -8,11 +8,6 @@
 
 enum { STREAMS = 3 };
 
-void memory_tune(void)
-{
-    os_tune_allocator();
-}
-
 void streams_reserve(void)
 {
     int fd;

@@ -1,10 +1,7 @@
-/* The process's own housekeeping: its allocator and its descriptors. */
+/* The standard streams, and other descriptors that the process starts with. */
 #pragma once
 
 #include <stdbool.h>
-
-/* Call before any thread starts. */
-void memory_tune(void);
 
 /* Fills descriptors 0 to 2 where they are closed, or the trace could be taken for one of them. */
 void streams_reserve(void);

@@ -38,6 +38,14 @@ static void feed_steps(const struct scan *scan, struct output *outputs, struct r
                 consumers[i].step(consumers[i].state, outputs[i].data, replay, step);
 }
 
+static bool needs_replay(const struct scan *scan)
+{
+    for (size_t i = 0; i < scan->count; i++)
+        if (scan->consumers[i].step || scan->consumers[i].end)
+            return true;
+    return false;
+}
+
 static bool read_chunk(void *context, size_t chunk, unsigned slot, struct error *error)
 {
     const struct scan *scan = context;
@@ -45,6 +53,8 @@ static bool read_chunk(void *context, size_t chunk, unsigned slot, struct error 
     for (size_t i = 0; i < scan->count; i++)
         outputs[i].skipped =
             outputs[i].skipped || !begin_output(&scan->consumers[i], &outputs[i], chunk);
+    if (!needs_replay(scan))
+        return true;
     struct replay *replay = replay_open(scan->trace, chunk, error);
     if (!replay)
         return false;

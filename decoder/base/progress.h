@@ -1,4 +1,4 @@
-/* How far a long job is. Each of its steps fills its own stretch of one gauge. */
+/* How far a long job is. Each of its steps fills its own part of one gauge. */
 #pragma once
 
 #include <stdatomic.h>

@@ -47,7 +47,7 @@ void tree_size_slow_files(struct tree *tree, struct task *task);
 unsigned tree_threads(const struct tree *tree);
 uint64_t tree_item_count(const struct tree *tree);
 
-/* The stretch of the progress bar that a step of indexing fills. */
+/* The part of the progress bar that a step of indexing fills. */
 struct progress tree_step(struct tree *tree, unsigned from, unsigned to);
 
 /*

@@ -149,10 +149,10 @@ void *execution_result_if_made(const struct execution *execution, const struct r
     return result && result->once.done ? result->data : NULL;
 }
 
-/* How many results must be made, one after another, before this one. */
+/* How many passes over the trace must come before the one that makes this result. */
 static unsigned depth_of(const struct result_type *type)
 {
-    return type->needs ? 1 + depth_of(type->needs) : 0;
+    return type->needs ? (type->needs->scan != NULL) + depth_of(type->needs) : 0;
 }
 
 /* The results are all claimed before any is started, so that no reader begins a pass of its own. */
@@ -162,6 +162,9 @@ static void scan_together(struct execution *execution, const struct result_type 
     struct result **results = calloc(count, sizeof(struct result *));
     struct scan_consumer *consumers = calloc(count, sizeof *consumers);
     size_t claimed = 0, started = 0;
+    for (size_t i = 0; i < count; i++)
+        if (types[i]->needs && depth_of(types[i]) == depth)
+            execution_result(execution, types[i]->needs, task);
     for (size_t i = 0; results && consumers && i < count; i++) {
         struct result *result = types[i]->scan && depth_of(types[i]) == depth
                                     ? find_or_add(execution, types[i], &task->error)

@@ -9,11 +9,6 @@
 
 #include "decoder/analysis/flow/graph.h"
 
-#define outsider external
-#define outsiders externals
-#define stretch section
-#define stretches sections
-
 enum {
     /* Counted runs, arcs and indirect pairs, beyond three for each site; more is ERROR_LIMIT. */
     FLOW_SPARE_EDGES = 1 << 21,
