@@ -12,15 +12,19 @@ _qbdtfs_mounts() {
 _qbdtfs_options() {
     local option=${1##*,} kept=${1##*=} choices
     case $option in
-    image=* | symbols=*)
+    image=* | symbols=* | compare=*)
         compopt -o filenames 2>/dev/null
         mapfile -t COMPREPLY < <(compgen -f -- "$kept")
         return
         ;;
     addresses=*) choices='static runtime' ;;
     vectors=*) choices='pairs halves' ;;
+    format=*) choices='unidbg gumtrace tenet tarmac' ;;
     *=*) return ;;
-    *) choices='image= symbols= addresses= vectors= cache= threads= nocache direct_io allow_other' ;;
+    *)
+        choices='image= symbols= slide= compare= format= addresses= vectors= cache= threads='
+        choices+=' nocache lazy direct_io allow_other'
+        ;;
     esac
     option=${option#*=}
     mapfile -t COMPREPLY < <(compgen -P "${kept%"$option"}" -W "$choices" -- "$option")
@@ -35,8 +39,8 @@ _qbdtfs() {
     if [[ $before =~ \ -[fq]*o\ *$ ]]; then
         _qbdtfs_options "$word"
     elif [[ $word == -* ]]; then
-        mapfile -t COMPREPLY < <(compgen -W '-f -q -o -u --cat --ls --check --help --version' \
-            -- "$word")
+        mapfile -t COMPREPLY < <(compgen -W '-f -q -o -u --cat --ls --check --record --convert
+            --module --function --limit --overwrite --help --version' -- "$word")
     elif [[ "$before " == *' -u '* ]]; then
         compopt -o filenames 2>/dev/null
         while IFS= read -r mountpoint; do
