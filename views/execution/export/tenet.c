@@ -2,7 +2,7 @@
  * export/tenet/TID.trace. A line is the difference between the thread's state at its instruction
  * and at the one before, so a segment's first line needs the chunk before it, and is its lead.
  */
-#include "decoder/abi/effects/effects.h"
+#include "decoder/analysis/memory/call_effects.h"
 #include "decoder/arch/address.h"
 #include "decoder/trace/steps.h"
 #include "views/core/line_writer.h"
