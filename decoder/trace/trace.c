@@ -81,16 +81,6 @@ const char *trace_symbol_name(const struct trace *trace, uint64_t pc)
     return symbol && symbol->name && *symbol->name ? symbol->name : NULL;
 }
 
-size_t trace_pcs_of(const struct trace *trace, uint64_t address, uint64_t pcs[2])
-{
-    uint64_t slid = address + trace->header.module_slide;
-    bool can_be_static = header_static_address(&trace->header, slid) == address;
-    /* Whichever way addresses are shown comes first. */
-    pcs[0] = can_be_static && !trace->runtime_addresses ? slid : address;
-    pcs[1] = trace->runtime_addresses ? slid : address;
-    return can_be_static ? 2 : 1;
-}
-
 const struct abi *trace_syscall_abi(const struct trace *trace, uint32_t site, uint64_t number)
 {
     if (trace->header.os != OS_UNKNOWN)

@@ -236,22 +236,11 @@ static inline bool trace_has(const struct trace *trace, enum header_flag flag)
     return trace->header.flags & flag;
 }
 
-/* A runtime code address as the views show it. */
-static inline uint64_t trace_shown(const struct trace *trace, uint64_t pc)
-{
-    return trace->runtime_addresses ? pc : header_static_address(&trace->header, pc);
-}
-
 /* The name of the symbol that starts at a runtime address, or NULL. */
 const char *trace_symbol_name(const struct trace *trace, uint64_t pc);
 
 /* Whether a call's target lies in the module, whose size the header does not give. */
 bool trace_holds_target(const struct trace *trace, const struct call *call);
-
-/*
- * What a code address that a user gives may mean: static, or failing that runtime. Gives how many.
- */
-size_t trace_pcs_of(const struct trace *trace, uint64_t address, uint64_t pcs[2]);
 
 /* The name, arguments and error of a system call. */
 struct syscall trace_syscall(const struct trace *trace, const struct call *call);

@@ -1,4 +1,5 @@
 /* search/pc/ADDRESS.txt: the lines of trace.txt at one address. */
+#include "views/execution/code_address.h"
 #include "views/execution/line.h"
 #include "views/execution/search/search.h"
 
@@ -25,11 +26,13 @@ static uint32_t site_that_ran(const struct code *code, uint64_t pc)
     return NO_SITE;
 }
 
-static uint32_t site_meant(const struct trace *trace, uint64_t address)
+static uint32_t site_meant(const struct trace *trace, const char *name)
 {
-    uint64_t pcs[2];
+    uint64_t pcs[MAX_MEANINGS];
     uint32_t site = NO_SITE;
-    for (size_t i = 0, count = trace_pcs_of(trace, address, pcs); i < count && !site; i++)
+    struct word word = word_of(name);
+    word_strip_suffix(&word, ".txt");
+    for (size_t i = 0, count = code_address_meanings(trace, word, pcs); i < count && !site; i++)
         site = site_that_ran(&trace->code, pcs[i]);
     return site;
 }
@@ -76,7 +79,7 @@ static bool may_have(const struct log *log, size_t chunk)
 static bool open_search(const struct node *node, struct log *log, struct task *task)
 {
     const struct execution *execution = execution_of(node);
-    uint32_t site = site_meant(execution->trace, node_question(node)->key);
+    uint32_t site = site_meant(execution->trace, node_name(node));
     execution_log(node, log, write_chunk, trace_site(execution->trace, site)->pc);
     log->is_sparse = true;
     log->may_have = may_have;
@@ -89,9 +92,11 @@ static const struct view search_file = { NODE_FILE, .open = open_search, .cuts =
 
 static const struct view *resolve_address(const char *name, struct question *question)
 {
+    (void)question;
     struct word word = word_of(name);
-    return word_strip_suffix(&word, ".txt") && parse_address(word, &question->key) ? &search_file
-                                                                                   : NULL;
+    struct code_address address;
+    return word_strip_suffix(&word, ".txt") && parse_code_address(word, &address) ? &search_file
+                                                                                  : NULL;
 }
 
 const struct view pc_search_folder = {
@@ -102,7 +107,7 @@ const struct view pc_search_folder = {
             "  N ADDRESS DISASSEMBLY ; INPUTS => OUTPUTS # NOTE\n\n"
             "Any such name works without being listed. ADDRESS is hex, with or without 0x: a\n"
             "static address or, if nothing ran there, a runtime one. The file is empty if nothing\n"
-            "ran at either.\n\n"
+            "ran at either. Code in another module is MODULE+0xOFFSET, as trace.txt shows it.\n\n"
             "  0x8d68.txt          every execution\n"
             "  0x8d68/500-900.txt  those among instructions 500 to 900\n",
 };
