@@ -1,6 +1,7 @@
 #include "decoder/trace/trace.h"
 
 #include "decoder/base/hash.h"
+#include "decoder/import/log.h"
 #include "decoder/trace/replay.h"
 
 enum { CHUNK_INSTRUCTIONS = 48 << 10, PREPASS_INSTRUCTIONS = 2 << 20 };
@@ -15,22 +16,43 @@ static struct chunk_sizes fill_in(struct chunk_sizes chunk_sizes)
     };
 }
 
+static bool open_blocks(struct trace *trace, const struct file *file, struct error *error)
+{
+    if (!blocks_open(&trace->blocks, file, &trace->header, trace->chunk_sizes.block_bytes,
+                     trace->nocache, error))
+        return false;
+    trace->layout = record_layout_of(&trace->header);
+    trace->layout.is_annotated = trace_is_annotated(trace);
+    return true;
+}
+
+/* A log has its header at once, but its blocks only when it has been converted. */
+static bool open_file(struct trace *trace, const struct trace_options *options, struct error *error)
+{
+    struct log_options log = { options->log_format, options->image, options->modules.has_slide,
+                               .slide = options->modules.slide };
+    trace->converted.fd = -1;
+    trace->nocache = options->nocache;
+    if (!file_open(&trace->file, options->path, error) ||
+        !text_log_open(&trace->log, &trace->file, &log, error))
+        return false;
+    if (trace->log)
+        text_log_header(trace->log, &trace->header);
+    return trace->log || (header_read(&trace->header, &trace->file, error) &&
+                          open_blocks(trace, &trace->file, error));
+}
+
 static bool open_parts(struct trace *trace, const struct trace_options *options,
                        struct error *error)
 {
     struct header *header = &trace->header;
     trace->chunk_sizes = fill_in(options->chunk_sizes);
-    if (!file_open(&trace->file, options->path, error) ||
-        !header_read(header, &trace->file, error) ||
-        !blocks_open(&trace->blocks, &trace->file, header, trace->chunk_sizes.block_bytes,
-                     options->nocache, error)) {
+    if (!open_file(trace, options, error)) {
         error_locate(error, options->path);
         return false;
     }
     trace->arch = header->arch;
     trace->abi = abi_find(header->arch, header->os == OS_IOS ? SYSTEM_DARWIN : SYSTEM_LINUX);
-    trace->layout = record_layout_of(header);
-    trace->layout.is_annotated = trace_is_annotated(trace);
     trace->runtime_addresses = options->runtime_addresses;
     trace->vectors = options->vectors;
     struct module_options modules = options->modules;
@@ -59,8 +81,18 @@ void trace_close(struct trace *trace)
     replay_pool_close(trace->pool);
     modules_close(trace->modules);
     blocks_close(&trace->blocks);
+    file_close(&trace->converted);
+    text_log_close(trace->log);
     file_close(&trace->file);
     free(trace);
+}
+
+bool trace_convert(struct trace *trace, unsigned threads, const struct progress *progress,
+                   struct task *task)
+{
+    return !trace->log || (text_log_open_converted(trace->log, trace->nocache, threads, progress,
+                                                   &trace->converted, task) &&
+                           open_blocks(trace, &trace->converted, &task->error));
 }
 
 bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struct task *task)
@@ -69,7 +101,7 @@ bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struc
                            modules_layout_hash(trace->modules), modules_names_hash(trace->modules),
                            disassembler_version() };
     *key = hash_bytes(0, options, sizeof options);
-    return file_hash(&trace->file, threads, key, task);
+    return file_hash(trace->blocks.file, threads, key, task);
 }
 
 const char *trace_symbol_name(const struct trace *trace, uint64_t pc)
