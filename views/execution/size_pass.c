@@ -166,7 +166,7 @@ static void count_chunk(struct count *count, struct execution *execution, struct
     tally_add(count->tally, LOG_WRITES, count->all_access_bytes[DIRECTION_WRITE]);
 }
 
-static void count_call(struct count *count, const struct execution *execution,
+static void count_call(struct count *count, struct execution *execution,
                        const struct replay *replay, const struct call *call)
 {
     struct text line = { .counting = true };
@@ -175,8 +175,10 @@ static void count_call(struct count *count, const struct execution *execution,
     tally_add(count->tally, LOG_TREE, line.length);
     if (call_is_traced(call)) {
         tally_add(count->tally, log_sizes_function_key(call->function, LOG_TREE), line.length);
+        tally_add(count->tally, log_sizes_calls_key(execution->trace, call->function), 1);
         return;
     }
+    count->failed |= !name_uses_add(&execution->log_sizes.name_uses, execution->trace, call);
     line.length = 0;
     call_write_log_line(execution, replay, call, &line);
     for (enum main_log log = LOG_EXTERNAL; log < WHOLE_LOGS; log++)
@@ -260,9 +262,10 @@ bool size_pass_run(struct execution *execution, const struct progress *progress,
         .measure = measure_chunk,
         .context = &scan,
         .end_chunk = trace->chunks.count,
-        .key_count = log_sizes_thread_key(trace, (uint32_t)trace->threads.count),
+        .key_count = log_sizes_calls_key(trace, (uint32_t)trace->functions.count),
         .threads = execution->threads,
     };
+    pthread_mutex_init(&log_sizes->name_uses.lock, NULL);
     if (!array_add(&log_sizes->part_offsets, trace_length(trace) / PART_ITEMS + 1) ||
         !array_add(&log_sizes->footprints, trace->chunks.count))
         return fail_memory(&task->error);
@@ -293,4 +296,5 @@ void log_sizes_free(struct log_sizes *log_sizes)
     array_free(&log_sizes->part_offsets);
     array_free(&log_sizes->guests);
     array_free(&log_sizes->footprints);
+    name_uses_free(&log_sizes->name_uses);
 }

@@ -6,6 +6,7 @@
 
 #include "decoder/analysis/memory/footprint.h"
 #include "views/core/format.h"
+#include "views/execution/renames.h"
 
 /* The first four are also each function's. */
 enum main_log {
@@ -33,6 +34,7 @@ struct log_sizes {
     ARRAY(struct guest) guests;         /* by site */
     ARRAY(struct footprint) footprints; /* by chunk */
     uint64_t reads, writes;
+    struct name_uses name_uses;
 };
 
 struct execution;
@@ -51,6 +53,12 @@ static inline size_t log_sizes_function_key(uint32_t function, enum main_log log
 static inline size_t log_sizes_thread_key(const struct trace *trace, uint32_t thread)
 {
     return log_sizes_function_key((uint32_t)trace->functions.count, 0) + thread;
+}
+
+/* This table is of no log: it counts a function's calls where the others count bytes. */
+static inline size_t log_sizes_calls_key(const struct trace *trace, uint32_t function)
+{
+    return log_sizes_thread_key(trace, (uint32_t)trace->threads.count) + function;
 }
 
 /* What a key stands for. */
