@@ -146,7 +146,7 @@ static void a_call_has_inputs_and_outputs(void **state)
                 "in x0 0x500000+3 6b6579 |key|\n"
                 "in x1 0x500003+5 706c61696e |plain|\n"
                 "in - 0x700000+3 74??75 |t.u|\n"
-                "out x2 0x600000+4 4f757400 |Out.|\n");
+                "out x2 0x600000+4 4f757400 |Out.| unconfirmed\n");
     tree_close(tree);
 }
 
@@ -185,7 +185,7 @@ static void what_outside_code_fills_in_is_no_input(void **state)
                     " 0x10000000+11 ????????????????776173 |........was|\n");
     assert_file_has(tree, "calls/8/io.txt", " 0x600000+3 6b6579 |key|\n");
     assert_file_has(tree, "calls/8/io.txt", " 0x800000+3 ?????? |...|\n");
-    assert_file_has(tree, "calls/8/io.txt", " 0x800010+5 7461626c65 |table|\n");
+    assert_file_has(tree, "calls/8/io.txt", " 0x800010+5 7461626c65 |table| unconfirmed\n");
     assert_file_has(tree, "calls/8/io.txt", " 0x700000+3 ?????? |...|\n");
     tree_close(tree);
 }
@@ -199,7 +199,7 @@ static void a_string_of_unknown_length_replaces_earlier_output(void **state)
     LIBRARY(b, API_FGETS, { A, 6, B }, A);
     leave(b);
     struct tree *tree = open_built(b);
-    assert_file_has(tree, "calls/2/io.txt", " 0x500000+8 ????????????7573 |......us|\n");
+    assert_file_has(tree, "calls/2/io.txt", " 0x500000+8 ????????????7573 |......us| guessed\n");
     tree_close(tree);
 }
 

@@ -57,7 +57,8 @@ static void formatted_text_is_not_blamed_on_the_zeroing_before_it(void **state)
     load(b, 5, BUFFER, 0x333231);
     struct tree *tree = open_built(b);
     assert_numbers(tree, "taint/backward/end/w5/data.txt", "1 2 3");
-    assert_file(tree, "taint/backward/end/w5/data-ends.txt", "1 constant x3\n2 input 0x60000+3\n");
+    assert_file(tree, "taint/backward/end/w5/data-ends.txt",
+                "1 constant x3\n2 constant 0x50003+1 snprintf\n");
     assert_file_has(tree, "taint/backward/end/x5/data-calls.txt", "\n2 1 snprintf(0x50000, ");
     assert_numbers(tree, "taint/forward/2/x3/data.txt", "2 3");
     assert_file(tree, "taint/forward/after-0/0x50000+8/data-ends.txt",
@@ -76,7 +77,10 @@ static void a_format_that_is_not_known_does_not_hide_what_it_prints(void **state
     OUTSIDE(b, LIBRARY, SNPRINTF, 3, .result = 7);
     load(b, 9, BUFFER, 0x02030405060708);
     struct tree *tree = open_built(b);
-    assert_file_has(tree, "taint/backward/end/x9/data-ends.txt", "2 outside 0x50000+8 snprintf\n");
+    assert_file_has(tree, "taint/backward/end/x9/data-ends.txt", "2 outside 0x50000+7 snprintf\n");
+    assert_file_has(
+        tree, "taint/backward/end/x9/data-ends.txt",
+        "2 guessed 0x60000+4096 snprintf\n2 input 0x60000+1\n2 input 0x60001+4095 guessed\n");
     assert_numbers(tree, "taint/forward/1/0x70000+8/data.txt", "2 3");
     tree_close(tree);
 }

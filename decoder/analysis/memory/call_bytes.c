@@ -1,6 +1,7 @@
 #include "decoder/analysis/memory/call_bytes.h"
 
 #include "decoder/analysis/memory/contents.h"
+#include "decoder/analysis/memory/distant_peek.h"
 #include "decoder/analysis/memory/event_scan.h"
 #include "decoder/analysis/memory/memory_at.h"
 #include "decoder/arch/dataflow.h"
@@ -25,7 +26,7 @@ struct collector {
     struct map blocks;    /* the sizes of what it has allocated */
     struct map exposed;   /* by page, a bit for each byte that outside code may have written */
     call_values values;
-    size_t budget;
+    struct distant_peek distant; /* its budget is also that for measuring */
     bool is_over, has_error, has_unseen;
 };
 
@@ -79,13 +80,13 @@ static uint64_t measure(struct collector *collector, const struct memory_event *
     bool is_string = range->extent == EXTENT_STRING;
     if (!is_string && range->size != STRING_BOUND)
         return range->size;
-    if (collector->budget < 2)
+    if (collector->distant.budget < 2)
         return max_u64(range->byte_count, 1);
     struct memory_byte *bytes = calloc(size, sizeof *bytes);
     uint64_t number = event->step->number + (event->role == MEM_WRITE);
-    collector->budget--;
-    if (bytes ? !memory_at(collector->memory, range->address, size, number, &collector->budget,
-                           bytes, collector->task)
+    collector->distant.budget--;
+    if (bytes ? !memory_at(collector->memory, range->address, size, number,
+                           &collector->distant.budget, bytes, collector->task)
               : !fail_memory(&collector->task->error)) {
         collector->is_over = collector->has_error = true;
         size = 0;
@@ -110,6 +111,7 @@ ALWAYS_INLINE void note_use(struct call_byte *cell, struct byte_use use, int val
     struct byte_use *in = &cell->sides[SIDE_IN], *out = &cell->sides[SIDE_OUT];
     use.value = (uint8_t)value;
     use.has_value = value >= 0;
+    use.is_late &= use.has_value;
     if (use.is_own) {
         *out = use;
     } else if (!out->is_own && is_exposed) {
@@ -142,9 +144,11 @@ static void take(struct collector *collector, const struct memory_event *event)
     bool ended = range->extent == EXTENT_EXACT || event->access;
     uint64_t size = ended ? range->size : measure(collector, event, &ended);
     struct byte_use use = use_of(event);
+    use.is_late = collector->has_unseen && !use.is_own;
+    use.is_guessed = !ended;
     /* Constants lie close together, so there the doubt spreads only as the bytes are handled. */
     if ((exposed_from(collector, range->address) & 1) &&
-        is_module_data(collector->memory->trace, range->address))
+        is_module_data(collector->memory->trace, range->address, event->step->number))
         expose(collector, range->address, size + 1);
     copied->count = 0;
     if (range->kind == EFFECT_COPY)
@@ -186,24 +190,40 @@ static void take_block(struct collector *collector, const struct memory_event *e
     }
 }
 
+static bool is_in_call(const struct collector *collector, uint64_t number, uint32_t thread)
+{
+    const struct call *call = collector->call;
+    return number >= call->first && number <= call->last && thread == call->thread;
+}
+
+static const struct peek *peek_for(void *context, const struct call *call)
+{
+    struct collector *collector = context;
+    return is_in_call(collector, call->first, call->thread)
+               ? distant_peek_at(&collector->distant, call->first)
+               : NULL;
+}
+
 static void visit(void *context, const struct memory_event *event)
 {
     struct collector *collector = context;
     const struct step *step = event->step;
     const struct function *function = &collector->memory->trace->functions.items[step->function];
-    if (step->number < collector->call->first || step->number > collector->call->last ||
-        step->thread != collector->call->thread || collector->is_over)
+    if (!is_in_call(collector, step->number, step->thread) || collector->is_over)
         return;
     /* All that an import stub reads is the address that it jumps to. */
     bool is_of_stub = event->access && function->stub_api && !function->is_no_stub;
     /* A large mapping or zeroed block is room to work in, not a result. */
     bool is_room = event->role == MEM_WRITE && event->range.size > LARGEST_RESULT &&
                    event->range.argument == NO_ARGUMENT;
-    collector->has_unseen |= event->role == MEM_UNSEEN;
+    collector->has_unseen |= event->role == MEM_UNSEEN || event->role == MEM_GAP;
     if (event->role == MEM_EXPOSED && !is_on_own_stack(collector, event))
         expose(collector, event->range.address,
-               is_module_data(collector->memory->trace, event->range.address) ? 1
-                                                                              : event->range.size);
+               is_module_data(collector->memory->trace, event->range.address, step->number)
+                   ? 1
+                   : event->range.size);
+    else if (event->role == MEM_GAP)
+        expose(collector, event->range.address, event->range.size);
     else if (event->role > MEM_WRITE)
         take_block(collector, event);
     else if (!is_on_own_stack(collector, event) && !is_of_stub && !is_room)
@@ -224,10 +244,12 @@ bool call_bytes_collect(const struct memory *memory, const struct call *call, st
                                                ? address_untagged(trace->arch, call->base)
                                                : 0,
                                    .depth = RED_ZONE,
-                                   .budget = MEASURING_BUDGET };
+                                   .distant = { memory, task, .budget = MEASURING_BUDGET } };
     struct event_scan scan = event_scan_of_all(trace, call->first, call->last, visit, &collector);
+    scan.visitor.peek_for = peek_for;
     scan.done = &collector.is_over;
-    bool sound = event_scan_run(memory, &scan, task) && !collector.has_error;
+    bool sound =
+        event_scan_run(memory, &scan, task) && !collector.has_error && !collector.distant.failed;
     *has_unseen = collector.has_unseen;
     map_free(&collector.blocks);
     map_free(&collector.exposed);

@@ -11,12 +11,11 @@ struct byte_use {
     unsigned value : 8, is_used : 1, has_value : 1;
     /* On the way out: the call has written it, even if it has freed it since. */
     unsigned is_own : 1;
-    /* On the way in: `value` was read only after outside code may have changed it. */
+    /* On the way in: `value` was first read after code of unknown effect had run. */
     unsigned is_late : 1;
-    /*
-     * Digests of the instruction and function that touched it, or both of a library call's range.
-     */
-    unsigned site : 13, function : 7;
+    unsigned is_guessed : 1; /* a call's range covers it whose length is only bounded */
+    /* Digests of the instruction and the function that used it, or of a library call's range. */
+    unsigned site : 12, function : 7;
 };
 
 struct call_byte {
@@ -28,9 +27,12 @@ enum {
     DATA_REACH = 64 << 20, /* how far past its code a module's data is taken to lie */
 };
 
-static inline bool is_module_data(const struct trace *trace, uint64_t address)
+static inline bool is_module_data(const struct trace *trace, uint64_t address, uint64_t number)
 {
-    return address >= trace->header.module_base && address < trace->facts.highest_pc + DATA_REACH;
+    if (!modules_are_listed(trace->modules))
+        return address >= trace->header.module_base &&
+               address < trace->facts.highest_pc + DATA_REACH;
+    return modules_find(trace->modules, address, number) != NO_MODULE;
 }
 
 /*

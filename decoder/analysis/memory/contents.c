@@ -5,7 +5,9 @@ bool call_values_find(call_values *values, const struct effect *range,
 {
     size_t count = min_u64(range->size, CALL_BYTES_MOST);
     bool is_exact = range->extent == EXTENT_EXACT;
-    if (!is_exact || (range->kind == EFFECT_READ && !range->ends_in_nul))
+    /* The copy of a string goes on for as long as its source is known. */
+    bool finds_end = range->extent == EXTENT_STRING && range->kind == EFFECT_COPY;
+    if (is_exact ? range->kind == EFFECT_READ && !range->ends_in_nul : !finds_end)
         count = min_u64(count, range->byte_count);
     values->count = 0;
     if (!array_reserve(values, count))
@@ -15,6 +17,8 @@ bool call_values_find(call_values *values, const struct effect *range,
         if (value < 0 && range->kind == EFFECT_COPY)
             value = source(context, range->source + i);
         values->items[i] = (int16_t)value;
+        if (finds_end && value <= 0)
+            count = i + !value;
     }
     values->count = count;
     return true;
@@ -37,12 +41,14 @@ static int known_byte(void *context, uint64_t address)
     return cell && (cell->flags & CONTENT_KNOWN) ? cell->value : UNKNOWN_BYTE;
 }
 
-size_t contents_peek(void *contents, uint64_t address, uint8_t *into, size_t size)
+void contents_fill(const struct contents *contents, uint64_t address, int16_t *values, size_t size)
 {
-    size_t count = 0;
-    for (int value; count < size && (value = known_byte(contents, address + count)) >= 0;)
-        into[count++] = (uint8_t)value;
-    return count;
+    for (size_t at = 0, run; (run = shadow_run(address + at, size - at)); at += run) {
+        const struct content *cells = shadow_find(&contents->shadow, address + at);
+        for (size_t i = 0; cells && i < run; i++)
+            if (cells[i].flags & CONTENT_KNOWN)
+                values[at + i] = cells[i].value;
+    }
 }
 
 static void doubt(void *cells, size_t count)
@@ -83,7 +89,7 @@ bool contents_take(struct contents *contents, const struct memory_event *event)
     bool writes = event->role == MEM_WRITE, is_news = false;
     if (event->access && range->byte_count)
         return take_access(contents, range, writes);
-    if (event->role == MEM_EXPOSED || event->role == MEM_ALLOCATED)
+    if (event_outdates(event))
         shadow_each(&contents->shadow, range->address, range->size, doubt);
     if (event->role > MEM_WRITE)
         return false;

@@ -1,4 +1,4 @@
-/* What the touches so far have shown to be in memory. It belongs to one thread. */
+/* What the events so far have shown to be in memory. It belongs to one thread. */
 #pragma once
 
 #include "decoder/analysis/memory/events.h"
@@ -17,13 +17,13 @@ struct content {
 };
 
 /* Of one call's range, only so many bytes get values. */
-enum { CALL_BYTES_MOST = 1 << 16, UNKNOWN_BYTE = -1 };
+enum { CALL_BYTES_MOST = 1 << 16 };
 
 /* Room for the values of one call's range. A zeroed one is empty. */
 typedef ARRAY(int16_t) call_values;
 
 /*
- * Works out the first bytes that an exact read or write leaves, each a value or UNKNOWN_BYTE.
+ * Works out the first bytes that a read or a write leaves, each a value or UNKNOWN_BYTE.
  * `source` gives those that it copies. False if memory ran out.
  */
 bool call_values_find(call_values *values, const struct effect *range,
@@ -40,5 +40,5 @@ void contents_free(struct contents *contents);
 /* True if it wrote a known value, or showed one that was not known. */
 bool contents_take(struct contents *contents, const struct memory_event *event);
 
-/* For a `struct peek` whose context is the contents. */
-size_t contents_peek(void *contents, uint64_t address, uint8_t *into, size_t size);
+/* Sets those of the `size` values that are known, and leaves the others as they are. */
+void contents_fill(const struct contents *contents, uint64_t address, int16_t *values, size_t size);

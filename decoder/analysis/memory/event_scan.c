@@ -50,11 +50,11 @@ static bool run_batch(struct batch *batch, struct task *task)
     return ran;
 }
 
-static bool is_wanted(const struct event_scan *scan, const struct footprint *footprint)
+static bool is_wanted(const struct memory *memory, const struct event_scan *scan, size_t chunk)
 {
     if (scan->unseen_only)
-        return footprint->flags & FOOTPRINT_HAS_UNSEEN;
-    return footprint_meets(footprint, scan->visitor.first, scan->visitor.last);
+        return memory->footprints[chunk].flags & FOOTPRINT_HAS_UNSEEN;
+    return memory_chunk_meets(memory, chunk, scan->visitor.first, scan->visitor.last);
 }
 
 bool event_scan_run(const struct memory *memory, struct event_scan *scan, struct task *task)
@@ -71,7 +71,7 @@ bool event_scan_run(const struct memory *memory, struct event_scan *scan, struct
             break;
         }
         for (batch.count = 0; left && batch.count < most; left--, backward ? chunk-- : chunk++)
-            if (is_wanted(scan, &memory->footprints[chunk]))
+            if (is_wanted(memory, scan, chunk))
                 batch.chunks[batch.count++] = chunk;
         if (!run_batch(&batch, task))
             return false;

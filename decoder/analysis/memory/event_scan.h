@@ -1,4 +1,4 @@
-/* Visits the touches of many chunks in turn, on the caller's thread, while others decompress. */
+/* Visits the events of many chunks in turn on the caller's thread, while others decompress. */
 #pragma once
 
 #include "decoder/analysis/memory/events.h"

@@ -13,11 +13,26 @@ struct gathering {
 
 static struct observation observe(const struct memory_event *event, int value)
 {
-    return (struct observation){ event->stamp,   event->name, event->step->site,
-                                 (uint8_t)value, value >= 0,  false };
+    const struct effects *effects = event->effects;
+    return (struct observation){ .stamp = event->stamp,
+                                 .name = effects ? effects->name : NULL,
+                                 .site = event->step->site,
+                                 .value = (uint8_t)value,
+                                 .has_value = value >= 0,
+                                 .is_vague = effects && value < 0 && effects->wants_memory &&
+                                             (event->range.extent != EXTENT_EXACT ||
+                                              event->range.kind == EFFECT_DERIVED ||
+                                              event->range.kind == EFFECT_CONVERTED) };
 }
 
-/* The chunks come latest first, but each one's touches in order: the highest stamp wins. */
+/* Whether other threads run at the moment, while the call that makes this write is blocked. */
+static bool is_under_way(const struct evidence *evidence, const struct memory_event *event)
+{
+    uint64_t number = stamp_number(evidence->moment);
+    return number < event->done_before && number > event->step->number + 1;
+}
+
+/* The chunks come latest first, but each one's events in order: the highest stamp wins. */
 static void take_earlier(struct gathering *gathering, struct byte_evidence *byte,
                          const struct memory_event *event, uint64_t offset)
 {
@@ -34,7 +49,7 @@ static void take_earlier(struct gathering *gathering, struct byte_evidence *byte
             byte->write.value = (uint8_t)value;
             byte->write.has_value = true;
         }
-    } else if (!event_is_exact_write(event)) {
+    } else if (!event_is_exact_write(event) || is_under_way(gathering->evidence, event)) {
         byte->doubt = max_u64(byte->doubt, event->stamp);
         if (event->role == MEM_WRITE && event->stamp > byte->bounded_write.stamp)
             byte->bounded_write = observe(event, -1);
@@ -96,6 +111,15 @@ static void visit_later(void *gathering, const struct memory_event *event)
     take_bytes(gathering, event, true);
 }
 
+static const struct peek *peek_for(void *context, const struct call *call)
+{
+    const struct evidence *evidence = ((struct gathering *)context)->evidence;
+    for (unsigned i = 0; i < evidence->refined_count; i++)
+        if (evidence->refined[i] == call->first)
+            return distant_peek_at(evidence->distant, call->first);
+    return NULL;
+}
+
 static void visit_unseen(void *context, const struct memory_event *event)
 {
     struct evidence *evidence = context;
@@ -108,7 +132,8 @@ static void visit_unseen(void *context, const struct memory_event *event)
 static bool find_unseen(const struct memory *memory, struct evidence *evidence, size_t chunk,
                         struct task *task)
 {
-    struct event_scan scan = { { 0, 0, visit_unseen, evidence }, .unseen_only = true };
+    struct event_scan scan = { { 0, 0, visit_unseen, evidence, .skips_accesses = true },
+                               .unseen_only = true };
     evidence->unseen_before = 0;
     evidence->unseen_after = UINT64_MAX;
     for (size_t i = chunk + 1; i-- && !evidence->unseen_before;) {
@@ -146,7 +171,7 @@ bool evidence_gather(const struct memory *memory, struct evidence *evidence, siz
     size_t share = budget ? *budget / 2 : 0, given = share;
     struct gathering gathering = { evidence, .chunk_start = UINT64_MAX };
     struct event_scan scan = { { evidence->address, evidence->address + (evidence->size - 1),
-                                 visit_earlier, &gathering },
+                                 visit_earlier, &gathering, .peek_for = peek_for },
                                .from = chunk,
                                .budget = budget ? &share : NULL,
                                .done = &gathering.done };

@@ -47,7 +47,7 @@ void footprint_note_step(struct footprint_maker *maker, const struct trace *trac
     }
 }
 
-static void note_touch(void *context, const struct memory_event *event)
+static void note_event(void *context, const struct memory_event *event)
 {
     struct footprint_maker *maker = context;
     if (event->role == MEM_UNSEEN)
@@ -60,10 +60,13 @@ void footprint_note_call(struct footprint_maker *maker, const struct trace *trac
                          const struct replay *replay, const struct call *call)
 {
     if (call_is_traced(call)) {
-        maker->flags |= call_follows_unseen(call) ? FOOTPRINT_HAS_UNSEEN : 0;
+        maker->flags |= call_follows_unseen(trace, call) ? FOOTPRINT_HAS_UNSEEN : 0;
         return;
     }
-    struct event_visitor visitor = { .last = UINT64_MAX, .visit = note_touch, .context = maker };
+    if (call->kind == CALL_OUTSIDE && !(call->flags & CALL_HAS_RESULT) &&
+        call->first + 1 < trace_length(trace))
+        maker->flags |= FOOTPRINT_BEFORE_UNWIND;
+    struct event_visitor visitor = { .last = UINT64_MAX, .visit = note_event, .context = maker };
     enum peek_use use = events_of_call(trace, replay, call, &visitor);
     maker->flags |=
         (use ? FOOTPRINT_NEEDS_PEEK : 0) | (use == PEEK_FINDS_POINTERS ? FOOTPRINT_ANYWHERE : 0);
@@ -112,4 +115,11 @@ void footprints_complete(struct footprint *footprints, const struct trace *trace
         if (call->kind == CALL_BACK && call->last < trace_length(trace))
             footprints[trace_chunk_of(trace, call->last)].flags |= FOOTPRINT_HAS_UNSEEN;
     }
+    for (size_t i = 0; i < trace->memory_gaps.count; i++) {
+        const struct memory_gap *gap = &trace->memory_gaps.items[i];
+        if (!gap->length && gap->number < trace_length(trace))
+            footprints[trace_chunk_of(trace, gap->number)].flags |= FOOTPRINT_HAS_UNSEEN;
+    }
+    for (size_t chunk = trace->chunks.count; chunk-- > 1;)
+        footprints[chunk - 1].flags |= footprints[chunk].flags & FOOTPRINT_BEFORE_UNWIND;
 }

@@ -1,6 +1,7 @@
 /*
  * Which pages a chunk touches, in a fixed number of bytes, so that a question about one buffer can
- * pass over the others' chunks. It errs only towards too many. It holds no pointer.
+ * pass over the others' chunks. It errs only towards too many. It holds no pointer. What
+ * annotations say is not in it: memory_chunk_meets() adds that.
  */
 #pragma once
 
@@ -11,6 +12,8 @@ enum footprint_flag {
     FOOTPRINT_HAS_UNSEEN = 1 << 0, /* code of unknown effect runs in it */
     FOOTPRINT_NEEDS_PEEK = 1 << 1, /* the effects of one of its calls depend on what is in memory */
     FOOTPRINT_ANYWHERE = 1 << 2,
+    /* An outside call does not return, as `longjmp` does not, in this chunk or in a later one. */
+    FOOTPRINT_BEFORE_UNWIND = 1 << 3,
 };
 
 struct footprint {
@@ -59,5 +62,5 @@ void footprint_note_call(struct footprint_maker *maker, const struct trace *trac
 /* Frees the maker. False if memory ran out. */
 bool footprint_finish(struct footprint_maker *maker, struct footprint *footprint);
 
-/* Once every chunk's is finished: adds what calls do in later chunks than their first. */
+/* Once every chunk's is finished: adds the flags that depend on other chunks and on gaps. */
 void footprints_complete(struct footprint *footprints, const struct trace *trace);

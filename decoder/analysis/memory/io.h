@@ -8,8 +8,10 @@ enum { IO_MOST_BYTES = 4096, IO_MOST_BUFFERS = 1 << 17 };
 struct io_buffer {
     uint64_t address, size;
     uint8_t side;
-    uint8_t argument; /* that points at it, or NO_ARGUMENT */
-    bool is_result;   /* the call returns a pointer to it */
+    uint8_t argument;    /* that points at it, or NO_ARGUMENT */
+    bool is_result;      /* the call returns a pointer to it */
+    bool is_guessed;     /* its length comes from a call whose range is only bounded */
+    bool is_unconfirmed; /* code of unknown effect may have changed a byte that shows */
 };
 
 struct io {

@@ -10,6 +10,7 @@ struct query {
     struct task *task;
     size_t *budget, *copy_budget;
     unsigned backward, forward; /* how many more copies may be followed */
+    bool refines;               /* vague calls are worked out again with a distant peek */
 };
 
 static bool run_query(const struct query *query, struct evidence evidence,
@@ -23,19 +24,19 @@ static struct memory_byte because(enum cause cause, const struct observation *se
                                  .cause = (uint8_t)cause };
 }
 
-static struct memory_byte with_value(struct memory_byte byte_state, const struct observation *seen)
+static struct memory_byte with_value(struct memory_byte known, const struct observation *seen)
 {
-    byte_state.value = seen->value;
-    byte_state.is_known = seen->has_value;
-    return byte_state;
+    known.value = seen->value;
+    known.is_known = seen->has_value;
+    return known;
 }
 
 static struct memory_byte because_written(const struct byte_evidence *byte)
 {
-    struct memory_byte byte_state =
+    struct memory_byte known =
         because(byte->write.stamp == IMAGE_STAMP ? CAUSE_IMAGE : CAUSE_WRITTEN, &byte->write);
-    byte_state.source = byte->source;
-    return byte_state;
+    known.source = byte->source;
+    return known;
 }
 
 static uint64_t last_doubt(const struct evidence *evidence, const struct byte_evidence *byte)
@@ -140,18 +141,18 @@ static bool follow_copies(const struct query *query, struct evidence *evidence,
     further.budget = query->copy_budget;
     further.backward = judged ? 0 : query->backward - 1;
     further.forward = judged ? query->forward - 1 : 0;
-    for (size_t at = 0, size; at<evidence->size && * further.budget> 1; at += size) {
-        struct copy_end lead = copy_end_of(evidence, at, judged);
-        for (size = 1; lead.address && at + size < evidence->size; size++) {
+    for (size_t at = 0, size; at < evidence->size && 1 < *further.budget; at += size) {
+        struct copy_end end = copy_end_of(evidence, at, judged);
+        for (size = 1; end.address && at + size < evidence->size; size++) {
             struct copy_end next = copy_end_of(evidence, at + size, judged);
-            if (next.address != lead.address + size || next.moment != lead.moment)
+            if (next.address != end.address + size || next.moment != end.moment)
                 break;
         }
-        if (!lead.address)
+        if (!end.address)
             continue;
         --*further.budget;
         struct memory_byte *found = calloc(size, sizeof *found);
-        struct evidence other = { .address = lead.address, .size = size, .moment = lead.moment };
+        struct evidence other = { .address = end.address, .size = size, .moment = end.moment };
         bool asked = found ? run_query(&further, other, found) : fail_memory(&query->task->error);
         for (size_t i = 0; asked && i < size; i++)
             take_found(&evidence->bytes[at + i], judged ? &judged[at + i] : NULL, &found[i]);
@@ -162,11 +163,45 @@ static bool follow_copies(const struct query *query, struct evidence *evidence,
     return true;
 }
 
+/* Lists the vague calls that the bytes may have been written by, if no read settles them. */
+static void list_vague_calls(struct evidence *evidence)
+{
+    for (size_t at = 0; at < evidence->size && evidence->refined_count < MOST_REFINED; at++) {
+        const struct byte_evidence *byte = &evidence->bytes[at];
+        const struct observation *write =
+            byte->bounded_write.stamp > byte->write.stamp ? &byte->bounded_write : &byte->write;
+        bool is_wanted = write->is_vague && !write->has_value && write->stamp > byte->read.stamp &&
+                         !next_is_sure(evidence, byte);
+        for (unsigned i = 0; i < evidence->refined_count; i++)
+            is_wanted &= evidence->refined[i] != stamp_number(write->stamp);
+        if (is_wanted)
+            evidence->refined[evidence->refined_count++] = stamp_number(write->stamp);
+    }
+}
+
+/* Gathers the evidence again if a distant peek may tell more of the calls that wrote the bytes. */
+static bool refine(const struct query *query, struct evidence *evidence)
+{
+    list_vague_calls(evidence);
+    if (!evidence->refined_count || *query->copy_budget < COPY_BUDGET / 8)
+        return true;
+    size_t share = *query->copy_budget / 4;
+    struct distant_peek distant = { query->memory, query->task, .budget = share };
+    *query->copy_budget -= share;
+    evidence->distant = &distant;
+    memset(evidence->bytes, 0, evidence->size * sizeof *evidence->bytes);
+    bool sound = evidence_gather(query->memory, evidence, query->budget, query->task);
+    evidence->distant = NULL;
+    *query->copy_budget += distant.budget;
+    return sound && !distant.failed;
+}
+
 static bool run_query(const struct query *query, struct evidence evidence, struct memory_byte *into)
 {
     if (!(evidence.bytes = calloc(evidence.size, sizeof *evidence.bytes)))
         return fail_memory(&query->task->error);
     bool sound = evidence_gather(query->memory, &evidence, query->budget, query->task) &&
+                 (!query->refines || refine(query, &evidence)) &&
                  (!query->backward || follow_copies(query, &evidence, NULL));
     for (size_t at = 0; sound && at < evidence.size; at++)
         into[at] = judge(&evidence, &evidence.bytes[at]);
@@ -175,19 +210,30 @@ static bool run_query(const struct query *query, struct evidence evidence, struc
     return sound;
 }
 
-bool memory_at(const struct memory *memory, uint64_t address, size_t size, uint64_t number,
-               size_t *budget, struct memory_byte *into, struct task *task)
+static bool ask(const struct memory *memory, struct evidence evidence, bool refines, size_t *budget,
+                struct memory_byte *into, struct task *task)
 {
     /* Without the program's own writes, whatever a call or the image says may be stale. */
     if (!trace_has(memory->trace, HAS_MEMORY)) {
-        memset(into, 0, size * sizeof *into);
+        memset(into, 0, evidence.size * sizeof *into);
         return true;
     }
     size_t copy_budget = COPY_BUDGET;
-    struct query query = { memory,      task,       budget, budget ? budget : &copy_budget,
-                           MOST_COPIES, MOST_COPIES };
-    return run_query(
-        &query,
-        (struct evidence){ .address = address, .size = size, .moment = stamp_before(number) },
-        into);
+    struct query query = { memory,      task,        budget, budget ? budget : &copy_budget,
+                           MOST_COPIES, MOST_COPIES, refines };
+    return run_query(&query, evidence, into);
+}
+
+bool memory_at(const struct memory *memory, uint64_t address, size_t size, uint64_t number,
+               size_t *budget, struct memory_byte *into, struct task *task)
+{
+    struct evidence evidence = { .address = address, .size = size, .moment = stamp_before(number) };
+    return ask(memory, evidence, true, budget, into, task);
+}
+
+bool memory_at_roughly(const struct memory *memory, uint64_t address, size_t size, uint64_t number,
+                       size_t *budget, struct memory_byte *into, struct task *task)
+{
+    struct evidence evidence = { .address = address, .size = size, .moment = stamp_before(number) };
+    return ask(memory, evidence, false, budget, into, task);
 }

@@ -1,6 +1,6 @@
 /*
  * What a buffer held at a moment. Much of memory is written by code outside the trace, so each byte
- * is judged from both sides: by the last touch before the moment, and by the next one after it.
+ * is judged from both sides: by the last event before the moment, and by the next one after it.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ enum cause {
     CAUSE_READ_LATER,
     CAUSE_REPLACED_LATER, /* by a write that has the old value */
     CAUSE_COPIED_LATER,   /* by a call, to where it is read */
-    CAUSE_DISPUTED,       /* it changed unseen, between `number` and a later read */
+    CAUSE_DISPUTED,       /* it changed unseen before the read at `number` */
 };
 
 struct memory_byte {
@@ -37,3 +37,7 @@ enum { MEMORY_AT_MOST = 1 << 16 };
  */
 bool memory_at(const struct memory *memory, uint64_t address, size_t size, uint64_t number,
                size_t *budget, struct memory_byte *into, struct task *task);
+
+/* The same, but it knows of a call only what its own chunk tells. For distant_peek.c. */
+bool memory_at_roughly(const struct memory *memory, uint64_t address, size_t size, uint64_t number,
+                       size_t *budget, struct memory_byte *into, struct task *task);

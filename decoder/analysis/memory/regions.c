@@ -1,8 +1,7 @@
 #include "decoder/analysis/memory/regions.h"
 
-#include "decoder/abi/syscalls.h"
 #include "decoder/analysis/memory/event_scan.h"
-#include "decoder/trace/replay/machine.h"
+#include "decoder/trace/steps.h"
 
 enum {
     FIRST_SHIFT = 12,
@@ -87,7 +86,7 @@ static void add(struct page_table *page_table, const struct region *part)
 static void add_access(struct page_table *page_table, const struct memory_event *event, bool writes)
 {
     const struct step *step = event->step;
-    const struct call *call = machine_call(event->replay, step->call);
+    const struct call *call = replay_call(event->replay, step->call);
     uint64_t address = event->range.address;
     struct region part = { address, address + (event->range.size - 1), !writes, writes,
                            .first_number = step->number };
@@ -108,9 +107,9 @@ static void add_access(struct page_table *page_table, const struct memory_event 
 /* Linux's heap grows by brk, which gives its new end. */
 static void note_break(struct page_table *page_table, const struct memory_event *event)
 {
-    const struct call *call = machine_call(event->replay, event->step->outgoing);
+    const struct call *call = replay_call(event->replay, event->step->outgoing);
     const char *name =
-        call->kind == CALL_SYSTEM ? syscall_identify(page_table->trace, call).name : NULL;
+        call->kind == CALL_SYSTEM ? trace_syscall(page_table->trace, call).name : NULL;
     if (name && strcmp(name, "brk") == 0 && (call->flags & CALL_HAS_RESULT) &&
         (int64_t)call->result > 0) {
         page_table->lowest_break = min_u64(page_table->lowest_break, call->result);

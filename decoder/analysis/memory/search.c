@@ -11,7 +11,7 @@ struct search {
     bool has_byte[256];
     uint64_t first, last;
     struct contents contents;
-    ARRAY(uint64_t) matches; /* of one touch */
+    ARRAY(uint64_t) matches; /* of one event */
     memory_matches *found;
     bool is_over, is_too_many;
 };

@@ -351,7 +351,7 @@ static void visit(void *context, const struct memory_event *event)
     }
     if (event->role <= MEM_WRITE)
         finder->failed |= !call_values_find(&finder->values, range, known_byte, finder);
-    if (writes || event->role == MEM_EXPOSED || event->role == MEM_ALLOCATED)
+    if (writes || event_outdates(event))
         shadow_each(&finder->shadow, range->address, range->size, make_stale);
     else if (event->role == MEM_READ)
         shadow_each(&finder->shadow, range->address, range->size, make_used);

@@ -1,5 +1,5 @@
 /* One instruction at a time from a value to where it came from. */
-#include "decoder/analysis/taint/tracker.h"
+#include "decoder/analysis/taint/calls.h"
 
 void tracker_end_changed(struct tracker *tracker, uint64_t address, uint64_t mask)
 {
@@ -143,15 +143,32 @@ static void undo(struct tracker *tracker, const struct site_flow *flow, uint64_t
 /* What came after the instruction's own work, and what it is seen to set if it is not known. */
 static void undo_note(struct tracker *tracker, const struct note *note)
 {
+    if (note->restore_after)
+        saved_restore_backward(tracker, tracker_point(tracker, note->restore_after));
     if (note->returns_outside)
-        tracker_drop_places(tracker, volatile_places(tracker->trace->arch),
+        tracker_drop_places(tracker, volatile_places(tracker->trace->abi),
                             cause_of_call(END_OUTSIDE, note->returns_to));
     if (note->has_action)
         action_backward(tracker, &note->action);
+    if (note->save_after)
+        saved_save_backward(tracker, tracker_point(tracker, note->save_after));
     if (note->changed & tracker->registers->places) {
         tracker_select(tracker);
         tracker_drop_places(tracker, note->changed, BECAUSE(END_UNKNOWN));
     }
+}
+
+void tracker_undo_arrival(struct tracker *tracker, const struct note *note)
+{
+    tracker_end_arrival(tracker, note);
+    if (note->restore_before)
+        saved_restore_backward(tracker, tracker_point(tracker, note->restore_before));
+    else
+        tracker_drop_places(tracker, note->replaced,
+                            note->follows_gap ? BECAUSE(END_UNKNOWN)
+                                              : cause_of_call(END_OUTSIDE, NO_CALL));
+    if (note->save_before)
+        saved_save_backward(tracker, tracker_point(tracker, note->save_before));
 }
 
 void track_backward(struct tracker *tracker, size_t first, size_t end)
@@ -161,6 +178,8 @@ void track_backward(struct tracker *tracker, size_t first, size_t end)
         const struct decoded_step *step = tracker->step;
         if (unlikely(step->note))
             undo_note(tracker, &tracker->decoded->notes.items[step->note]);
+        if (unlikely(tracker->saved.waiting) && step->write_count)
+            saved_select_spill(tracker);
         uint64_t stored = step->write_count ? wanted_stores(tracker) : 0;
         if (stored || tracker->registers->places) {
             const struct site_flow *flow = tracker_flow(tracker, step->site);
@@ -168,6 +187,6 @@ void track_backward(struct tracker *tracker, size_t first, size_t end)
                 undo(tracker, flow, stored);
         }
         if (unlikely(step->note))
-            tracker_arrival(tracker, &tracker->decoded->notes.items[step->note]);
+            tracker_undo_arrival(tracker, &tracker->decoded->notes.items[step->note]);
     }
 }

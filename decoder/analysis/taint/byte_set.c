@@ -125,11 +125,24 @@ void byte_set_add(struct byte_set *set, uint64_t address, uint64_t mask, uint64_
         bytes->mask |= part.mask;
         bytes->known |= told;
         bytes->covered &= ~part.mask;
+        bytes->guessed &= ~part.mask;
         line->suspect.mask &= ~part.mask;
         for (; told; told &= told - 1) {
             unsigned at = __builtin_ctzll(told);
             bytes->values[at] = values[(at - part.turn) % SET_LINE];
         }
+    }
+}
+
+void byte_set_add_guessed(struct byte_set *set, uint64_t address, uint64_t mask)
+{
+    mask &= ~byte_set_mask(set, address, mask);
+    byte_set_add(set, address, mask, 0, NULL);
+    while (mask) {
+        struct line_part part = take_part(address, &mask);
+        struct set_line *line = byte_set_line(set, part.address);
+        if (line)
+            line->bytes.guessed |= part.mask;
     }
 }
 

@@ -14,6 +14,7 @@ struct byte_line {
     uint64_t address, mask;
     uint64_t known;   /* those whose value is in `values` */
     uint64_t covered; /* those that a call may have written, and which need no other explanation */
+    uint64_t guessed; /* those that are here only because a call's range was guessed */
     uint8_t values[SET_LINE];
 };
 
@@ -59,6 +60,9 @@ uint64_t byte_set_differing(const struct byte_set *set, uint64_t address, uint64
 /* `values` is read only where `known` says. A byte that is there keeps a value that it has. */
 void byte_set_add(struct byte_set *set, uint64_t address, uint64_t mask, uint64_t known,
                   const uint8_t *values);
+
+/* Adds those of the bytes that are not there yet, as guessed. byte_set_add() makes them certain. */
+void byte_set_add_guessed(struct byte_set *set, uint64_t address, uint64_t mask);
 void byte_set_remove(struct byte_set *set, uint64_t address, uint64_t mask);
 
 /* Ranges of any size. They do not wrap. */

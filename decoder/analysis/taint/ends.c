@@ -7,6 +7,7 @@ enum { MOST_THREADS = 8 };
 
 struct placing {
     const struct slice *slice;
+    struct memory memory;
     const struct trace *trace;
     struct ends ends;
     /* The inputs are the last of `ends`, by address. */
@@ -26,13 +27,16 @@ static bool read_ends(const struct spool *spool, uint64_t key, struct ends *ends
     return !count || (added ? spool_read(spool, key, added, error) : fail_memory(error));
 }
 
-static void note_read(struct placing *placing, uint64_t address, uint64_t size, uint64_t number)
+static void note_read(struct placing *placing, uint64_t address, uint64_t size, uint64_t number,
+                      bool is_guess)
 {
     size_t index = count_at_most(placing->addresses, placing->input_count, address + size - 1);
     while (index--) {
         const struct end *input = &placing->inputs[index];
         if (input->address + input->size - 1 < address)
             return;
+        if (is_guess && !input->is_guessed)
+            continue;
         uint64_t old = placing->readers[index];
         while (number < old &&
                !atomic_compare_exchange_weak(&placing->readers[index], &old, number))
@@ -47,12 +51,17 @@ static void note_reads(struct placing *placing, const struct decoded_chunk *deco
     const struct decoded_step *step = &decoded->steps.items[index];
     const struct action *action = &decoded->notes.items[step->note].action;
     const struct decoded_access *access = decoded_reads(decoded, step);
-    const struct effect *effect = action_effects(decoded, action);
+    const struct effect *effect = action->effects;
     for (unsigned left = step->read_count; left; left--, access++)
-        note_read(placing, access->address, access->size, decoded->first + index);
-    for (unsigned left = action->effect_count; left; left--, effect++)
-        if (effect->kind == EFFECT_READ)
-            note_read(placing, effect->address, effect->size, decoded->first + index);
+        note_read(placing, access->address, access->size, decoded->first + index, false);
+    for (unsigned left = action->effect_count; left; left--, effect++) {
+        if (effect->kind != EFFECT_READ)
+            continue;
+        if (effect_sure_size(effect))
+            note_read(placing, effect->address, effect_sure_size(effect), decoded->first + index,
+                      false);
+        note_read(placing, effect->address, effect->size, decoded->first + index, true);
+    }
 }
 
 /* Whether an input may still get a reader in the chunk that starts at `first`. */
@@ -73,7 +82,7 @@ static bool search_chunk(void *context, size_t chunk, unsigned worker, struct er
         !is_open(placing, placing->trace->firsts.items[chunk]))
         return true;
     bool sound = slice_selection(placing->slice, placing->trace, chunk, &selection, error) &&
-                 decoded_chunk_load(decoded, placing->trace, chunk, error);
+                 decoded_chunk_load(decoded, &placing->memory, chunk, error);
     for (size_t i = 0; sound && i < decoded->steps.count; i++)
         if (selection_has(&selection, SELECTED_INSTRUCTION, decoded->first + i))
             note_reads(placing, decoded, i);
@@ -97,6 +106,9 @@ static bool find_readers(struct placing *placing, unsigned threads, struct task 
         placing->addresses[i] = placing->inputs[i].address;
         placing->readers[i] = NEVER;
     }
+    const struct refined_read *read = placing->slice->refined_reads.items;
+    for (size_t left = placing->slice->refined_reads.count; left; left--, read++)
+        note_read(placing, read->address, read->size, read->number, false);
     if (!parallel_for(min_u64(threads, MOST_THREADS), placing->trace->chunks.count, search_chunk,
                       placing, task))
         return false;
@@ -150,7 +162,9 @@ static bool deal_out(struct spool *spool, const struct trace *trace, struct ends
 bool slice_place_ends(struct slice *slice, const struct trace *trace, unsigned threads,
                       struct task *task)
 {
-    struct placing placing = { .slice = slice, .trace = trace };
+    struct placing placing = { .slice = slice,
+                               .memory = { trace, slice->footprints, threads },
+                               .trace = trace };
     bool sound = read_ends(&slice->unplaced, 0, &placing.ends, &task->error) &&
                  (!placing.ends.list.count || find_readers(&placing, threads, task)) &&
                  deal_out(&slice->placed, trace, &placing.ends, &task->error);

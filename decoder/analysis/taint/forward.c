@@ -1,5 +1,5 @@
 /* One instruction at a time from a value to where it went. */
-#include "decoder/analysis/taint/tracker.h"
+#include "decoder/analysis/taint/calls.h"
 
 /* Which of the bytes that the instruction loads are followed, and still hold what they did. */
 static uint64_t followed_loads(struct tracker *tracker)
@@ -118,17 +118,36 @@ static void doubt_registers(struct tracker *tracker, uint64_t changed)
 
 static void redo_note(struct tracker *tracker, const struct note *note)
 {
-    if (trace_site(tracker->trace, tracker->step->site)->flow == FLOW_UNKNOWN)
+    if (note->has_no_code)
         doubt_registers(tracker, note->changed);
+    if (note->save_after)
+        saved_save_forward(tracker, tracker_point(tracker, note->save_after));
     if (note->has_action)
         action_forward(tracker, &note->action);
     if (note->returns_outside) {
-        const struct arch *arch = tracker->trace->arch;
-        tracker_drop_places(tracker, PLACE_BIT(arch->result),
+        const struct abi *abi = tracker->trace->abi;
+        tracker_drop_places(tracker, PLACE_BIT(abi->result),
                             cause_of_call(END_OUTSIDE, note->returns_to));
-        tracker_drop_places(tracker, volatile_places(arch),
+        tracker_drop_places(tracker, volatile_places(abi),
                             cause_of_call(END_OVERWRITTEN, note->returns_to));
     }
+    if (note->restore_after)
+        saved_restore_forward(tracker, tracker_point(tracker, note->restore_after), 0);
+}
+
+/* Takes what happened between the last instruction and this one. */
+static void redo_arrival(struct tracker *tracker, const struct note *note)
+{
+    if (note->save_before)
+        saved_save_forward(tracker, tracker_point(tracker, note->save_before));
+    if (note->restore_before)
+        saved_restore_forward(tracker, tracker_point(tracker, note->restore_before),
+                              note->replaced);
+    else if (note->follows_gap)
+        tracker_drop_places(tracker, note->replaced, BECAUSE(END_UNKNOWN));
+    else
+        tracker_clear_places(tracker, note->replaced);
+    tracker_end_arrival(tracker, note);
 }
 
 void track_forward(struct tracker *tracker, size_t first, size_t end)
@@ -137,7 +156,7 @@ void track_forward(struct tracker *tracker, size_t first, size_t end)
         tracker_move_to(tracker, index);
         const struct decoded_step *step = tracker->step;
         if (unlikely(step->note) && tracker->number != tracker->question->number)
-            tracker_arrival(tracker, &tracker->decoded->notes.items[step->note]);
+            redo_arrival(tracker, &tracker->decoded->notes.items[step->note]);
         uint64_t loaded = step->read_count ? followed_loads(tracker) : 0;
         if (loaded || step->write_count || tracker->registers->places) {
             const struct site_flow *flow = tracker_flow(tracker, step->site);

@@ -30,15 +30,14 @@ static bool look_at(struct tracker *tracker, struct byte_set *pending,
             learn(tracker, pending, access->address, access->value, access->size);
     }
     const struct note *note = &decoded->notes.items[step->note];
-    const struct effect *effect = action_effects(decoded, &note->action);
+    const struct effect *effect = note->action.effects;
     for (unsigned left = note->action.effect_count; left; left--, effect++) {
         if (effect->kind == EFFECT_READ)
             learn(tracker, pending, effect->address, effect->bytes, effect->byte_count);
         else
             byte_set_remove_range(pending, effect->address, effect->size);
     }
-    return !note->returns_outside &&
-           (!note->has_action || (note->action.is_known && !note->action.is_partial));
+    return !note->returns_outside && (!note->has_action || !note->action.is_partial);
 }
 
 bool tracker_look_ahead(struct tracker *tracker, uint64_t number)
@@ -52,8 +51,8 @@ bool tracker_look_ahead(struct tracker *tracker, uint64_t number)
     for (; sound && is_sure && pending.occupied && number < end; number++) {
         if (number - decoded.first >= decoded.steps.count)
             sound = task_continue(tracker->task) &&
-                    decoded_chunk_load(&decoded, trace, trace_chunk_of(trace, number),
-                                       &tracker->task->error);
+                    decoded_chunk_load(&decoded, tracker->distant.memory,
+                                       trace_chunk_of(trace, number), &tracker->task->error);
         is_sure = sound && look_at(tracker, &pending, &decoded,
                                    &decoded.steps.items[number - decoded.first]);
     }

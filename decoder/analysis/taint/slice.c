@@ -1,4 +1,4 @@
-/* Runs a tracker over the chunks, which other threads turn into decoded ahead of it. */
+/* Runs a tracker over the chunks, which other threads decode ahead of it. */
 #include "decoder/analysis/taint/slice.h"
 
 #include "decoder/analysis/taint/tracker.h"
@@ -7,7 +7,11 @@
 /* More threads than this only wait for the tracker. */
 enum { MOST_THREADS = 4, SLOTS = 2 * MOST_THREADS + 2 };
 
+/* How many chunks may be replayed to work out the vague calls on the trail. */
+enum { REFINING_BUDGET = 384 };
+
 struct run {
+    struct memory memory;
     struct tracker tracker;
     size_t start; /* the chunk of the question */
     struct decoded_chunk decoded[SLOTS];
@@ -31,7 +35,7 @@ static size_t chunk_at(const struct run *run, size_t index)
 static bool load(void *context, size_t index, unsigned slot, struct error *error)
 {
     struct run *run = context;
-    return decoded_chunk_load(&run->decoded[slot], run->tracker.trace, chunk_at(run, index), error);
+    return decoded_chunk_load(&run->decoded[slot], &run->memory, chunk_at(run, index), error);
 }
 
 static void reverse(struct end *first, struct end *end)
@@ -62,6 +66,22 @@ static enum reason memory_reason(const struct tracker *tracker, enum reason reas
     return trace_has(tracker->trace, HAS_MEMORY) ? reason : END_UNKNOWN;
 }
 
+/* Lists the `found` bytes by address, and marks those that are followed only on a guess. */
+static void list_found(struct tracker *tracker, struct ends *ends, struct end end,
+                       bool skips_covered)
+{
+    for (size_t i = 0; i < tracker->found.list.count; i++) {
+        const struct byte_line *line = &tracker->found.list.items[i];
+        for (uint64_t left = line->mask & ~(skips_covered ? line->covered : 0), run; left;
+             left &= ~run) {
+            end.is_guessed = line->guessed >> __builtin_ctzll(left) & 1;
+            uint64_t others = left & (end.is_guessed ? ~line->guessed : line->guessed);
+            run = left & ((others & -others) - 1);
+            tracker_list_bytes(tracker, ends, end, line->address, run);
+        }
+    }
+}
+
 /* What is still followed after the last instruction. */
 static void end_live(struct tracker *tracker)
 {
@@ -70,8 +90,10 @@ static void end_live(struct tracker *tracker)
         tracker->registers = &tracker->threads[i];
         tracker_end_places(tracker, tracker->registers->places, BECAUSE(END_LIVE));
     }
+    saved_end(tracker);
     byte_set_collect(&tracker->memory, 0, UINT64_MAX, &tracker->found);
-    tracker_end_found(tracker, BECAUSE(memory_reason(tracker, END_LIVE)));
+    struct end live = { .number = tracker->number, .reason = memory_reason(tracker, END_LIVE) };
+    list_found(tracker, &tracker->ends, live, false);
 }
 
 /* What is still followed before the first. It gets its true numbers in slice_place_ends(). */
@@ -84,12 +106,9 @@ static void end_inputs(struct tracker *tracker)
         tracker->registers = &tracker->threads[i];
         tracker_end_places(tracker, tracker->registers->places, BECAUSE(END_INPUT));
     }
+    saved_end(tracker);
     byte_set_collect(&tracker->memory, 0, UINT64_MAX, &tracker->found);
-    for (size_t i = 0; i < tracker->found.list.count; i++) {
-        const struct byte_line *bytes = &tracker->found.list.items[i];
-        tracker_list_bytes(tracker, &tracker->late_ends, input, bytes->address,
-                           bytes->mask & ~bytes->covered);
-    }
+    list_found(tracker, &tracker->late_ends, input, true);
 }
 
 /* Starts from the question's moment, and gives the step that it lies just before. */
@@ -101,7 +120,7 @@ static size_t begin(struct tracker *tracker)
     if (question->what.place != PLACE_MEMORY)
         tracker_set_register(tracker, question->what.place, question->what.bytes);
     if (!question->forward && !question->after)
-        tracker_arrival(tracker, &tracker->decoded->notes.items[tracker->step->note]);
+        tracker_undo_arrival(tracker, &tracker->decoded->notes.items[tracker->step->note]);
     return index + question->after;
 }
 
@@ -144,7 +163,7 @@ static bool use(void *context, size_t index, unsigned slot, bool *done, struct t
         spool_add(&tracker->slice->ends, chunk, tracker->ends.list.items,
                   tracker->ends.list.count * sizeof(struct end), &task->error);
     free(selection->bits);
-    *done = !tracker->busy_threads && !tracker->memory.occupied;
+    *done = !tracker->busy_threads && !tracker->memory.occupied && !saved_are_needed(tracker);
     return sound;
 }
 
@@ -173,11 +192,12 @@ static bool finish(struct tracker *tracker, struct error *error)
 static bool prepare(struct tracker *tracker)
 {
     const struct taint_question *question = tracker->question;
-    tracker->flows = calloc(trace_site_count(tracker->trace), sizeof *tracker->flows);
+    tracker->flows = calloc(skipped_site(tracker->trace) + 1, sizeof *tracker->flows);
     tracker->threads = calloc(tracker->trace->threads.count, sizeof *tracker->threads);
     if (!tracker->flows || !tracker->threads || !array_reserve(&tracker->moves, 1) ||
         !array_reserve(&tracker->results, 1))
         return fail_memory(&tracker->task->error);
+    tracker->flows[skipped_site(tracker->trace)].is_made = true;
     if (question->what.place != PLACE_MEMORY)
         return true;
     byte_set_add_range(&tracker->memory, question->address, question->size, NULL, 0);
@@ -189,6 +209,9 @@ static void run_free(struct run *run)
     struct tracker *tracker = &run->tracker;
     for (unsigned i = 0; i < SLOTS; i++)
         decoded_chunk_free(&run->decoded[i]);
+    decoded_chunk_free(&tracker->refined);
+    array_free(&tracker->saved.sets);
+    map_free(&tracker->saved.by_key);
     free(tracker->flows);
     free(tracker->threads);
     array_free(&tracker->moves);
@@ -206,9 +229,12 @@ bool slice_make(struct slice *slice, const struct trace *trace,
                 struct task *task)
 {
     struct run run = {
+        .memory = { trace, question->footprints, threads },
         .tracker = { .trace = trace, .question = question, .task = task, .slice = slice },
         .start = trace_chunk_of(trace, question->number)
     };
+    run.tracker.distant = (struct distant_peek){ &run.memory, task, .budget = REFINING_BUDGET };
+    slice->footprints = question->footprints;
     size_t from = question->forward ? run.start : reach, to = question->forward ? reach : run.start;
     bool sound = prepare(&run.tracker) &&
                  pipeline_run(&(struct pipeline){ load, use, &run }, min_u64(threads, MOST_THREADS),
@@ -227,6 +253,7 @@ void slice_free(struct slice *slice)
     spool_free(&slice->unplaced);
     spool_free(&slice->placed);
     array_free(&slice->far_calls);
+    array_free(&slice->refined_reads);
 }
 
 /* How many of the far calls begin before instruction `number`. */

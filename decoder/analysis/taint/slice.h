@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "decoder/analysis/memory/events.h"
 #include "decoder/analysis/taint/spool.h"
 #include "decoder/arch/dataflow.h"
-#include "decoder/trace/trace.h"
 
 struct taint_question {
     uint64_t number; /* of an instruction that the trace has */
@@ -15,6 +15,7 @@ struct taint_question {
     bool addresses; /* a loaded value depends on its address */
     /* Some bytes of a register, or with PLACE_MEMORY a range that is not empty and has no tag. */
     struct result what;
+    const struct footprint *footprints;
     uint64_t address, size;
 };
 
@@ -25,6 +26,7 @@ enum reason {
     END_OVERWRITTEN,
     END_LIVE,
     END_UNKNOWN, /* the trace lacks what it takes to go on */
+    END_GUESSED, /* no end: the trail goes on through a range whose length is only bounded */
 };
 
 enum blame {
@@ -40,7 +42,8 @@ struct end {
     uint32_t size;
     uint32_t call; /* its id in a replay of the chunk */
     uint32_t thread;
-    uint8_t reason, place, blame, padding;
+    uint8_t reason, place, blame;
+    bool is_guessed; /* the trail comes here only if a call reaches as far as was guessed */
 };
 
 struct ends {
@@ -49,11 +52,18 @@ struct ends {
 
 enum { MAX_ENDS = 1 << 20 /* in one chunk, or of inputs */ };
 
+/* A read by a call that was worked out from beyond its own chunk. */
+struct refined_read {
+    uint64_t number, address, size;
+};
+
 /* A zeroed one is empty. Spools are by chunk. */
 struct slice {
     struct spool selection, ends;
     struct spool unplaced, placed; /* ends that are found late: see slice_place_ends() */
-    ARRAY(uint64_t) far_calls;     /* call_key()s, of calls marked from another chunk than theirs */
+    const struct footprint *footprints;
+    ARRAY(struct refined_read) refined_reads;
+    ARRAY(uint64_t) far_calls; /* call_key()s, of calls selected from another chunk than theirs */
 };
 
 /*

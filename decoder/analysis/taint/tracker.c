@@ -1,7 +1,7 @@
-/* What walks in both directions part. */
+/* What trackers in both directions part. */
 #include "decoder/analysis/taint/tracker.h"
 
-static void run_out(struct tracker *tracker)
+void tracker_run_out(struct tracker *tracker)
 {
     tracker->failed = tracker->failed || !fail_memory(&tracker->task->error);
 }
@@ -15,7 +15,7 @@ void tracker_make_flow(struct tracker *tracker, uint32_t site)
         dataflow_of(trace->arch, insn, trace_disassembly(trace, site), &moves);
     if (!array_reserve(&tracker->moves, MAX_MOVES) ||
         !array_reserve(&tracker->results, MAX_RESULTS)) {
-        run_out(tracker);
+        tracker_run_out(tracker);
         return;
     }
     struct site_flow *flow = &tracker->flows[site];
@@ -28,6 +28,8 @@ void tracker_make_flow(struct tracker *tracker, uint32_t site)
         if (move->kind == MOVE_ADDRESS && !tracker->question->addresses)
             continue;
         flow->reads |= move->from < PLACE_MEMORY ? PLACE_BIT(move->from) : 0;
+        flow->stored |=
+            move->from < PLACE_MEMORY && move->to == PLACE_MEMORY ? PLACE_BIT(move->from) : 0;
         tracker->moves.items[tracker->moves.count++] = *move;
         flow->move_count++;
     }
@@ -50,7 +52,7 @@ void tracker_select_call(struct tracker *tracker, uint32_t id)
         selection_set(&tracker->selection,
                       call_is_traced(call) ? SELECTED_ENTERED : SELECTED_OUTGOING, call->first);
     else if (!map_add(&tracker->far_calls, call_key(call)))
-        run_out(tracker);
+        tracker_run_out(tracker);
 }
 
 void tracker_select(struct tracker *tracker)
@@ -70,24 +72,32 @@ static void list_end(struct tracker *tracker, struct ends *ends, const struct en
     else if (array_reserve(&ends->list, 1))
         ends->list.items[ends->list.count++] = *end;
     else
-        run_out(tracker);
+        tracker_run_out(tracker);
 }
 
 static struct end end_here(const struct tracker *tracker, struct cause cause)
 {
-    return (struct end){
-        .number = tracker->number, .call = cause.call, .reason = cause.reason, .blame = cause.blame
-    };
+    return (struct end){ .number = tracker->number,
+                         .call = cause.call,
+                         .reason = cause.reason,
+                         .blame = cause.blame,
+                         .is_guessed = cause.is_guessed };
+}
+
+void tracker_list_places(struct tracker *tracker, struct ends *ends, struct end end,
+                         uint64_t places)
+{
+    for (; places; places &= places - 1) {
+        end.place = (uint8_t)__builtin_ctzll(places);
+        list_end(tracker, ends, &end);
+    }
 }
 
 void tracker_end_places(struct tracker *tracker, uint64_t places, struct cause cause)
 {
     struct end end = end_here(tracker, cause);
     end.thread = (uint32_t)(tracker->registers - tracker->threads);
-    for (; places; places &= places - 1) {
-        end.place = (uint8_t)__builtin_ctzll(places);
-        list_end(tracker, &tracker->ends, &end);
-    }
+    tracker_list_places(tracker, &tracker->ends, end, places);
 }
 
 void tracker_list_bytes(struct tracker *tracker, struct ends *ends, struct end end,
@@ -103,7 +113,7 @@ void tracker_list_bytes(struct tracker *tracker, struct ends *ends, struct end e
         struct end *last = ends->list.count ? &ends->list.items[ends->list.count - 1] : NULL;
         if (last && last->place == PLACE_MEMORY && last->number == end.number &&
             last->reason == end.reason && last->blame == end.blame &&
-            last->address + last->size == end.address)
+            last->is_guessed == end.is_guessed && last->address + last->size == end.address)
             last->size += end.size;
         else
             list_end(tracker, ends, &end);
@@ -126,15 +136,14 @@ void tracker_drop_places(struct tracker *tracker, uint64_t places, struct cause 
 {
     places &= tracker->registers->places;
     tracker_end_places(tracker, places, cause);
-    for (; places; places &= places - 1)
-        tracker_set_register(tracker, __builtin_ctzll(places), 0);
+    tracker_clear_places(tracker, places);
 }
 
-void tracker_arrival(struct tracker *tracker, const struct note *note)
+void tracker_end_arrival(struct tracker *tracker, const struct note *note)
 {
     if (note->arrival == ARRIVAL_FROM_OUTSIDE)
         tracker_drop_places(
-            tracker, volatile_places(tracker->trace->arch),
+            tracker, volatile_places(tracker->trace->abi),
             cause_of_call(tracker->question->forward ? END_OVERWRITTEN : END_OUTSIDE,
                           note->arrived_from));
     else if (note->arrival)

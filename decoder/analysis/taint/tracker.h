@@ -4,21 +4,22 @@
  */
 #pragma once
 
-#include "decoder/analysis/taint/decoded_chunk.h"
+#include "decoder/analysis/taint/byte_set.h"
+#include "decoder/analysis/taint/saved_registers.h"
 #include "decoder/analysis/taint/slice.h"
-
-#define PLACE_BIT(place) ((uint64_t)1 << (place))
 
 /* The followed bytes of one thread's registers. */
 struct tainted_registers {
-    uint64_t places;  /* that have any */
-    uint64_t doubted; /* those already said to meet an instruction that is not known */
+    uint64_t places;    /* that have any */
+    uint64_t doubted;   /* those already said to meet an instruction that is not known */
+    uint32_t last_save; /* forward: 1 more than the index of the set that it saved last, or 0 */
     uint64_t bytes[PLACE_COUNT];
 };
 
 /* A site's moves, without those of addresses unless they are followed. */
 struct site_flow {
     uint64_t reads, writes; /* places */
+    uint64_t stored;        /* the places that it copies to memory */
     uint32_t moves, results;
     uint8_t move_count, result_count, origin;
     bool is_made, stores, repeats;
@@ -35,10 +36,14 @@ struct tracker {
     ARRAY(struct result) results;
 
     struct tainted_registers *threads;
-    size_t busy_threads; /* that hold anything */
+    size_t busy_threads; /* that have a followed register */
     struct byte_set memory;
     uint64_t flowing[PLACE_COUNT];    /* within one instruction; zero between them */
     struct byte_lines found, carried; /* for any use within one step */
+
+    struct saved_sets saved;
+    struct distant_peek distant;
+    struct decoded_chunk refined; /* the current chunk again, for action_refine() */
 
     const struct decoded_chunk *decoded;
     const struct decoded_step *step;
@@ -57,12 +62,13 @@ struct tracker {
 void track_forward(struct tracker *tracker, size_t first, size_t end);
 void track_backward(struct tracker *tracker, size_t first, size_t end);
 
-/* Calls, and their like. */
-void action_forward(struct tracker *tracker, const struct action *action);
-void action_backward(struct tracker *tracker, const struct action *action);
+/* Going backward: takes what happened between the step's instruction and the one before it. */
+void tracker_undo_arrival(struct tracker *tracker, const struct note *note);
 
-/* The registers end where the step's came from elsewhere. */
-void tracker_arrival(struct tracker *tracker, const struct note *note);
+/* The registers end where the thread began, or came from outside. */
+void tracker_end_arrival(struct tracker *tracker, const struct note *note);
+
+void tracker_run_out(struct tracker *tracker);
 
 /* Gives a buffer's bytes the values that the reads soon after instruction `number` show. */
 bool tracker_look_ahead(struct tracker *tracker, uint64_t number);
@@ -92,6 +98,18 @@ static inline void tracker_set_register(struct tracker *tracker, unsigned place,
     registers->bytes[place] = bytes;
 }
 
+static inline void tracker_clear_places(struct tracker *tracker, uint64_t places)
+{
+    for (places &= tracker->registers->places; places; places &= places - 1)
+        tracker_set_register(tracker, __builtin_ctzll(places), 0);
+}
+
+static inline const struct register_point *tracker_point(const struct tracker *tracker,
+                                                         uint32_t index)
+{
+    return &tracker->decoded->points.items[index];
+}
+
 /* Takes the step into the slice, with the call that it runs in; and then the call that it makes. */
 void tracker_select(struct tracker *tracker);
 void tracker_select_call(struct tracker *tracker, uint32_t id);
@@ -100,13 +118,14 @@ void tracker_select_call(struct tracker *tracker, uint32_t id);
 struct cause {
     uint8_t reason, blame;
     uint32_t call;
+    bool is_guessed;
 };
 
 #define BECAUSE(reason_) ((struct cause){ .reason = (reason_) })
 
 static inline struct cause cause_of_call(enum reason reason, uint32_t call)
 {
-    return (struct cause){ reason, call ? BLAME_CALL : BLAME_UNSEEN, call };
+    return (struct cause){ reason, call ? BLAME_CALL : BLAME_UNSEEN, call, false };
 }
 
 /* These only report, at the current step. Neighbouring bytes of memory are joined. */
@@ -118,7 +137,9 @@ void tracker_end_found(struct tracker *tracker, struct cause cause);
 /* Reports those of the places that are followed, and stops following them. */
 void tracker_drop_places(struct tracker *tracker, uint64_t places, struct cause cause);
 
-/* Adds the bytes to a list of ends, as copies of `end`. */
+/* Add the registers or the bytes to a list of ends, as copies of `end`. */
+void tracker_list_places(struct tracker *tracker, struct ends *ends, struct end end,
+                         uint64_t places);
 void tracker_list_bytes(struct tracker *tracker, struct ends *ends, struct end end,
                         uint64_t address, uint64_t mask);
 
@@ -132,7 +153,7 @@ static inline bool tracker_find(struct tracker *tracker, uint64_t address, uint6
 /* Going backward: bytes that a write seen here left with other values than were read later. */
 void tracker_end_changed(struct tracker *tracker, uint64_t address, uint64_t mask);
 
-/* The bits among an instruction's bytes of memory that a lump stands for. */
+/* The bits among an instruction's bytes of memory that a bulk access stands for. */
 static inline uint64_t bulk_bits(const struct decoded_access *access)
 {
     return bytes_between(access->offset, access->size);

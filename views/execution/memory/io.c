@@ -3,7 +3,7 @@
 
 #include "views/execution/memory/memory.h"
 
-static void put_buffer(struct text *out, const struct arch *arch, const struct io *io,
+static void put_buffer(struct text *out, const struct abi *abi, const struct io *io,
                        const struct io_buffer *buffer)
 {
     int16_t values[IO_MOST_BYTES];
@@ -13,7 +13,7 @@ static void put_buffer(struct text *out, const struct arch *arch, const struct i
     text_put(out, buffer->side == SIDE_IN ? "in " : "out ");
     text_put(out, buffer->argument == NO_ARGUMENT
                       ? "-"
-                      : arch_register_name(arch, arch->arguments[buffer->argument], PART_64));
+                      : arch_register_name(abi->arch, abi->arguments[buffer->argument], PART_64));
     text_char(out, ' ');
     text_hex(out, buffer->address);
     text_char(out, '+');
@@ -22,6 +22,8 @@ static void put_buffer(struct text *out, const struct arch *arch, const struct i
     text_value_bytes(out, values, count);
     text_char(out, ' ');
     text_value_column(out, values, count);
+    text_put(out, buffer->is_guessed ? " guessed" : "");
+    text_put(out, buffer->is_unconfirmed ? " unconfirmed" : "");
     text_char(out, '\n');
 }
 
@@ -50,7 +52,7 @@ static bool write_io(const struct node *node, struct text *out, struct task *tas
                  io_find(&memory, &call, execution->names.list.items[call.function].argument_count,
                          &io, task);
     for (size_t i = 0; sound && i < io.buffers.count; i++)
-        put_buffer(out, execution->trace->arch, &io, &io.buffers.items[i]);
+        put_buffer(out, execution->trace->abi, &io, &io.buffers.items[i]);
     io_free(&io);
     return sound;
 }
@@ -69,7 +71,10 @@ static const struct view call_folder = {
         "own stack frames.\n\n"
         "  in|out ARGUMENT ADDRESS+LEN BYTES |TEXT|\n\n"
         "ARGUMENT is the register that pointed at the buffer, or -. Up to 4096 bytes show, with\n"
-        "?? for one that is not known, or that the call passed over, as in a table.\n",
+        "?? for one that is not known, or that the call passed over, as in a table. A line\n"
+        "ends in `guessed` if its length is only a bound, and in `unconfirmed` if a call of "
+        "unknown\n"
+        "effect may have changed its bytes.\n",
 };
 
 const struct view *call_resolve(const char *name, struct question *question)

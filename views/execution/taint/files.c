@@ -1,6 +1,6 @@
 #include "views/execution/taint/files.h"
 
-#include "decoder/trace/replay/machine.h"
+#include "decoder/trace/steps.h"
 #include "views/execution/call_line.h"
 #include "views/execution/line.h"
 #include "views/execution/taint/slices.h"
@@ -34,7 +34,7 @@ ALWAYS_INLINE void write_lines(const struct execution *execution, struct replay 
                                struct text *out, bool counting)
 {
     struct numbering numbering = { 0 };
-    for (const struct step *step; (step = machine_step(replay)) && step->number <= span.last;)
+    for (const struct step *step; (step = replay_step(replay)) && step->number <= span.last;)
         if (step->number >= span.first &&
             selection_has(selection, SELECTED_INSTRUCTION, step->number))
             line_write_inline(execution, replay, step, &numbering, out, counting);
@@ -102,6 +102,7 @@ static void put_end(const struct execution *execution, const struct replay *repl
     static const char *const reasons[] = {
         [END_CONSTANT] = " constant ",       [END_INPUT] = " input ", [END_OUTSIDE] = " outside ",
         [END_OVERWRITTEN] = " overwritten ", [END_LIVE] = " live ",   [END_UNKNOWN] = " unknown ",
+        [END_GUESSED] = " guessed ",
     };
     text_decimal(out, end->number);
     text_put(out, reasons[end->reason]);
@@ -112,6 +113,7 @@ static void put_end(const struct execution *execution, const struct replay *repl
         call_write_name(execution, replay, replay_call(replay, end->call), out);
     if (end->blame == BLAME_GUESS || end->blame == BLAME_UNSEEN)
         text_char(out, '?');
+    text_put(out, end->is_guessed ? " guessed" : "");
     text_char(out, '\n');
 }
 
@@ -130,7 +132,7 @@ bool taint_write_ends(const struct log *log, size_t chunk, struct span span, str
             if (!(sound = (replay = replay_open(execution->trace, chunk, error))))
                 break;
             replay_skip_to(replay, NEVER);
-            if (replay->failed)
+            if (replay_failed(replay))
                 break;
         }
         put_end(execution, replay, end, out);

@@ -92,6 +92,7 @@ static bool open_file(const struct node *node, struct log *log, struct task *tas
     struct slice_need need = { execution->trace, execution->threads, .ends = kind == OF_ENDS };
     if (!read_question(node, &need.question, &task->error))
         return false;
+    need.question.footprints = execution->log_sizes.footprints.items;
     need.reach = reach_of(execution->trace, need.question.forward, kind, log->span);
     struct slices *slices = execution_result(execution, &slices_result, task);
     if (!slices || !(log->context = slices_get(slices, &need, task)))

@@ -1,0 +1,103 @@
+#include "decoder/analysis/memory/call_effects.h"
+
+#include "decoder/qbdt/apis.h"
+
+/* The symbol that covers a runtime address, or with `is_start` the one that starts there. */
+static const struct symbol *symbol_of(const struct trace *trace, uint64_t address, uint64_t number,
+                                      bool is_start)
+{
+    uint32_t id = modules_find(trace->modules, address, number);
+    if (id == NO_MODULE)
+        return NULL;
+    const struct module *module = modules_item(trace->modules, id);
+    return (is_start ? symbols_at : symbols_around)(module->symbols, address - module->slide);
+}
+
+/* The name of the import stub that the call left from, or else of its target. */
+static const char *symbol_name(const struct trace *trace, const struct call *call)
+{
+    const struct symbol *symbol =
+        call->site ? symbol_of(trace, trace_site(trace, call->site)->pc, call->first, false) : NULL;
+    if (symbol && symbol->import)
+        return symbol->import;
+    symbol = call->flags & CALL_HAS_TARGET
+                 ? symbol_of(trace, arch_code_address(trace->arch, call->target), call->first, true)
+                 : NULL;
+    return !symbol ? NULL : symbol->import ? symbol->import : symbol->name;
+}
+
+static void take_record(const struct trace *trace, const struct api_record *record,
+                        struct named_call *named)
+{
+    struct observed_call *observed = &named->observed;
+    observed->argument_count = record->count_is_guessed ? MAX_ARGUMENTS : record->argument_count;
+    for (unsigned i = 0; i < record->string_count && i < MAX_CAPTURES; i++) {
+        const struct capture *capture = &record->strings[i];
+        observed->strings[observed->string_count++] = (struct captured_string){
+            capture->bytes, capture->size,
+            capture->argument == RESULT_STRING ? AT_RESULT : (uint8_t)capture->argument,
+            .is_cut = capture->cut || capture->unreadable
+        };
+    }
+    if (record->id) {
+        struct api api = api_identify(&trace->header, record->id, record->argument_count);
+        named->name = api.doubtful ? NULL : api.name;
+    } else if (record->name.size && record->name.size < sizeof named->spelling) {
+        memcpy(named->spelling, record->name.bytes, record->name.size);
+        named->spelling[record->name.size] = 0;
+        named->name = named->spelling;
+    }
+}
+
+void call_observe(const struct trace *trace, const struct replay *replay, const struct call *call,
+                  const struct registers *registers, struct named_call *named)
+{
+    struct observed_call *observed = &named->observed;
+    *observed = (struct observed_call){ .abi = trace->abi,
+                                        .result = call->result,
+                                        .stack = call->flags & CALL_HAS_BASE ? call->base : 0,
+                                        .known_arguments = call->known_arguments,
+                                        .has_result = call->flags & CALL_HAS_RESULT,
+                                        .is_open = call->flags & CALL_OPEN,
+                                        .is_system = call->kind == CALL_SYSTEM };
+    memcpy(observed->arguments, call->arguments, sizeof observed->arguments);
+    for (unsigned i = 0; registers && i < observed->abi->real_argument_count; i++) {
+        observed->reals[i] = registers->vectors[i][0];
+        observed->known_arguments |= registers_know(registers, VECTOR_SLOT + i) << (FIRST_REAL + i);
+    }
+    struct api_record record;
+    named->name = NULL;
+    if (call->kind == CALL_SYSTEM) {
+        struct syscall syscall = trace_syscall(trace, call);
+        named->name = syscall.name;
+        observed->has_failed = observed->has_result && syscall.error;
+    } else if (replay_api(replay, call, &record)) {
+        take_record(trace, &record, named);
+    } else if (!call->objc) {
+        named->name = symbol_name(trace, call);
+    }
+}
+
+bool effects_of(const struct trace *trace, const struct replay *replay, const struct call *call,
+                const struct peek *peek, struct effects *effects)
+{
+    struct named_call named;
+    call_observe(trace, replay, call, NULL, &named);
+    return effects_find(named.name, &named.observed, peek, effects);
+}
+
+bool call_is_followed(const struct trace *trace, const struct call *call)
+{
+    return call->kind == CALL_OUTSIDE && (call->flags & CALL_HAS_TARGET) &&
+           !trace_is_annotated(trace) &&
+           trace_site(trace, trace_find_site(trace, call->target, call->first + 1))->runs;
+}
+
+bool trace_knows_kernel_writes(const struct trace *trace)
+{
+    struct info_line line;
+    for (size_t at = 0; trace_next_info(trace, &at, &line);)
+        if (line.type == INFO_OTHER && strcmp(line.text, "kernel_memory: recorded") == 0)
+            return true;
+    return false;
+}
