@@ -5,7 +5,8 @@
 #include "decoder/trace/replay.h"
 #include "tests/support/probe.h"
 #include "tests/support/truth.h"
-#include "views/execution/execution.h"
+#include "views/execution/access_line.h"
+#include "views/execution/line.h"
 
 struct sample {
     const char *name;
@@ -153,6 +154,27 @@ static void check_text(const struct sample *sample)
             check_sample_in_text(sample, truth);
 }
 
+/* The number that the emulator gave the system call or the library function. */
+static void check_call_id(const struct trace *trace, const char *kind, uint64_t at, uint64_t id)
+{
+    struct error error;
+    struct api_record api;
+    struct objc_record objc;
+    struct replay *replay = replay_open(trace, trace_chunk_of(trace, at), &error);
+    const struct call *call = replay_call(replay, replay_skip_to(replay, at)->outgoing);
+    if (strcmp(kind, "svc") == 0) {
+        assert_int_equal(call->kind, CALL_SYSTEM);
+        assert_int_equal(call->target, id);
+    } else if (strcmp(kind, "api") == 0) {
+        assert_true(replay_api(replay, call, &api));
+        assert_int_equal(api.id, trace_has(trace, HAS_CALL_META) ? id : id % 256);
+    } else {
+        assert_true(replay_objc(replay, call, &objc));
+        assert_int_equal(objc.variant, id);
+    }
+    assert_true(replay_close(replay, &error));
+}
+
 static void check_calls(const struct sample *sample, const char *kind, const char *path)
 {
     char *text = file_text(sample->tree, path), *line = text;
@@ -161,6 +183,7 @@ static void check_calls(const struct sample *sample, const char *kind, const cha
         if (strncmp(json_member(call, "call") + 1, kind, strlen(kind)) != 0)
             continue;
         assert_int_equal(strtoull(line, NULL, 10), number_of(call, "at"));
+        check_call_id(sample->trace, kind, number_of(call, "at"), number_of(call, "id"));
         line = strchr(line, '\n') + 1;
     }
     assert_string_equal(line, "");
@@ -189,14 +212,48 @@ static void check_functions(const struct sample *sample)
         assert_true(replay_close(replay, &error));
     }
     map_free(&starts);
-    assert_true(named && right * 10000 >= named * sample->least_share);
+    assert_true(named);
+    assert_in_range(right * 10000 / named, sample->least_share, 10000);
+}
+
+/* The logs are written from plain steps wherever they can be. Full steps must give the same. */
+static void check_fast_path(const struct sample *sample)
+{
+    const struct execution *execution = execution_of(tree_root(sample->tree));
+    struct text lines = { 0 }, writes = { 0 };
+    struct numbering numbering = { 0 };
+    for (size_t chunk = 0; chunk < sample->trace->chunks.count && chunk < 4; chunk++) {
+        struct error error;
+        struct replay *replay = replay_open(sample->trace, chunk, &error);
+        for (const struct step *step; (step = replay_next(replay));) {
+            line_write_fully(execution, replay, step, &lines);
+            struct line_writer writer =
+                line_writer_begin(&writes, (size_t)step->access_count * ACCESS_LINE_MAX);
+            line_put_access_lines(&writer, execution, step, DIRECTION_WRITE, &numbering);
+            line_writer_end(&writes, &writer);
+        }
+        assert_true(replay_close(replay, &error));
+    }
+    char path[80];
+    size_t count = count_lines(text_string(&lines));
+    snprintf(path, sizeof path, "trace/0+%zu.txt", count);
+    assert_file_exactly(sample->tree, path, text_string(&lines));
+    snprintf(path, sizeof path, "memory/writes/0+%zu.txt", count);
+    if (writes.length)
+        assert_file_exactly(sample->tree, path, text_string(&writes));
+    text_free(&lines);
+    text_free(&writes);
 }
 
 static void agrees_with_the_emulator(void **state)
 {
     struct sample *sample = *state;
     sample->truth = truth_load(sample->name);
-    sample->tree = open_sample(sample->name);
+    /* A trace of nothing but addresses shows its functions only with its image. */
+    sample->tree = strcmp(sample->name, "spec-minimal") != 0
+                       ? open_sample(sample->name)
+                       : open_tree(OPTIONS(.trace = "tests/data/spec-minimal.bin",
+                                           .image = "tests/data/signer.elf"));
     assert_true(tree_wait(sample->tree, &(struct task){ 0 }));
     sample->trace = execution_of(tree_root(sample->tree))->trace;
     check_totals(sample);
@@ -207,6 +264,7 @@ static void agrees_with_the_emulator(void **state)
     check_calls(sample, "api", "calls/api.txt");
     check_calls(sample, "objc", "calls/objc.txt");
     check_functions(sample);
+    check_fast_path(sample);
     tree_close(sample->tree);
     free(sample->truth);
 }
@@ -243,7 +301,7 @@ int main(void)
         SAMPLE("spec-v5-stream", 9990),
         SAMPLE("spec-v6-tiny-blocks", 9980),
         SAMPLE("spec-v7", 9990),
-        SAMPLE("spec-minimal", 0),
+        SAMPLE("spec-minimal", 9980),
         SAMPLE("spec-x86-64", 9980),
         SAMPLE("official-v5", 9990),
         SAMPLE("official-v7", 9990),

@@ -355,12 +355,11 @@ static void after_return(struct replay *replay, uint32_t site)
         stack_finish(replay, true);
 }
 
-/* A return or a jump through a register, with the stack pointer not where the call began. */
+/* Only a return or an indirect jump can, with the stack pointer not where the call began. */
 static bool may_switch_stacks(const struct replay *replay)
 {
     const struct thread *thread = replay->thread;
-    return (thread->last.flow == FLOW_RETURN || thread->last.flow == FLOW_JUMP) &&
-           thread->stack.sp != top_of(replay)->base &&
+    return thread->stack.sp != top_of(replay)->base &&
            !(trace_insn(replay->trace, thread->last.site)->traits & INSN_DIRECT);
 }
 
@@ -376,13 +375,9 @@ void stack_arrive(struct replay *replay, uint32_t site)
         stack_come_back(replay, site);
     } else if (thread->last.flow == FLOW_CALL) {
         after_call(replay, site);
-    } else if (may_switch_stacks(replay) && stack_switch(replay, site)) {
-        if (thread->stack.top)
-            stack_return_from(replay, thread->stack.top);
-    } else if (thread->last.flow == FLOW_RETURN) {
-        after_return(replay, site);
-    } else if (thread->last.flow == FLOW_JUMP) {
-        after_jump(replay, site);
+    } else if (thread->last.flow == FLOW_RETURN || thread->last.flow == FLOW_JUMP) {
+        if (!may_switch_stacks(replay) || !stack_switch(replay, site))
+            (thread->last.flow == FLOW_RETURN ? after_return : after_jump)(replay, site);
     } else if (thread->last.flow == FLOW_UNKNOWN &&
                stack_find_return(replay, machine_site(replay, site)->pc, 1)) {
         stack_return_from(replay, thread->stack.top);

@@ -87,8 +87,7 @@ void stack_return_from(struct replay *replay, uint32_t id);
 
 /*
  * If going to `site` moves the thread to another stack, as coroutines do, suspends the calls under
- * way and gives true. The stack is then one that was suspended before, whose innermost call returns
- * to the site, or else it is empty.
+ * way and gives true. The thread is then back in calls that were suspended before, or has none.
  */
 bool stack_switch(struct replay *replay, uint32_t site);
 

@@ -93,13 +93,8 @@ void stack_come_back(struct replay *replay, uint32_t site)
         return;
     }
     thread->stack.sp_known = thread->since.fresh & thread->now.known & BIT(replay->rules.sp_slot);
-    if (thread->stack.sp != top_of(replay)->base && stack_switch(replay, site)) {
-        outside_forget_registers(replay, false);
-        if (thread->stack.top)
-            stack_return_from(replay, thread->stack.top);
-        thread->news.restored = true;
+    if (thread->stack.sp != top_of(replay)->base && stack_switch(replay, site))
         return;
-    }
     uint32_t id = stack_find_return(replay, pc, SEARCH_DEPTH);
     outside_forget_registers(replay, id && id == thread->since.outgoing);
     uint32_t outside = thread->stack.top;

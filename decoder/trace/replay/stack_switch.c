@@ -2,6 +2,7 @@
  * Threads that have several stacks, as with coroutines. Each stack keeps its own calls, which stay
  * open while the thread runs on another.
  */
+#include "decoder/trace/replay/outside.h"
 #include "decoder/trace/replay/stack_internal.h"
 
 enum {
@@ -60,17 +61,24 @@ static void suspend(struct replay *replay)
     thread->stack.used = thread->stack.written = 0;
 }
 
-/* A jump out of a signal handler on a stack of its own ends the calls on that stack. */
-static void leave_signal_stack(struct replay *replay, uint32_t frame)
+static void resume(struct replay *replay, uint32_t top)
 {
-    uint32_t handler = NO_CALL;
+    replay->thread->stack.top = top;
+    replay->thread->stack.function = top_of(replay)->function;
+    if (replay->observer)
+        replay->observer->stack_resumed(replay->indexer);
+    stack_return_from(replay, top);
+}
+
+/* Whether the way down to `frame` leaves a signal handler that ran on a stack of its own. */
+static bool leaves_signal_stack(const struct replay *replay, uint32_t frame)
+{
     for (uint32_t id = replay->thread->stack.top; id != frame;
          id = machine_call(replay, id)->parent)
-        handler = machine_call(replay, id)->kind == CALL_SIGNAL ? id : handler;
-    uint32_t interrupted = machine_call(replay, handler)->parent;
-    while (handler && !is_below(top_of(replay), replay->thread->stack.sp) &&
-           replay->thread->stack.top != interrupted)
-        stack_pop(replay, false);
+        if (machine_call(replay, id)->kind == CALL_SIGNAL &&
+            !is_below(machine_call(replay, id), replay->thread->stack.sp))
+            return true;
+    return false;
 }
 
 bool stack_switch(struct replay *replay, uint32_t site)
@@ -82,14 +90,20 @@ bool stack_switch(struct replay *replay, uint32_t site)
     if (!resumed && !thread->stack.top)
         return false;
     uint32_t frame = resumed ? NO_CALL : find_frame(replay);
-    if (frame) {
-        leave_signal_stack(replay, frame);
+    if (frame && !leaves_signal_stack(replay, frame))
         return false;
+    if (thread->since.left) {
+        outside_forget_registers(replay, false);
+        thread->news.restored = true;
+    }
+    if (frame) {
+        while (thread->stack.top != frame)
+            stack_pop(replay, false);
+        stack_unwind(replay);
+        return true;
     }
     suspend(replay);
-    thread->stack.top = resumed;
-    thread->stack.function = top_of(replay)->function;
-    if (resumed && replay->observer)
-        replay->observer->stack_resumed(replay->indexer);
+    if (resumed)
+        resume(replay, resumed);
     return true;
 }
