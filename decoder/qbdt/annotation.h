@@ -55,4 +55,4 @@ enum skipped_type { SKIPPED_BY_CONDITION, SKIPPED_FAULTED };
 enum stored_symbol_flag { STORED_SYMBOL_IS_STUB = 1, STORED_SYMBOL_IS_UNNAMED = 2 };
 
 /* The register numbers of ANNOTATION_REGISTERS beyond the general registers' slots. */
-enum { STORED_VECTOR = 64, STORED_UPPER_HALF = 128 };
+enum { STORED_VECTOR = 64, STORED_UPPER_HALF = 128, STORED_LOW_HALF = 192 };

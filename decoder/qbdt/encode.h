@@ -63,12 +63,6 @@ static inline uint8_t *encode_u64(uint8_t *at, uint64_t value)
 
 /* Records. The low byte of the first word of each is its kind. */
 
-/* The first word of an INST. */
-static inline uint64_t inst_head_word(unsigned nzcv, unsigned diffs, unsigned accesses)
-{
-    return nzcv << 8 | diffs << 16 | accesses << 24;
-}
-
 /*
  * Starts an INST, and gives its place for the three functions below, which must be called in the
  * order of their definitions and at most 255 times each. `has_vectors` is the header's flag.
@@ -77,7 +71,7 @@ static inline uint8_t *encode_inst(struct raw_block *block, bool has_vectors, ui
                                    unsigned nzcv)
 {
     uint8_t *inst = block->record_end;
-    uint8_t *at = encode_u64(encode_u64(inst, inst_head_word(nzcv, 0, 0)), pc);
+    uint8_t *at = encode_u64(encode_u64(inst, nzcv << 8), pc);
     block->record_end = has_vectors ? encode_u64(at, 0) : at;
     return inst;
 }
@@ -221,13 +215,13 @@ static inline bool encode_more_symbol(struct raw_block *block, uint64_t address,
     return true;
 }
 
-/* Adds to a REGISTERS annotation. `high` counts from STORED_VECTOR on. */
+/* Adds to a REGISTERS annotation. `high` is only for a vector or an upper half. */
 static inline void encode_more_register(struct raw_block *block, uint8_t number, uint64_t low,
                                         uint64_t high)
 {
     encode_more_bytes(block, &number, sizeof number);
     encode_more_u64(block, low);
-    if (number >= STORED_VECTOR)
+    if (number >= STORED_VECTOR && number < STORED_LOW_HALF)
         encode_more_u64(block, high);
 }
 

@@ -5,6 +5,9 @@
 
 enum {
     LEVEL = 1,
+    /* Readers refuse a file that expands far more than real traces do, as an idle loop would. */
+    MAX_EXPANSION = 1000,
+    LOOSE_PIECE = 4 << 10,
     MAGIC_SIZE = 4,
     SKIPPABLE_HEAD = 8,
     RECORD_BOUND = ZSTD_COMPRESSBOUND(RECORDS_PER_BLOCK),
@@ -20,6 +23,20 @@ static bool prepare(struct packer *packer)
         ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);
     }
     return packer->bytes && packer->zstd;
+}
+
+/* Each piece is flushed, which costs at least four bytes. */
+static size_t pack_loosely(struct packer *packer, const uint8_t *records, size_t size)
+{
+    ZSTD_outBuffer output = { packer->bytes, RECORD_BOUND, 0 };
+    ZSTD_inBuffer input = { records, 0, 0 };
+    size_t status = ZSTD_CCtx_setPledgedSrcSize(packer->zstd, size);
+    while (input.pos < size && !ZSTD_isError(status)) {
+        input.size = size - input.pos > LOOSE_PIECE ? input.pos + LOOSE_PIECE : size;
+        status = ZSTD_compressStream2(packer->zstd, &output, &input,
+                                      input.size == size ? ZSTD_e_end : ZSTD_e_flush);
+    }
+    return ZSTD_isError(status) ? status : output.pos;
 }
 
 /* Gives the size of the skippable frame, or 0 if memory ran out. */
@@ -47,6 +64,8 @@ bool packer_pack(struct packer *packer, const struct raw_block *block, struct er
     packer->record_size = (uint32_t)(block->record_end - block->records);
     size_t records = ZSTD_compress2(packer->zstd, packer->bytes, RECORD_BOUND, block->records,
                                     packer->record_size);
+    if (!ZSTD_isError(records) && records < packer->record_size / MAX_EXPANSION)
+        records = pack_loosely(packer, block->records, packer->record_size);
     size_t annotations =
         ZSTD_isError(records) ? 0 : pack_annotations(packer, block, packer->bytes + records);
     packer->size = (uint32_t)(records + annotations);

@@ -72,9 +72,14 @@ static bool list_words(word_list *words, const struct program *program, char *co
         "--sim-hints=fallback-llsc",
     };
     bool added = !*program->emulator || add_word(words, program->emulator);
+    /* Valgrind cannot flush the caches of qemu's default processor. */
+    if (*program->emulator && !getenv("QEMU_CPU"))
+        added = added && add_word(words, "-cpu") && add_word(words, "neoverse-n1");
     if (program->library_root)
         added = added && add_word(words, "-L") && add_word(words, program->library_root);
     added = added && add_word(words, program->tool) && array_append(words, fixed, COUNT_OF(fixed));
+    if (*program->emulator)
+        added = added && add_word(words, "--emulated=yes");
     for (size_t i = 0; i < option_count; i++)
         added = added && add_word(words, options[i]);
     for (added = added && add_word(words, "--"); *command; command++)

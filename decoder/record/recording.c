@@ -111,6 +111,7 @@ static bool store_command(const struct run *run, struct error *error)
         write_option(out, "--function", recording->function);
     fclose(out);
     return store_info(run->mappings.writer, INFO_SOURCE, source, error) &&
+           store_info(run->mappings.writer, INFO_OTHER, "kernel_memory: recorded", error) &&
            ((!recording->module_count && !recording->function) ||
             store_info(run->mappings.writer, INFO_OTHER, part, error));
 }

@@ -31,7 +31,7 @@ $(BUILD)/obj/$(RECORDER_ARCH)/%.o: decoder/record/valgrind/%.c
 	@mkdir -p $(@D)
 	@echo "  CC $<"
 	@$(RECORDER_CC) $(RECORDER_FLAGS) -O2 -g -fno-pie -fno-stack-protector -fno-builtin \
-		-fno-strict-aliasing -MMD -MP -c -o $@ $<
+		-fno-strict-aliasing $(if $(filter arm64,$(RECORDER_ARCH)),-ffixed-x21) -MMD -MP -c -o $@ $<
 
 $(RECORDER): $(RECORDER_OBJECTS)
 	@mkdir -p $(@D)
@@ -39,6 +39,7 @@ $(RECORDER): $(RECORDER_OBJECTS)
 	@$(RECORDER_CC) -static -nodefaultlibs -nostartfiles -u _start -Wl,--build-id=none \
 		-Wl,-Ttext-segment=$(shell $(RECORDER_PKG_CONFIG) --variable=valt_load_address valgrind) \
 		-Wl,--wrap=vgPlain_gdbserver_report_signal,--wrap=vgPlain_di_notify_mmap \
+		-Wl,--wrap=vgPlain_sigaction \
 		-o $@ $^ $(RECORDER_LIBS)
 
 recorder-flags:

@@ -19,6 +19,13 @@ enum oddity cpu_oddity(const uint8_t *code, unsigned size)
     return tests_bit && code[2] >= 0xc0 ? ODDITY_FALSE_ACCESS : ODDITY_NONE;
 }
 
+uint64_t cpu_enter_kernel(guest_state *guest)
+{
+    enum { SLOT_R11 = 9 };
+    guest->guest_R11 = cpu_flags(guest);
+    return 1 << SLOT_RESULT | 1 << SLOT_R11;
+}
+
 unsigned cpu_undecoded_size(Addr pc)
 {
     const uint8_t *code = program_bytes(pc);
@@ -38,6 +45,12 @@ enum oddity cpu_oddity(const uint8_t *code, unsigned size)
     bool stores_exclusive = (word & 0x3fe00000) == 0x08000000;
     bool stores_exclusive_pair = (word & 0xbfe00000) == 0x88200000;
     return stores_exclusive || stores_exclusive_pair ? ODDITY_FALSE_READ : ODDITY_NONE;
+}
+
+uint64_t cpu_enter_kernel(guest_state *guest)
+{
+    (void)guest;
+    return 1 << SLOT_RESULT;
 }
 
 unsigned cpu_undecoded_size(Addr pc)

@@ -75,6 +75,17 @@ static inline uint64_t cpu_link(const guest_state *guest)
     return 0;
 }
 
+/* Translated code passes this to a helper, and cpu_guest() makes the guest state of it. */
+static inline IRExpr *cpu_guest_argument(void)
+{
+    return IRExpr_GSPTR();
+}
+
+static inline guest_state *cpu_guest(void *argument)
+{
+    return argument;
+}
+
 #elif defined(VGA_arm64)
 
 #include "libvex_guest_arm64.h"
@@ -127,6 +138,18 @@ static inline uint64_t cpu_link(const guest_state *guest)
     return guest->guest_X30;
 }
 
+static inline IRExpr *cpu_guest_argument(void)
+{
+    return mkIRExpr_HWord(0);
+}
+
+/* Valgrind cannot pass it here, but keeps it in x21, which the tool is compiled to leave alone. */
+static inline guest_state *cpu_guest(void *argument)
+{
+    __asm__ volatile("mov %0, x21" : "=r"(argument));
+    return argument;
+}
+
 #else
 #error "The recorder is for x86-64 and AArch64"
 #endif
@@ -149,6 +172,10 @@ static inline const uint64_t *cpu_vector(const guest_state *guest, unsigned inde
 }
 
 enum oddity cpu_oddity(const uint8_t *code, unsigned size);
+
+/* Does what the instruction of a system call does and Valgrind leaves out. Gives a bit for each
+ * slot that this or the call may change. */
+uint64_t cpu_enter_kernel(guest_state *guest);
 
 /* How many bytes to store of an instruction that Valgrind could not decode. */
 unsigned cpu_undecoded_size(Addr pc);

@@ -25,13 +25,13 @@ void instrument_configure(void)
     VG_(clo_vex_control).guest_chase = False;
 }
 
-/* The first argument is always the guest state. */
+/* The first argument is always cpu_guest_argument(). */
 static void call_helper(IRSB *out, void *helper, IRExpr **arguments, IRExpr *guard)
 {
     IRDirty *call = unsafeIRDirty_0_N(0, "record", VG_(fnptr_to_fnentry)(helper), arguments);
     call->nFxState = 1;
     VG_(memset)(call->fxState, 0, sizeof call->fxState);
-    call->fxState[0].fx = Ifx_Read;
+    call->fxState[0].fx = Ifx_Modify;
     call->fxState[0].size = sizeof(guest_state);
     if (guard)
         call->guard = guard;
@@ -48,7 +48,8 @@ static void list_staged(IRSB *out, const struct instruction *instruction, void *
 {
     accesses_stage(&instruction->accesses);
     IRExpr *count = mkIRExpr_HWord(instruction->accesses.count);
-    call_helper(out, helper, mkIRExprVec_3(IRExpr_GSPTR(), site_atom(instruction), count), guard);
+    call_helper(out, helper, mkIRExprVec_3(cpu_guest_argument(), site_atom(instruction), count),
+                guard);
 }
 
 static void list_finished(IRSB *out, struct instruction *instruction)
@@ -66,7 +67,7 @@ static void list_finished(IRSB *out, struct instruction *instruction)
         list_staged(out, instruction, step_list, NULL);
         return;
     }
-    IRExpr **arguments = mkIRExprVec_2(IRExpr_GSPTR(), site_atom(instruction));
+    IRExpr **arguments = mkIRExprVec_2(cpu_guest_argument(), site_atom(instruction));
     if (access) {
         site->access_head = (uint32_t)access_head_word(access->direction, 0, access->size);
         arguments =
@@ -141,9 +142,8 @@ static void instrument_instruction(IRSB *out, struct instruction *instruction)
         accesses_note(&instruction->accesses, *statement);
     }
     if (instruction->ending == Ijk_Sys_syscall) {
-        site->slot_writes |= 1 << SLOT_RESULT;
-        call_helper(out, system_call_reached, mkIRExprVec_2(IRExpr_GSPTR(), site_atom(instruction)),
-                    NULL);
+        call_helper(out, system_call_reached,
+                    mkIRExprVec_2(cpu_guest_argument(), site_atom(instruction)), NULL);
     } else if (!instruction->is_listed && !is_fault(instruction->ending)) {
         list_finished(out, instruction);
     }
@@ -193,7 +193,7 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
     if (scope_is_partial()) {
         IRExpr *traits = mkIRExpr_HWord(scope_traits(module, start, in->jumpkind));
         call_helper(out, scope_enter_superblock,
-                    mkIRExprVec_3(IRExpr_GSPTR(), mkIRExpr_HWord(start), traits), NULL);
+                    mkIRExprVec_3(cpu_guest_argument(), mkIRExpr_HWord(start), traits), NULL);
     }
     while (mark < end) {
         Addr pc = (*mark)->Ist.IMark.addr;

@@ -9,9 +9,15 @@
 #include "decoder/record/valgrind/steps.h"
 #include "decoder/record/valgrind/system_calls.h"
 
-enum { AUXILIARY_END = 0, AUXILIARY_ENTRY = 9, USUAL_TRANSLATION_SIZE = 640 };
+enum {
+    AUXILIARY_END = 0,
+    AUXILIARY_ENTRY = 9,
+    USUAL_TRANSLATION_SIZE = 640,
+    LAST_EMULATED_SIGNAL = 60
+};
 
 static Long socket_fd = -1, memory_id = -1, spare_fd = -1;
+static Bool is_emulated;
 
 /*
  * The linker sends Valgrind's reading of debugging information here. The tool needs none, and
@@ -23,9 +29,23 @@ ULong skip_debug_info(void)
     return 0;
 }
 
+/*
+ * The linker sends Valgrind's sigaction() here. It stops threads with the highest signal that this
+ * accepts, and qemu-user accepts the highest few but never delivers them.
+ */
+Int set_action(Int number, const void *action, void *old) __asm__("__wrap_vgPlain_sigaction");
+Int really_set_action(Int number, const void *action,
+                      void *old) __asm__("__real_vgPlain_sigaction");
+Int set_action(Int number, const void *action, void *old)
+{
+    return is_emulated && number > LAST_EMULATED_SIGNAL ? -1
+                                                        : really_set_action(number, action, old);
+}
+
 static Bool take_option(const HChar *word)
 {
-    return VG_INT_CLO(word, "--socket-fd", socket_fd) ||
+    return VG_BOOL_CLO(word, "--emulated", is_emulated) ||
+           VG_INT_CLO(word, "--socket-fd", socket_fd) ||
            VG_INT_CLO(word, "--memory-id", memory_id) || VG_INT_CLO(word, "--close-fd", spare_fd);
 }
 

@@ -61,7 +61,7 @@ static void describe(const NSegment *segment, Addr pc, unsigned flags)
     request.file_offset = segment->offset + (request.start - segment->start);
     if (!path || is_valgrinds)
         request.module_flags |= MODULE_HAS_NO_FILE;
-    path = is_valgrinds ? "[trampoline]" : path ? path : "[anonymous]";
+    path = is_valgrinds ? "trampoline" : path ? path : "anonymous";
     VG_(strncpy)(request.path, path, sizeof request.path - 1);
 }
 

@@ -65,13 +65,26 @@ static bool has_left_function(const struct scope_state *scope, Addr pc, Addr sp)
            VG_(am_find_nsegment)(sp) == VG_(am_find_nsegment)(scope->entry_sp);
 }
 
+/* Says that control has gone to code that is not recorded. NULL if there was nothing to say. */
+static struct raw_block *store_departure(Addr pc)
+{
+    const struct site *last = current_thread->last_site;
+    struct raw_block *block = last && current_thread->is_recorded ? step_block() : NULL;
+    if (block)
+        encode_event(block, EVENT_LEAVE, pc, last->pc);
+    set_recorded(false);
+    return block;
+}
+
 static void follow_function(struct scope_state *scope, const guest_state *guest, Addr pc,
                             bool is_entry)
 {
     Addr sp = cpu_register(guest, SLOT_SP);
     if (scope->is_in_function && has_left_function(scope, pc, sp)) {
-        *scope = (struct scope_state){ .has_left_function = true };
+        if (scope->was_returning)
+            store_departure(pc);
         set_recorded(false);
+        *scope = (struct scope_state){ .has_left_function = true };
     }
     if (!scope->is_in_function && is_entry) {
         scope->is_in_function = true;
@@ -86,11 +99,16 @@ static void follow_function(struct scope_state *scope, const guest_state *guest,
     }
 }
 
+/* Whether it could be UTF-8, and has no control character that text would not. */
 static bool is_text(const uint8_t *bytes, SizeT size)
 {
-    for (SizeT i = 0; i < size; i++)
-        if (bytes[i] < ' ' ? !VG_(isspace)((HChar)bytes[i]) && bytes[i] != '\033' : bytes[i] == 127)
+    for (SizeT i = 0; i < size; i++) {
+        uint8_t byte = bytes[i], before = i ? bytes[i - 1] : 0;
+        bool is_control = byte < ' ' && !VG_(isspace)((HChar)byte) && byte != '\033';
+        bool continues = (byte & 0xc0) == 0x80;
+        if (is_control || byte > 0xf4 || (continues ? before < 0x80 : before >= 0xc0))
             return false;
+    }
     return size > 0;
 }
 
@@ -126,12 +144,9 @@ static void store_call(struct raw_block *block, const guest_state *guest, Addr t
 static void leave_module(struct scope_state *scope, const guest_state *guest, Addr pc)
 {
     const struct function_name *name = scope->was_returning ? NULL : name_call(scope, pc);
-    const struct site *last = current_thread->last_site;
-    struct raw_block *block = last ? step_block() : NULL;
-    set_recorded(false);
+    struct raw_block *block = store_departure(pc);
     if (!block)
         return;
-    encode_event(block, EVENT_LEAVE, pc, last->pc);
     if (name && name->text[0])
         store_call(block, guest, pc, name->text);
     scope->is_in_outside_call = !scope->was_returning;
@@ -150,8 +165,9 @@ static void enter_module(struct scope_state *scope, const guest_state *guest, Ad
     thread_catch_up(current_thread, guest);
 }
 
-void scope_enter_superblock(const guest_state *guest, Addr pc, uint64_t traits)
+void scope_enter_superblock(void *guest_argument, Addr pc, uint64_t traits)
 {
+    const guest_state *guest = cpu_guest(guest_argument);
     struct scope_state *scope = &current_thread->scope;
     if (channel.is_closed)
         return;

@@ -10,7 +10,7 @@ bool scope_is_partial(void);
 
 /* What that helper must know of a superblock. */
 uint64_t scope_traits(struct module *module, Addr pc, IRJumpKind ending);
-void scope_enter_superblock(const guest_state *guest, Addr pc, uint64_t traits);
+void scope_enter_superblock(void *guest_argument, Addr pc, uint64_t traits);
 
 /* Whether the signal handler that is about to start will be recorded. */
 bool scope_enter_handler(Addr pc);

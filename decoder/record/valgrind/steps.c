@@ -6,7 +6,6 @@
 enum {
     ANCHOR_SPACING = 64 << 10, /* in bytes, which is about a thousand instructions */
     INST_HEAD_SIZE = 24,
-    DIFF_SIZE = 16,
     MAX_VALUE_SIZE = 16,
     MAX_ACCESSES = 255,
 };
@@ -176,27 +175,22 @@ void step_encode(const guest_state *guest, struct site *site, unsigned access_co
         channel.fast_end = NULL;
 }
 
-void step_list(const guest_state *guest, struct site *site, uint64_t access_count)
+void step_list(void *guest, struct site *site, uint64_t access_count)
 {
     if (!channel.is_closed && is_ready(site))
-        step_encode(guest, site, (unsigned)access_count);
+        step_encode(cpu_guest(guest), site, (unsigned)access_count);
 }
 
-void step_list_unless_repeated(const guest_state *guest, struct site *site, uint64_t access_count)
+void step_list_unless_repeated(void *guest, struct site *site, uint64_t access_count)
 {
     if (current_thread->last_site != site)
         step_list(guest, site, access_count);
 }
 
-/* Writes the diff in any case and keeps it if the value is new, which no branch could predict. */
-static inline uint8_t *add_diff(uint8_t *at, struct thread *thread, unsigned slot, uint64_t value)
-{
-    bool is_new = thread->registers[slot] != value;
-    thread->registers[slot] = value;
-    encode_u64(encode_u64(at, slot), value);
-    return at + (size_t)is_new * DIFF_SIZE;
-}
-
+/*
+ * A register that is written gets a diff even if its value stays the same. The records of a site
+ * then all have one shape, which makes them quicker to compress, and smaller afterwards.
+ */
 static inline __attribute__((always_inline)) void list_simple(const guest_state *guest,
                                                               struct site *site, uint64_t address,
                                                               uint64_t value, unsigned slot_count,
@@ -204,32 +198,32 @@ static inline __attribute__((always_inline)) void list_simple(const guest_state 
 {
     if (!is_ready(site))
         return;
-    uint64_t flags = writes_flags ? cpu_flags(guest) : 0;
     struct thread *thread = current_thread;
+    if (writes_flags)
+        thread->registers[SLOT_FLAGS] = cpu_flags(guest);
+    uint64_t flags = thread->registers[SLOT_FLAGS];
     struct shared_memory *shared = channel.shared;
-    uint8_t *inst = shared->block.record_end, *at = inst + INST_HEAD_SIZE;
-    for (unsigned i = 0; i < slot_count; i++)
-        at = add_diff(at, thread, site->slots[i], cpu_word(guest, site->offsets[i]));
+    struct raw_block block = { .record_end = shared->block.record_end };
+    uint8_t *inst = encode_inst(&block, true, site->pc, cpu_nzcv(flags));
+    for (unsigned i = 0; i < slot_count; i++) {
+        unsigned slot = site->slots[i];
+        encode_diff(&block, inst, slot,
+                    thread->registers[slot] = cpu_word(guest, site->offsets[i]));
+    }
     if (writes_flags && FLAGS_HAVE_DIFFS)
-        at = add_diff(at, thread, SLOT_FLAGS, flags);
-    else if (writes_flags)
-        thread->registers[SLOT_FLAGS] = flags;
-    unsigned diffs = (unsigned)(at - inst - INST_HEAD_SIZE) / DIFF_SIZE;
-    uint64_t head = inst_head_word(cpu_nzcv(thread->registers[SLOT_FLAGS]), diffs, has_access);
-    encode_u64(encode_u64(encode_u64(inst, head), site->pc), 0);
+        encode_diff(&block, inst, SLOT_FLAGS, flags);
     if (has_access)
-        at = encode_u64(encode_u64(encode_u64(encode_u64(at, site->access_head), address), value),
-                        0);
-    shared->block.record_end = at;
+        encode_access(&block, inst, site->access_head, address, value, 0);
+    shared->block.record_end = block.record_end;
     shared->instructions++;
     thread->last_site = site;
 }
 
 #define SIMPLE_HELPER(slots, flags, access)                                                        \
-    static void list_##slots##flags##access(const guest_state *guest, struct site *site,           \
-                                            uint64_t address, uint64_t value)                      \
+    static void list_##slots##flags##access(void *guest, struct site *site, uint64_t address,      \
+                                            uint64_t value)                                        \
     {                                                                                              \
-        list_simple(guest, site, address, value, slots, flags, access);                            \
+        list_simple(cpu_guest(guest), site, address, value, slots, flags, access);                 \
     }
 #define SIMPLE_HELPERS(slots)                                                                      \
     SIMPLE_HELPER(slots, 0, 0)                                                                     \

@@ -1,6 +1,6 @@
 /*
  * Lists the current thread's instructions. Translated code calls a helper after each one, which
- * compares the registers that it may have written with those that the trace has.
+ * reads the registers that it may have written.
  */
 #pragma once
 
@@ -17,14 +17,13 @@ extern struct staged_access {
 } staged_accesses[MAX_STAGED_ACCESSES];
 
 /* The helper for any instruction, whose accesses are staged. */
-void step_list(const guest_state *guest, struct site *site, uint64_t access_count);
+void step_list(void *guest, struct site *site, uint64_t access_count);
 
 /* The same, unless the instruction is the one listed last. */
-void step_list_unless_repeated(const guest_state *guest, struct site *site, uint64_t access_count);
+void step_list_unless_repeated(void *guest, struct site *site, uint64_t access_count);
 
 /* A quicker helper, for an instruction with at most FAST_SLOTS registers and one small access. */
-typedef void step_helper(const guest_state *guest, struct site *site, uint64_t address,
-                         uint64_t value);
+typedef void step_helper(void *guest, struct site *site, uint64_t address, uint64_t value);
 step_helper *step_helper_for(unsigned slot_count, bool writes_flags, bool has_access);
 
 /*

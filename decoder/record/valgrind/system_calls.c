@@ -17,9 +17,9 @@ struct range {
 static struct raw_block before_exec;
 static bool is_exec_listed;
 
-void system_call_reached(const guest_state *guest, struct site *site)
+void system_call_reached(void *guest, struct site *site)
 {
-    (void)guest;
+    site->slot_writes |= cpu_enter_kernel(cpu_guest(guest));
     current_thread->call.site = current_thread->is_recorded ? site : NULL;
 }
 
@@ -133,7 +133,8 @@ static void encode(const struct system_call *call, const guest_state *guest)
     encode_system_call(block, call->site->pc, call->number, call->arguments);
     step_encode(guest, call->site, 0);
     if (!guest) {
-        encode_annotation(block, ANNOTATION_REGISTERS, REGISTERS_AFTER_LAST, 0, 1 << SLOT_RESULT);
+        encode_annotation(block, ANNOTATION_REGISTERS, REGISTERS_AFTER_LAST, 0,
+                          call->site->slot_writes);
         step_want_anchor();
     }
     encode_ranges(call);

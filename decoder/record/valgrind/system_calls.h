@@ -6,7 +6,7 @@
 void system_calls_open(void);
 
 /* The helper for an instruction that makes one. */
-void system_call_reached(const guest_state *guest, struct site *site);
+void system_call_reached(void *guest, struct site *site);
 
 /* Lists the current thread's call, if it is in one, as a call that did not return. */
 void system_call_abandon(void);
