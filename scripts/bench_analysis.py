@@ -9,8 +9,7 @@ PATHS = ("calls/graph.dot", "calls/stacks.folded", "analysis/loops.txt", "analys
 
 def measure(bench: Bench) -> Iterator[Row]:
     baseline = bench.zstd_seconds
-    with bench.mount() as mount:
-        mount.fact("instructions")
+    with bench.lazy_mount() as mount:
         for path in PATHS:
             yield Row(path, seconds(lambda: drain(mount.path / path)), "zstd -t", baseline)
         graphs = [folder / "cfg.dot" for folder in (mount.path / "functions").iterdir()

@@ -64,9 +64,7 @@ def random_access(bench: Bench) -> Iterator[Row]:
 
 
 def searching(bench: Bench) -> Iterator[Row]:
-    dump = bench.scratch / "dump.txt.zst"
-    pipe([bench.binary, "--cat", bench.trace, "trace.txt"], ["zstd", "-qf", "-T0", "-o", dump])
-    os.sync()
+    dump = bench.dump
     for tool in ("grep", "rg"):
         baseline = seconds(lambda: pipe(["zstd", "-dcq", dump], [tool, "-c", NEEDLE]))
         name = f"zstd -dc | {tool}"
@@ -75,7 +73,6 @@ def searching(bench: Bench) -> Iterator[Row]:
         with bench.mount() as mount:
             yield Row(f"{tool} -c trace.txt", mount.search(tool), name, baseline, 1)
             yield Row(f"{tool} -c trace.txt again", mount.search(tool), name, baseline)
-    dump.unlink()
 
 
 def reading_everything(bench: Bench) -> Iterator[Row]:

@@ -7,8 +7,7 @@ from bench_support import MIB, Bench, Row, drain, seconds
 
 def measure(bench: Bench) -> Iterator[Row]:
     baseline = bench.zstd_seconds
-    with bench.mount() as mount:
-        mount.fact("instructions")
+    with bench.lazy_mount() as mount:
         for name, pattern in (("ctf", "thread_*"), ("tenet", "*.trace")):
             files = list((mount.path / "export" / name).glob(pattern))
             took = seconds(lambda: sum(map(os.path.getsize, files)))

@@ -9,7 +9,7 @@ MOST_MEMORY = 512 * MIB
 
 def rare_buffer(bench: Bench) -> tuple[str, int]:
     """The region with the fewest accesses, and the middle of the trace."""
-    with bench.mount() as mount:
+    with bench.lazy_mount() as mount:
         rows = [line.split() for line in (mount.path / "memory/regions.txt").open()]
         middle = int(mount.fact("instructions")) // 2
     rarest = min(rows, key=lambda row: int(row[1]) + int(row[2]), default=["0x0+1"])
@@ -26,8 +26,7 @@ def measure(bench: Bench) -> Iterator[Row]:
             ("history.txt of a rarely touched buffer", f"memory/{buffer}/history.txt", None),
             ("its bytes in mid-trace", f"memory/{buffer}/{middle}.txt", None),
             ("io.txt of a call in mid-trace", f"calls/{middle}/io.txt", None)):
-        with bench.mount() as mount:
-            mount.fact("instructions")
+        with bench.lazy_mount() as mount:
             took = seconds(lambda: drain(mount.path / path))
             peak = max(peak, mount.peak_bytes())
         yield Row(label, took, "zstd -t", bench.zstd_seconds, goal)

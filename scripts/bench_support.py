@@ -5,6 +5,7 @@ A part is a module bench_NAME.py with a function `measure(bench: Bench) -> Itera
 import contextlib
 import functools
 import os
+import shutil
 import statistics
 import struct
 import subprocess
@@ -110,6 +111,14 @@ class Mount:
     def peak_bytes(self) -> int:
         return self._counter("status", "VmHWM:") * 1024
 
+    def resident_bytes(self) -> int:
+        return self._counter("status", "VmRSS:") * 1024
+
+    def cpu_seconds(self) -> float:
+        """What the daemon has used so far, in user and kernel mode."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def bytes_read(self) -> int:
         """By the daemon so far: blocks of the trace, and a little from the kernel."""
         return self._counter("io", "rchar:")
@@ -146,6 +155,36 @@ class Bench:
             with contextlib.suppress(OSError):
                 while "zombie" not in Path(f"/proc/{mount.pid}/status").read_text():
                     time.sleep(0.01)
+
+    @functools.cached_property
+    def _bare_index(self) -> Path:
+        """A copy of a cache folder that has the trace's index and nothing else."""
+        shutil.rmtree(self.cache, ignore_errors=True)
+        run(self.binary, "--cat", self.trace, "info.txt")
+        return Path(shutil.copytree(self.cache, self.scratch / "bare-index"))
+
+    @contextlib.contextmanager
+    def lazy_mount(self) -> Iterator[Mount]:
+        """A mount that has its index, but has loaded no result and makes none until asked."""
+        index = self._bare_index
+        shutil.rmtree(self.cache, ignore_errors=True)
+        shutil.copytree(index, self.cache)
+        with self.mount("-o", "lazy") as mount:
+            mount.fact("instructions")
+            yield mount
+
+    @functools.cached_property
+    def instructions(self) -> int:
+        with self.lazy_mount() as mount:
+            return int(mount.fact("instructions"))
+
+    @functools.cached_property
+    def dump(self) -> Path:
+        """trace.txt compressed with zstd, which is what one would keep without qbdtfs."""
+        path = self.scratch / "dump.txt.zst"
+        pipe([self.binary, "--cat", self.trace, "trace.txt"], ["zstd", "-qf", "-T0", "-o", path])
+        os.sync()
+        return path
 
     @functools.cached_property
     def blocks(self) -> list[tuple[int, int, int, int]]:

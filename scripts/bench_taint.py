@@ -10,7 +10,7 @@ CUT = 100000
 
 def questions(bench: Bench) -> tuple[str, str]:
     """The stack at the end, and the mebibyte around the first read of the module's own data."""
-    with bench.mount() as mount:
+    with bench.lazy_mount() as mount:
         base = int(mount.fact("module_base"), 16)
         reads = (mount.path / f"memory/reads/0+{CUT}.txt").read_text(errors="replace")
     addresses = (int(line.split()[2], 16) for line in reads.splitlines())
@@ -25,13 +25,11 @@ def measure(bench: Bench) -> Iterator[Row]:
     for label, path in (("taint/backward, the stack at the end", f"{backward}/trace.txt"),
                         ("taint/backward, its ends", f"{backward}/ends.txt"),
                         ("taint/forward, the module's data", f"{forward}/trace.txt")):
-        with bench.mount() as mount:
-            mount.fact("instructions")
+        with bench.lazy_mount() as mount:
             took = seconds((mount.path / path).stat)
             peak = max(peak, mount.peak_bytes())
         yield Row(label, took, "zstd -t", bench.zstd_seconds, GOAL)
-    with bench.mount() as mount:
-        mount.fact("instructions")
+    with bench.lazy_mount() as mount:
         took = seconds(lambda: drain(mount.path / f"{forward}/trace/0+{CUT}.txt"))
     yield Row(f"taint/forward, its first {CUT:,} instructions", took)
     yield Row("taint, peak memory", peak, goal=512 * MIB, unit="B")
