@@ -1,4 +1,5 @@
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -50,4 +51,15 @@ void os_close_inherited(int first)
             close(fd);
     }
     closedir(descriptors);
+}
+
+bool os_has_writer(int read_only_fd)
+{
+    /* A writer that came while the lease is held would raise SIGIO, which would end the process. */
+    if (fcntl(read_only_fd, F_SETSIG, SIGURG) != 0)
+        return false;
+    if (fcntl(read_only_fd, F_SETLEASE, F_RDLCK) != 0)
+        return errno == EAGAIN;
+    fcntl(read_only_fd, F_SETLEASE, F_UNLCK);
+    return false;
 }

@@ -44,6 +44,9 @@ int os_signal_fd(const sigset_t *signals);
 int os_event_fd(void);
 void os_event_set(int fd);
 
+/* Whether some process has the file open for writing. False also if that cannot be told. */
+bool os_has_writer(int read_only_fd);
+
 bool os_pipe(int ends[2]);
 
 /* Closes the descriptors from `first` on that this process inherited through exec. */
