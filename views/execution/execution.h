@@ -44,7 +44,7 @@ bool execution_open(struct execution *execution, const struct tree_options *opti
                     struct error *error);
 void execution_close(struct execution *execution);
 
-/* Loads the saved index, or builds one. */
+/* Loads the saved index, or builds one. After a failure it may be called again. */
 bool execution_index(struct execution *execution, unsigned threads, const struct progress *progress,
                      struct task *task);
 

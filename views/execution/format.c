@@ -1,5 +1,6 @@
 #include "views/execution/format.h"
 
+#include "decoder/base/hash.h"
 #include "views/execution/background.h"
 #include "views/execution/views.h"
 
@@ -21,15 +22,22 @@ static bool own_strings(struct tree_options *options, bool keep)
     return copied;
 }
 
+/* Frees what execution_index() has built on the decoder's index, or as much as it got to. */
+static void forget_index(struct execution *execution)
+{
+    log_sizes_free(&execution->log_sizes);
+    line_templates_free(&execution->templates);
+    function_names_free(&execution->names);
+    execution->thread_count = 0;
+}
+
 void execution_close(struct execution *execution)
 {
     results_free(execution);
     if (execution->other)
         execution_close(execution->other);
     free(execution->other);
-    log_sizes_free(&execution->log_sizes);
-    line_templates_free(&execution->templates);
-    function_names_free(&execution->names);
+    forget_index(execution);
     if (execution->trace)
         trace_close(execution->trace);
     own_strings(&execution->options, false);
@@ -82,6 +90,7 @@ static void saved_contents_of(struct saved *saved, void *context)
     struct execution *execution = context;
     trace_saved(execution->trace, saved);
     log_sizes_saved(&execution->log_sizes, saved);
+    renames_saved(execution, saved);
 }
 
 /*
@@ -110,9 +119,11 @@ bool execution_index(struct execution *execution, unsigned threads, const struct
     struct progress indexing = progress_part(progress, 0, INDEX_PASS_SHARE),
                     counting = progress_part(progress, INDEX_PASS_SHARE, PROGRESS_DONE);
     execution->threads = threads;
+    forget_index(execution);
+    trace_forget(trace);
     if (!execution->nocache && !trace_key(trace, execution->threads, &execution->key, task))
         return false;
-    execution->key_with_names = execution->key;
+    execution->key_with_names = hash_number(execution->key) ^ modules_names_hash(trace->modules);
     bool loaded = !execution->nocache && load(execution, task);
     if (!loaded && !trace_index(trace, execution->threads, &indexing, task))
         return false;
@@ -121,7 +132,8 @@ bool execution_index(struct execution *execution, unsigned threads, const struct
     execution->needs_saving = !loaded && !execution->nocache;
     return function_names_make(&execution->names, trace, &task->error) &&
            line_templates_make(&execution->templates, trace, &task->error) &&
-           (loaded || size_pass_run(execution, &counting, task));
+           (loaded ? renames_apply(execution, &task->error)
+                   : size_pass_run(execution, &counting, task));
 }
 
 bool execution_may_save(const struct execution *execution)
