@@ -5,7 +5,7 @@
 #include "views/execution/views.h"
 
 /* How the time of a first mount divides, in thousandths. */
-enum { INDEX_PASS_SHARE = 400 };
+enum { CONVERSION_SHARE = 650, INDEX_PASS_SHARE = 400 };
 
 /* Gives `options` its own copies of its strings or, if `keep` is false, frees them. */
 static bool own_strings(struct tree_options *options, bool keep)
@@ -67,6 +67,7 @@ bool execution_open(struct execution *execution, const struct tree_options *opti
         .path = options->trace,
         .image = options->image,
         .symbols = options->symbols,
+        .log_format = options->log_format,
         .modules = { .more_images = options->more_images,
                      .more_symbols = options->more_symbols,
                      .has_slide = options->has_slide,
@@ -116,9 +117,14 @@ bool execution_index(struct execution *execution, unsigned threads, const struct
                      struct task *task)
 {
     struct trace *trace = execution->trace;
-    struct progress indexing = progress_part(progress, 0, INDEX_PASS_SHARE),
-                    counting = progress_part(progress, INDEX_PASS_SHARE, PROGRESS_DONE);
+    unsigned converted = trace->log ? CONVERSION_SHARE : 0;
+    struct progress converting = progress_part(progress, 0, converted),
+                    rest = progress_part(progress, converted, PROGRESS_DONE),
+                    indexing = progress_part(&rest, 0, INDEX_PASS_SHARE),
+                    counting = progress_part(&rest, INDEX_PASS_SHARE, PROGRESS_DONE);
     execution->threads = threads;
+    if (!trace_convert(trace, threads, &converting, task))
+        return false;
     forget_index(execution);
     trace_forget(trace);
     if (!execution->nocache && !trace_key(trace, execution->threads, &execution->key, task))
