@@ -57,7 +57,7 @@ static struct result operand_bytes(const struct dataflow_builder *builder, struc
                 named.bytes |= vector_bytes(builder, i, j);
     /* A few read other elements than those that they name. */
     if (!named.bytes || (operand.slot >= VECTOR_SLOT && statement_is(statement, "fcmla fml?l2")))
-        named.bytes = bytes_between(0, 16);
+        named.bytes = bytes_between(0, operand.is_wide ? 32 : 16);
     return named;
 }
 
@@ -81,14 +81,6 @@ static void mix_inputs(struct dataflow_builder *builder, struct result to)
                       (struct move){ UINT64_MAX, to.bytes, PLACE_MEMORY, to.place, MOVE_MIX, 0 });
 }
 
-static bool is_read_as_address(const struct insn *insn, unsigned slot)
-{
-    for (unsigned i = 0; i < insn->read_count; i++)
-        if (insn->reads[i].slot == slot)
-            return insn->reads[i].is_address;
-    return false;
-}
-
 /* A pointer that steps on comes from itself, and from any register that says how far. */
 static void write_back(struct dataflow_builder *builder, struct operand operand)
 {
@@ -102,9 +94,8 @@ static void write_back(struct dataflow_builder *builder, struct operand operand)
          i++)
         mix_operand(builder, (struct result){ portion_bytes(base), base.place },
                     operand_of(last->registers[i]), MOVE_MIX);
-    for (unsigned i = 1; i < statement->count; i++)
-        if (statement->arguments[i - 1].is_memory &&
-            is_read_as_address(builder->insn, argument_slot(&statement->arguments[i])))
+    for (unsigned i = 1; builder->arch->operations->has_post_index && i < statement->count; i++)
+        if (statement->arguments[i - 1].is_memory)
             dataflow_mix(builder, base, argument_portion(builder, i));
 }
 

@@ -49,6 +49,12 @@ void dataflow_replace(struct dataflow_builder *builder, struct portion to)
     dataflow_write(builder, to.place, bytes);
 }
 
+struct portion dataflow_replace_first(struct dataflow_builder *builder)
+{
+    dataflow_replace(builder, argument_portion(builder, 0));
+    return argument_portion(builder, 0);
+}
+
 void dataflow_move(struct dataflow_builder *builder, struct move move)
 {
     struct dataflow *dataflow = builder->dataflow;

@@ -62,6 +62,9 @@ void dataflow_write(struct dataflow_builder *builder, unsigned place, uint64_t b
 /* The same, but the rest of a register is cleared if a write of that size does so. */
 void dataflow_replace(struct dataflow_builder *builder, struct portion to);
 
+/* Replaces what the first argument names, and gives that. */
+struct portion dataflow_replace_first(struct dataflow_builder *builder);
+
 void dataflow_move(struct dataflow_builder *builder, struct move move);
 void dataflow_mix(struct dataflow_builder *builder, struct portion to, struct portion from);
 

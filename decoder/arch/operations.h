@@ -40,6 +40,7 @@ struct arch_operations {
     struct portion (*narrow_portion)(const struct argument *argument, struct portion whole);
     /* The bytes of a vector register that get a new value when an instruction writes `written`. */
     uint64_t (*replaced_bytes)(const struct statement *statement, struct portion written);
+    bool has_post_index; /* a register after a memory argument is added to its base */
     void (*find_dataflow)(struct dataflow_builder *builder);
 
     /* NULL where every trace has the accesses in it. */

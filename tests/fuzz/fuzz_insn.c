@@ -1,8 +1,11 @@
-/* Any bytes, as an instruction of each architecture: what comes out must agree with itself. */
+/* Any bytes, as instructions and as disassembly: what comes out must agree with itself. */
 #include <assert.h>
 #include <string.h>
 
+#include "decoder/arch/accesses.h"
+#include "decoder/arch/condition.h"
 #include "decoder/arch/dataflow.h"
+#include "decoder/arch/summary.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -48,6 +51,47 @@ static void check_moves(const struct arch *arch, const struct insn *insn, const 
     }
 }
 
+/* Its users index registers by these slots, and copy by these sizes. */
+static void check_accesses(const struct arch *arch, const struct insn *insn, const char *text)
+{
+    struct access_pattern pattern;
+    if (!access_pattern_of(arch, insn, text, &pattern) || !pattern.count)
+        return;
+    const uint8_t general[] = { pattern.base, pattern.offset.index, pattern.step.index,
+                                pattern.operand };
+    for (size_t i = 0; i < sizeof general; i++)
+        assert(general[i] < arch->register_count || general[i] >= ZERO_SLOT);
+    for (const struct access_element *each = pattern.elements;
+         each < pattern.elements + pattern.count; each++) {
+        bool is_vector = (unsigned)each->slot - VECTOR_SLOT < arch->vector_count;
+        assert(is_vector || each->slot < arch->register_count || each->slot >= ZERO_SLOT);
+        assert(each->size && each->register_offset + each->size <= (is_vector ? 16 : 8));
+        if (pattern.atomic_operation)
+            atomic_result(pattern.atomic_operation, each->size, 1, 2);
+    }
+    address_term_value(arch, &pattern.offset, UINT64_MAX);
+    address_term_value(arch, &pattern.step, UINT64_MAX);
+}
+
+static void check_insn(const struct arch *arch, const struct insn *insn, const char *text)
+{
+    static const uint64_t registers[MAX_REGISTERS];
+    bool taken;
+    assert(text[0] && text[strlen(text) - 1] != ' ');
+    for (const char *c = text; *c; c++)
+        assert(*c >= ' ' && *c <= '~' && *c != ';');
+    assert(insn->target_slot == NO_SLOT || insn->target_slot < arch->register_count);
+    check_operands(arch, insn->reads, insn->read_count, insn->general_reads, insn->vector_reads);
+    check_operands(arch, insn->writes, insn->write_count, insn->general_writes,
+                   insn->vector_writes);
+    check_sp_rule(arch, insn);
+    check_moves(arch, insn, text);
+    check_accesses(arch, insn, text);
+    condition_decide(arch, insn, registers, UINT64_MAX, &taken);
+    unsigned source = insn_summarize(arch, insn, text).source;
+    assert(source == NO_SLOT || source < arch->register_count);
+}
+
 static void check(const struct arch *arch, const uint8_t *data, size_t size)
 {
     struct error error;
@@ -56,24 +100,27 @@ static void check(const struct arch *arch, const uint8_t *data, size_t size)
     char text[INSN_TEXT_MAX];
     assert(disassembler);
     for (size_t at = 0; at < size; at += insn.size) {
-        insn_decode(disassembler, data + at, size - at, at - size / 2, &insn, text);
+        insn_decode_in_mode(disassembler, data + at, size - at, at - size / 2, data[size - 1],
+                            &insn, text);
         assert(insn.size && insn.size <= size - at && !memcmp(insn.bytes, data + at, insn.size));
-        assert(text[0] && text[strlen(text) - 1] != ' ');
-        for (const char *c = text; *c; c++)
-            assert(*c >= ' ' && *c <= '~' && *c != ';');
-        assert(insn.target_slot == NO_SLOT || insn.target_slot < arch->register_count);
-        check_operands(arch, insn.reads, insn.read_count, insn.general_reads, insn.vector_reads);
-        check_operands(arch, insn.writes, insn.write_count, insn.general_writes,
-                       insn.vector_writes);
-        check_sp_rule(arch, &insn);
-        check_moves(arch, &insn, text);
+        check_insn(arch, &insn, text);
     }
     disassembler_close(disassembler);
+
+    for (const uint8_t *line = data, *end; line < data + size; line = end + 1) {
+        end = memchr(line, '\n', data + size - line);
+        end = end ? end : data + size;
+        insn_parse(
+            arch,
+            &(struct insn_source){ (const char *)line, end - line, 4, size % 2, 0x1000, size },
+            &insn, text);
+        check_insn(arch, &insn, text);
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    check(arch_find(ARCH_AARCH64), data, size);
-    check(arch_find(ARCH_X86_64), data, size);
+    for (unsigned i = 0; arch_at(i); i++)
+        check(arch_at(i), data, size);
     return 0;
 }

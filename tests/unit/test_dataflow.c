@@ -106,7 +106,56 @@ static const struct example x86_64_examples[] = {
     { "c5fc77", "v15", 4, "" },                          /* vzeroall */
     /* vpgatherdd ymm0, [rax+ymm1*4], ymm2: with no rule of its own, from all of each input */
     { "c4e26d900488", "v0", 4, "@rax:0-7 @v1:0-31 v0:0-31 v2:0-31 memory:0-63" },
-    { "660f38dcc1", "v0", 4, "v0:0-15 v1:0-15" }, /* aesenc xmm0, xmm1 */
+    { "660f38dcc1", "v0", 4, "v0:3-4,9,14 v1:4" },        /* aesenc xmm0, xmm1 */
+    { "660f38dfc1", "v0", 1, "v0:13 v1:1" },              /* aesdeclast xmm0, xmm1 */
+    { "0fbcc1", "rax", 1, "rax:1 rcx:0-3" },              /* bsf eax, ecx */
+    { "0fbcc1", "rax", 5, "rax:5 rcx:0-3" },              /* bsf eax, ecx */
+    { "480fbdc1", "rax", 7, "rax:7 rcx:0-7" },            /* bsr rax, rcx */
+    { "0fbcc1", "eflags", 2, "rcx:0-3" },                 /* bsf eax, ecx */
+    { "f30fbcc1", "rax", 5, "" },                         /* tzcnt eax, ecx */
+    { "0fb1cb", "rax", 5, "rax:0-3,5 rbx:0-3" },          /* cmpxchg ebx, ecx */
+    { "0fa4d808", "rax", 0, "rbx:3" },                    /* shld eax, ebx, 8 */
+    { "c5f57407", "v0", 20, "@rdi:0-7 v1:20 memory:20" }, /* vpcmpeqb ymm0, ymm1, [rdi] */
+    { "c5f5dac2", "v0", 31, "v1:31 v2:31" },              /* vpminub ymm0, ymm1, ymm2 */
+    { "c5fdd7c1", "rax", 2, "v1:16-23" },                 /* vpmovmskb eax, ymm1 */
+    { "c4e27d78c1", "v0", 20, "v1:0" },                   /* vpbroadcastb ymm0, xmm1 */
+    { "c5fe7f0f", "memory", 20, "v1:20" },                /* vmovdqu [rdi], ymm1 */
+    { "c4e37546c221", "v0", 20, "v2:4" },                 /* vperm2i128 ymm0, ymm1, ymm2, 0x21 */
+    { "c4e3fd00c11b", "v0", 1, "v1:25" },                 /* vpermq ymm0, ymm1, 0x1b */
+    { "c4e37502c220", "v0", 20, "v2:20" },                /* vpblendd ymm0, ymm1, ymm2, 0x20 */
+    { "c5fd72d10c", "v0", 20, "v1:21-22" },               /* vpsrld ymm0, ymm1, 12 */
+    { "f30f70c11b", "v0", 8, "v1:14" },                   /* pshufhw xmm0, xmm1, 0x1b */
+    { "0fc6c11b", "v0", 8, "v1:4" },                      /* shufps xmm0, xmm1, 0x1b */
+    { "c4e27d20c1", "v0", 21, "v1:10" },                  /* vpmovsxbw ymm0, xmm1 */
+    { "660f67c1", "v0", 9, "v1:2-3" },                    /* packuswb xmm0, xmm1 */
+    { "660f3a44c110", "v0", 3, "v0:0-7 v1:8-15" },        /* pclmulqdq xmm0, xmm1, 0x10 */
+    { "c4e260f2c1", "rax", 1, "rbx:1 rcx:1" },            /* andn eax, ebx, ecx */
+    { "c4e37bf0c308", "rax", 3, "rbx:0" },                /* rorx eax, ebx, 8 */
+    { "0fae2c24", "v15", 20, "memory:0-63" },             /* xrstor [rsp] */
+};
+
+static const struct example arm_examples[] = {
+    { "e8b04006", "lr", 1, "@r0:0-3 memory:9" }, /* ldm r0!, {r1, r2, lr} */
+    { "e92d0030", "memory", 6, "r5:2" },         /* push {r4, r5} */
+    { "18bd8010", "r4", 0, "memory:0" },         /* popne {r4, pc} */
+    { "e09100f2", "r0", 3, "@r1:0-3 memory:1" }, /* ldrsh r0, [r1], r2 */
+    { "e09100f2", "r1", 3, "r1:0-3 r2:0-3" },    /* ldrsh r0, [r1], r2 */
+    { "e0210462", "r0", 3, "r1:3 r2:0" },        /* eor r0, r1, r2, ror #8 */
+    { "e3c100ff", "r0", 0, "" },                 /* bic r0, r1, #0xff */
+    { "01a00001", "r0", 2, "r1:2 cpsr:2" },      /* moveq r0, r1 */
+    { "e1b00001", "cpsr", 0, "kept" },           /* movs r0, r1 */
+    { "e2a10001", "r0", 0, "r1:0-3 cpsr:0" },    /* adc r0, r1, #1 */
+    { "e6ef0871", "r0", 0, "r1:2" },             /* uxtb r0, r1, ror #16 */
+    { "e3400001", "r0", 1, "kept" },             /* movt r0, #1 */
+    { "e6810fb2", "r0", 1, "r1:1 r2:1 cpsr:3" }, /* sel r0, r1, r2 */
+    { "ee710a02", "q0", 4, "q0:8-11 q1:0-3" },   /* vadd.f32 s1, s2, s4 */
+    { "ee710a02", "q0", 0, "kept" },             /* vadd.f32 s1, s2, s4 */
+    { "ec410b11", "q0", 13, "r1:1" },            /* vmov d1, r0, r1 */
+    { "eed30b50", "r0", 0, "q1:10" },            /* vmov.u8 r0, d3[2] */
+    { "f420080f", "q0", 9, "@r0:0-3 memory:3" }, /* vld2.8 {d0, d1}, [r0] */
+    { "f3b20182", "q1", 1, "q1:4" },             /* vzip.8 d0, d2 */
+    { "f2b20c44", "q0", 5, "q2:1" },             /* vext.8 q0, q1, q2, #12 */
+    { "f3010111", "q0", 8, "kept" },             /* veor d0, d1, d1 */
 };
 
 static void decode(const struct arch *arch, const char *code, struct dataflow *moves)
@@ -116,7 +165,7 @@ static void decode(const struct arch *arch, const char *code, struct dataflow *m
     uint8_t bytes[INSN_MAX_BYTES];
     size_t size = strlen(code) / 2;
     for (size_t i = 0; i < size; i++)
-        bytes[arch->id == ARCH_AARCH64 ? size - 1 - i : i] =
+        bytes[arch->code_unit > 1 ? size - 1 - i : i] =
             (uint8_t)strtoul((char[]){ code[2 * i], code[2 * i + 1], 0 }, NULL, 16);
     struct insn insn;
     char text[INSN_TEXT_MAX];
@@ -194,9 +243,16 @@ static void x86_64_bytes_have_their_sources(void **state)
     check(ARCH_X86_64, x86_64_examples, COUNT_OF(x86_64_examples));
 }
 
+static void arm_bytes_have_their_sources(void **state)
+{
+    (void)state;
+    check(ARCH_ARM, arm_examples, COUNT_OF(arm_examples));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = { cmocka_unit_test(aarch64_bytes_have_their_sources),
-                                        cmocka_unit_test(x86_64_bytes_have_their_sources) };
+                                        cmocka_unit_test(x86_64_bytes_have_their_sources),
+                                        cmocka_unit_test(arm_bytes_have_their_sources) };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* Encodings are from GNU as, and effects from the Arm and Intel manuals. */
+/* Encodings are from GNU as, and usage from the Arm and Intel manuals. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -16,10 +16,10 @@
 
 enum { LOADS = INSN_LOADS, STORES = INSN_STORES, CONSTANT = INSN_CONSTANT };
 
-/* `effects` is "READS > WRITES", with `@` before an address and `~` before a merged write. */
+/* `usage` is "READS > WRITES", with `@` before an address and `~` before a merged write. */
 struct example {
     const char *code; /* as objdump shows it: a word, or bytes */
-    const char *text, *effects;
+    const char *text, *usage;
     unsigned traits, flow;
 };
 
@@ -165,26 +165,26 @@ static char *put_operands(char *at, enum arch_id id, const struct operand *opera
 static void check_examples(enum arch_id id, const struct example *examples, size_t count)
 {
     for (const struct example *example = examples; example < examples + count; example++) {
-        char text[INSN_TEXT_MAX], effects[256];
+        char text[INSN_TEXT_MAX], usage[256];
         struct insn insn = decode(id, example->code, text);
-        char *end = stpcpy(put_operands(effects, id, insn.reads, insn.read_count), " >");
+        char *end = stpcpy(put_operands(usage, id, insn.reads, insn.read_count), " >");
         put_operands(end, id, insn.writes, insn.write_count);
         if (example->text)
             assert_string_equal(text, example->text);
-        assert_string_equal(effects + 1, example->effects);
+        assert_string_equal(usage + 1, example->usage);
         assert_int_equal(insn.traits & ~(INSN_PC_RELATIVE | INSN_NAMES_PAGE | INSN_SELECTS),
                          example->traits);
         assert_int_equal(insn.flow, example->flow);
     }
 }
 
-static void aarch64_effects(void **state)
+static void aarch64_usage(void **state)
 {
     (void)state;
     check_examples(ARCH_AARCH64, aarch64_examples, COUNT_OF(aarch64_examples));
 }
 
-static void x86_64_effects(void **state)
+static void x86_64_usage(void **state)
 {
     (void)state;
     check_examples(ARCH_X86_64, x86_64_examples, COUNT_OF(x86_64_examples));
@@ -267,6 +267,58 @@ static void stack_pointer(void **state)
     }
 }
 
+/* As objdump reads them. */
+static void prefixes_count_in_any_order(void **state)
+{
+    static const char *const texts[][2] = {
+        { "66f3ab", "rep stosw word ptr [rdi], ax" },
+        { "f366ab", "rep stosw word ptr [rdi], ax" },
+        { "66f3a5", "rep movsw word ptr [rdi], word ptr [rsi]" },
+        { "66f2af", "repne scasw ax, word ptr [rdi]" },
+        { "66f3a7", "repe cmpsw word ptr [rsi], word ptr [rdi]" },
+        { "66f348ab", "rep stosq qword ptr [rdi], rax" },
+        { "f2a5", "repne movsd dword ptr [rdi], dword ptr [rsi]" },
+        { "66f30fb8c1", "popcnt ax, cx" },
+        { "66f30fbc07", "tzcnt ax, word ptr [rdi]" },
+        { "66f20f38f1c1", "crc32 eax, cx" },
+        { "66f30f58c1", "addss xmm0, xmm1" },
+        { "66f30fafc1", "imul ax, cx" },
+        { "66f00107", "lock add word ptr [rdi], ax" },
+        { "416601c8", "add ax, cx" },
+        { "63c1", "movsxd eax, ecx" },
+    };
+    char text[INSN_TEXT_MAX];
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        decode(ARCH_X86_64, texts[i][0], text);
+        assert_string_equal(text, texts[i][1]);
+    }
+}
+
+static struct insn parse(const char *source, char text[INSN_TEXT_MAX])
+{
+    struct insn insn;
+    insn_parse(arch_find(ARCH_AARCH64),
+               &(struct insn_source){ source, strlen(source), 4, 0, ADDRESS, 0x7000000000 }, &insn,
+               text);
+    return insn;
+}
+
+static void text_alone_loses_its_slide(void **state)
+{
+    char text[INSN_TEXT_MAX];
+    (void)state;
+    assert_int_equal(parse("tbnz w3, #0x1f, #0x7000001234", text).target, 0x1234);
+    assert_string_equal(text, "tbnz w3, #0x1f, #0x1234");
+    assert_int_equal(parse("adrp x0, 0x7000005000 ", text).traits,
+                     INSN_NO_BYTES | INSN_PC_RELATIVE | INSN_NAMES_PAGE | INSN_CONSTANT);
+    assert_string_equal(text, "adrp x0, 0x5000");
+    assert_int_equal(parse("mov x0, #0x7000000000", text).general_writes, 1);
+    assert_string_equal(text, "mov x0, #0x7000000000");
+    assert_true(parse("\033[1mnop", text).traits & INSN_UNDECODED);
+    assert_string_equal(text, "?");
+}
+
 static void register_names(void **state)
 {
     const struct arch *arm = arch_find(ARCH_AARCH64), *x86 = arch_find(ARCH_X86_64);
@@ -294,9 +346,13 @@ static void register_names(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(aarch64_effects), cmocka_unit_test(x86_64_effects),
-        cmocka_unit_test(targets),         cmocka_unit_test(stack_pointer),
+        cmocka_unit_test(aarch64_usage),
+        cmocka_unit_test(x86_64_usage),
+        cmocka_unit_test(targets),
+        cmocka_unit_test(stack_pointer),
         cmocka_unit_test(register_names),
+        cmocka_unit_test(prefixes_count_in_any_order),
+        cmocka_unit_test(text_alone_loses_its_slide),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

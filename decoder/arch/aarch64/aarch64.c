@@ -147,6 +147,7 @@ static const struct arch_operations operations = {
     .flags_meet = nzcv_meets,
     .narrow_portion = aarch64_narrow_portion,
     .replaced_bytes = replaced_bytes,
+    .has_post_index = true,
     .find_dataflow = aarch64_dataflow,
     .find_accesses = aarch64_accesses,
     .summary_rules = summary_rules,

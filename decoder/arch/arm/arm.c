@@ -159,6 +159,7 @@ static const struct arch_operations operations = {
     .flags_meet = nzcv_meets,
     .narrow_portion = narrow_portion,
     .replaced_bytes = replaced_bytes,
+    .has_post_index = true,
     .find_dataflow = arm_dataflow,
     .find_accesses = arm_accesses,
     .summary_rules = summary_rules,

@@ -29,6 +29,11 @@ static void access_memory(struct dataflow_builder *builder)
         load_all_lanes(builder, &pattern);
         return;
     }
+    /* The base of stm may be in its list too, and is then not listed as an address. */
+    if (builder->insn->traits & INSN_STORES)
+        dataflow_move(builder, (struct move){ bytes_between(0, 4), 1,
+                                              place_of_slot(builder->arch, pattern.base),
+                                              PLACE_NONE, MOVE_ADDRESS, 0 });
     if (pattern.store_condition == STORE_IF_STATUS_ZERO)
         dataflow_replace(builder, argument_portion(builder, 0));
     for (const struct access_element *each = pattern.elements;

@@ -5,7 +5,8 @@
 #include "decoder/arch/arm/arm.h"
 #include "decoder/arch/condition.h"
 
-#define MAY_SET_FLAGS ARM_ARITHMETIC " " ARM_LOGIC " " ARM_SHIFTS " rrx mov mvn mul mla ?mull ?mlal"
+#define MAY_SET_FLAGS                                                                              \
+    ARM_ARITHMETIC " " ARM_LOGIC " " ARM_SHIFTS " rrx mov mvn mul mla umull smull umlal smlal"
 
 static void take_types(struct statement *statement)
 {

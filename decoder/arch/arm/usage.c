@@ -34,7 +34,7 @@ static const struct usage_rule rules[] = {
     { "vseleq vselge vselgt vselvs", "w", .reads = "cpsr", .traits = INSN_SELECTS },
 
     /* Destinations that are two, or inputs too. */
-    { "?mull", "ww", .traits = 0 },
+    { "umull smull", "ww", .traits = 0 },
     { "smlal* umlal umaal smlsld* vswp vtrn vzip vuzp", "uu", .traits = 0 },
     { "movt bfi bfc vsli vsri vbit vbif vtbx", "m", .traits = 0 },
     { "vmla* vmls* vnmla vnmls vfm* vfnm* vqdml* vqrdml* vaba* vpadal vsra vrsra vbsl v?dot vcmla "

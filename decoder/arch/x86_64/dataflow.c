@@ -1,110 +1,15 @@
-/* How bytes move through x86-64 instructions. */
+/* How bytes move through x86-64's general registers and flags. */
 #include <string.h>
 
 #include "decoder/arch/x86_64/x86_64.h"
 #include "decoder/base/bytes.h"
 
-enum { LANE = 16, HIGH = 32 /* added to a size */ };
-
 static const struct portion stack_slot = { PLACE_MEMORY, 0, 8 };
-
-static bool is_vex(const struct dataflow_builder *builder)
-{
-    return builder->statement->mnemonic[0] == 'v';
-}
-
-/* Source 0 or 1 of an operation with two, of which the older encodings overwrite the first. */
-static struct portion source(const struct dataflow_builder *builder, unsigned index)
-{
-    return argument_portion(builder, index + is_vex(builder));
-}
-
-static const struct argument *last_argument(const struct dataflow_builder *builder)
-{
-    return statement_last(builder->statement);
-}
-
-static struct portion replace_first(struct dataflow_builder *builder)
-{
-    dataflow_replace(builder, argument_portion(builder, 0));
-    return argument_portion(builder, 0);
-}
 
 static void extend(struct dataflow_builder *builder, unsigned is_signed)
 {
-    dataflow_extend(builder, replace_first(builder), argument_portion(builder, 1), is_signed);
-}
-
-/* movd and movq, which clear the rest of a vector. */
-static void move_low(struct dataflow_builder *builder, unsigned size)
-{
-    struct portion to = replace_first(builder), from = argument_portion(builder, 1);
-    bool is_wide =
-        (!portion_is_vector(to) && to.size == 8) || (!portion_is_vector(from) && from.size == 8);
-    dataflow_copy(builder, to, portion_part(from, 0, is_wide ? 8 : size));
-}
-
-/* Writes one element of a vector. The others stay, or come from the first source. */
-static struct portion write_element(struct dataflow_builder *builder, unsigned offset,
-                                    unsigned size)
-{
-    struct portion to = argument_portion(builder, 0), others = argument_portion(builder, 1);
-    if (is_vex(builder)) {
-        unsigned end = offset + size;
-        dataflow_replace(builder, to);
-        dataflow_copy(builder, to, portion_part(others, 0, offset));
-        dataflow_copy(builder, portion_part(to, end, to.size - end),
-                      portion_part(others, end, to.size - end));
-    }
-    dataflow_write(builder, to.place, bytes_between(offset, size));
-    return portion_part(to, offset, size);
-}
-
-/* movss and movsd, and the string instruction that shares a name with the second. */
-static void move_scalar(struct dataflow_builder *builder, unsigned size)
-{
-    if (portion_is_vector(argument_portion(builder, 0)) &&
-        portion_is_vector(argument_portion(builder, 1)))
-        dataflow_copy(builder, write_element(builder, 0, size), source(builder, 1));
-    else
-        extend(builder, false);
-}
-
-static void move_half(struct dataflow_builder *builder, unsigned offset)
-{
-    struct portion from = source(builder, 1);
-    if (!portion_is_vector(argument_portion(builder, 0)))
-        dataflow_copy(builder, replace_first(builder),
-                      portion_part(argument_portion(builder, 1), offset, 8));
-    else
-        dataflow_copy(builder, write_element(builder, offset, 8),
-                      portion_is_vector(from) ? portion_part(from, 8 - offset, 8) : from);
-}
-
-static void scalar_operation(struct dataflow_builder *builder, unsigned size)
-{
-    struct portion to = write_element(builder, 0, size), from = source(builder, 1);
-    bool converts = strstr(builder->statement->mnemonic, "cvt");
-    if (portion_is_vector(from))
-        from.size = converts ? 12 - size : size;
-    dataflow_mix(builder, to, from);
-    if (!converts && !strstr(builder->statement->mnemonic, "sqrt"))
-        dataflow_mix(builder, to, portion_part(source(builder, 0), 0, size));
-}
-
-static void insert(struct dataflow_builder *builder, unsigned size)
-{
-    unsigned offset =
-        last_argument(builder)->number * size & (argument_portion(builder, 0).size - 1);
-    dataflow_copy(builder, write_element(builder, offset, size), source(builder, 1));
-}
-
-static void extract(struct dataflow_builder *builder, unsigned size)
-{
-    struct portion from = argument_portion(builder, 1);
-    dataflow_copy(
-        builder, replace_first(builder),
-        portion_part(from, last_argument(builder)->number * size & (from.size - 1), size));
+    dataflow_extend(builder, dataflow_replace_first(builder), argument_portion(builder, 1),
+                    is_signed);
 }
 
 static void push(struct dataflow_builder *builder, unsigned unused)
@@ -123,7 +28,7 @@ static void pop(struct dataflow_builder *builder, unsigned is_leave)
 
 static void exchange(struct dataflow_builder *builder, unsigned adds)
 {
-    struct portion first = replace_first(builder), second = argument_portion(builder, 1);
+    struct portion first = dataflow_replace_first(builder), second = argument_portion(builder, 1);
     dataflow_replace(builder, second);
     dataflow_copy(builder, second, first);
     dataflow_elements(builder, first, second, adds ? first.size : 1);
@@ -140,36 +45,31 @@ static void widen_accumulator(struct dataflow_builder *builder, unsigned size)
 
 static void reverse(struct dataflow_builder *builder, unsigned index)
 {
-    struct portion to = replace_first(builder);
+    struct portion to = dataflow_replace_first(builder);
     dataflow_reverse(builder, to, argument_portion(builder, index), 1, to.size);
 }
 
-static void elementwise(struct dataflow_builder *builder, unsigned size)
+static void bitwise(struct dataflow_builder *builder, unsigned unused)
 {
     const struct statement *statement = builder->statement;
-    struct portion to = replace_first(builder);
+    struct portion to = dataflow_replace_first(builder);
+    (void)unused;
     if (statement->arguments[1].is_number && statement_is(statement, "and or")) {
         int64_t mask = statement->arguments[1].number;
         dataflow_masked(builder, to, to, statement_is(statement, "or") ? ~mask : mask);
         return;
     }
     for (unsigned i = statement->count > 2; i < statement->count; i++)
-        dataflow_elements(builder, to, argument_portion(builder, i), size);
-}
-
-static void shift_elements(struct dataflow_builder *builder, unsigned size)
-{
-    if (last_argument(builder)->is_number)
-        dataflow_elements(builder, replace_first(builder), source(builder, 0), size);
+        dataflow_copy(builder, to, argument_portion(builder, i));
 }
 
 static void shift(struct dataflow_builder *builder, unsigned how)
 {
     const struct statement *statement = builder->statement;
-    if (statement->count > 1 && !last_argument(builder)->is_number)
+    if (statement->count > 1 && !statement_last(builder->statement)->is_number)
         return;
-    struct portion to = replace_first(builder);
-    unsigned count = statement->count > 1 ? last_argument(builder)->number : 1;
+    struct portion to = dataflow_replace_first(builder);
+    unsigned count = statement->count > 1 ? statement_last(builder->statement)->number : 1;
     dataflow_shift(builder, to, argument_portion(builder, statement->count > 2), how,
                    count & (to.size == 8 ? 63 : 31));
 }
@@ -177,7 +77,7 @@ static void shift(struct dataflow_builder *builder, unsigned how)
 static void choose(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
-    elementwise(builder, 1);
+    bitwise(builder, 0);
     struct portion to = argument_portion(builder, 0);
     dataflow_move(builder, (struct move){ builder->flags_read, portion_bytes(to), PLACE_FLAGS,
                                           to.place, MOVE_MIX, 0 });
@@ -191,58 +91,9 @@ static void borrow(struct dataflow_builder *builder, unsigned unused)
                    carry = { PLACE_FLAGS, 0, 1 };
     if (to.place != from.place || to.offset != from.offset)
         return;
-    dataflow_mix(builder, replace_first(builder), carry);
+    dataflow_mix(builder, dataflow_replace_first(builder), carry);
     dataflow_write(builder, PLACE_FLAGS, ALL_FLAGS);
     dataflow_mix(builder, portion_part(carry, 0, 3), carry);
-}
-
-static void unpack(struct dataflow_builder *builder, unsigned size)
-{
-    struct portion to = replace_first(builder);
-    for (unsigned lane = 0; lane < to.size; lane += LANE) {
-        unsigned half = lane + (size & HIGH ? 8 : 0);
-        dataflow_interleave(builder, portion_part(to, lane, LANE),
-                            portion_part(source(builder, 0), half, 8),
-                            portion_part(source(builder, 1), half, 8), size % HIGH);
-    }
-}
-
-static void shuffle_words(struct dataflow_builder *builder, unsigned unused)
-{
-    (void)unused;
-    struct portion to = replace_first(builder);
-    for (unsigned at = 0; at < to.size; at += 4) {
-        unsigned word = last_argument(builder)->number >> at % LANE / 2 & 3;
-        dataflow_copy(builder, portion_part(to, at, 4),
-                      portion_part(argument_portion(builder, 1), at / LANE * LANE + 4 * word, 4));
-    }
-}
-
-static void shuffle_bytes(struct dataflow_builder *builder, unsigned unused)
-{
-    (void)unused;
-    struct portion to = replace_first(builder);
-    dataflow_elements(builder, to, source(builder, 0), LANE);
-    dataflow_copy(builder, to, source(builder, 1));
-}
-
-/* palignr, or a shift by whole bytes to the 'l'eft or 'r'ight. */
-static void window(struct dataflow_builder *builder, unsigned kind)
-{
-    struct portion to = replace_first(builder), zeros = { PLACE_NONE, 0, 0 };
-    struct portion low = kind == 'l' ? zeros : source(builder, kind != 'r');
-    struct portion high = kind == 'r' ? zeros : source(builder, 0);
-    unsigned count = last_argument(builder)->number & 0xff;
-    for (unsigned lane = 0; lane < to.size && (kind != 'l' || count < LANE); lane += LANE)
-        dataflow_window(builder, portion_part(to, lane, LANE), portion_part(low, lane, LANE),
-                        portion_part(high, lane, LANE), kind == 'l' ? LANE - count : count);
-}
-
-static void clear_upper_halves(struct dataflow_builder *builder, unsigned unused)
-{
-    (void)unused;
-    for (unsigned i = 0; i < X86_LEGACY_VECTORS; i++)
-        dataflow_write(builder, PLACE_VECTOR + i, bytes_between(LANE, 64 - LANE));
 }
 
 static void set_origin(struct dataflow_builder *builder, unsigned origin)
@@ -250,19 +101,82 @@ static void set_origin(struct dataflow_builder *builder, unsigned origin)
     builder->dataflow->origin = origin;
 }
 
-/* A vector instruction's `v` is left off. */
+/* An instruction that leaves a 32-bit destination alone does not clear its upper half either. */
+static void keep_upper_half(struct dataflow_builder *builder, struct portion result,
+                            struct portion decider)
+{
+    if (result.place >= PLACE_FLAGS || result.size != 4)
+        return;
+    dataflow_copy(builder, portion_part(result, 4, 4), portion_part(result, 4, 4));
+    dataflow_mix(builder, portion_part(result, 4, 4), decider);
+}
+
+/* With a repeat prefix and a count of zero, lods loads nothing. */
+static void load_string(struct dataflow_builder *builder, unsigned unused)
+{
+    struct portion to = argument_portion(builder, 0);
+    (void)unused;
+    extend(builder, false);
+    if (builder->insn->traits & INSN_REPEATS) {
+        dataflow_copy(builder, to, to);
+        keep_upper_half(builder, to, (struct portion){ PLACE_NONE, 0, 0 });
+    }
+}
+
+/* bsf and bsr keep the old value if the source is zero. The flags tell only of the source. */
+static void write_unless_failed(struct dataflow_builder *builder, unsigned unused)
+{
+    struct portion to = dataflow_replace_first(builder), from = argument_portion(builder, 1);
+    (void)unused;
+    dataflow_mix(builder, to, from);
+    dataflow_copy(builder, to, to);
+    keep_upper_half(builder, to, from);
+    if (statement_is(builder->statement, "bs?")) {
+        dataflow_write(builder, PLACE_FLAGS, ALL_FLAGS);
+        dataflow_mix(builder, (struct portion){ PLACE_FLAGS, 0, 3 }, from);
+    }
+}
+
+/* The accumulator is written only if the comparison fails, and the destination only if it holds. */
+static void compare_exchange(struct dataflow_builder *builder, unsigned unused)
+{
+    struct portion compared = argument_portion(builder, 0);
+    bool is_pair = statement_is(builder->statement, "cmpxchg8b");
+    const struct portion results[] = { { X86_RAX, 0, is_pair ? 4 : compared.size },
+                                       is_pair ? (struct portion){ X86_RDX, 0, 4 } : compared };
+    (void)unused;
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        if (results[i].place == PLACE_MEMORY)
+            continue;
+        const struct portion inputs[] = { compared, results[0],
+                                          is_pair ? results[1] : argument_portion(builder, 1) };
+        dataflow_replace(builder, results[i]);
+        for (size_t j = 0; j < COUNT_OF(inputs); j++) {
+            if (j == 2 && !i && !is_pair) /* the accumulator never gets the new value */
+                break;
+            dataflow_mix(builder, results[i], inputs[j]);
+            keep_upper_half(builder, results[i], inputs[j]);
+        }
+    }
+}
+
+static void shift_double(struct dataflow_builder *builder, unsigned shift)
+{
+    struct portion to = argument_portion(builder, 0), filler = argument_portion(builder, 1);
+    unsigned width = 8 * to.size,
+             count = statement_last(builder->statement)->number & (to.size == 8 ? 63 : 31);
+    if (!statement_last(builder->statement)->is_number || count > width)
+        return;
+    dataflow_replace(builder, to);
+    dataflow_shift(builder, to, to, shift, count);
+    dataflow_shift(builder, to, filler, shift == SHIFT_LEFT ? SHIFT_RIGHT : SHIFT_LEFT,
+                   width - count);
+}
+
 static const struct dataflow_rule rules[] = {
-    { "mov movabs movzx movdq* movap? movup? movnt* lddqu movsb movsw movsq lods? stos?", extend,
-      false },
+    { "mov movabs movzx movnti movsb movsw movsq stos?", extend, false },
+    { "lods?", load_string, 0 },
     { "movsx movsxd", extend, true },
-    { "movd", move_low, 4 },
-    { "movq", move_low, 8 },
-    { "movss", move_scalar, 4 },
-    { "movsd", move_scalar, 8 },
-    { "movlp? movhlps", move_half, 0 },
-    { "movhp? movlhps", move_half, 8 },
-    { "addss subss mulss divss minss maxss sqrtss cvtsi2ss cvtsd2ss", scalar_operation, 4 },
-    { "addsd subsd mulsd divsd minsd maxsd sqrtsd cvtsi2sd cvtss2sd", scalar_operation, 8 },
     { "push", push, 0 },
     { "pop", pop, false },
     { "leave", pop, true },
@@ -273,15 +187,7 @@ static const struct dataflow_rule rules[] = {
     { "cdqe", widen_accumulator, 4 },
     { "bswap", reverse, 0 },
     { "movbe", reverse, 1 },
-    { "and or xor not andn pand* por* pxor* andp? andnp? orp? xorp? paddb psubb pcmpeqb pcmpgtb "
-      "pmin?b pmax?b",
-      elementwise, 1 },
-    { "paddw psubw pcmpeqw pcmpgtw pmullw", elementwise, 2 },
-    { "paddd psubd pcmpeqd pcmpgtd pmulld", elementwise, 4 },
-    { "paddq psubq pcmpeqq pcmpgtq pmuludq", elementwise, 8 },
-    { "psllw psrlw psraw", shift_elements, 2 },
-    { "pslld psrld psrad", shift_elements, 4 },
-    { "psllq psrlq", shift_elements, 8 },
+    { "and or xor not andn", bitwise, 0 },
     { "shl sal", shift, SHIFT_LEFT },
     { "shr", shift, SHIFT_RIGHT },
     { "sar", shift, SHIFT_SIGNED },
@@ -289,33 +195,13 @@ static const struct dataflow_rule rules[] = {
     { "rol", shift, SHIFT_ROTATE_LEFT },
     { "cmov*", choose, 0 },
     { "sbb", borrow, 0 },
-    { "pinsrb", insert, 1 },
-    { "pinsrw", insert, 2 },
-    { "pinsrd", insert, 4 },
-    { "pinsrq", insert, 8 },
-    { "insert?128", insert, 16 },
-    { "pextrb", extract, 1 },
-    { "pextrw", extract, 2 },
-    { "pextrd", extract, 4 },
-    { "pextrq", extract, 8 },
-    { "extract?128", extract, 16 },
-    { "punpcklbw", unpack, 1 },
-    { "punpcklwd", unpack, 2 },
-    { "punpckldq unpcklps", unpack, 4 },
-    { "punpcklqdq unpcklpd", unpack, 8 },
-    { "punpckhbw", unpack, HIGH + 1 },
-    { "punpckhwd", unpack, HIGH + 2 },
-    { "punpckhdq unpckhps", unpack, HIGH + 4 },
-    { "punpckhqdq unpckhpd", unpack, HIGH + 8 },
-    { "pshufd", shuffle_words, 0 },
-    { "pshufb", shuffle_bytes, 0 },
-    { "palignr", window, 0 },
-    { "pslldq", window, 'l' },
-    { "psrldq", window, 'r' },
-    { "zeroupper", clear_upper_halves, 0 },
-    { "rdtsc* rdrand rdseed rdpid rdpmc rd?sbase cpuid xgetbv stmxcsr", set_origin,
+    { "shld", shift_double, SHIFT_LEFT },
+    { "shrd", shift_double, SHIFT_RIGHT },
+    { "bsf bsr lar lsl", write_unless_failed, 0 },
+    { "cmpxchg cmpxchg8b", compare_exchange, 0 },
+    { "rdtsc* rdrand rdseed rdpid rdpmc rd?sbase cpuid xgetbv stmxcsr vstmxcsr", set_origin,
       ORIGIN_MACHINE },
-    { "*", NULL, 0 },
+    { "*", x86_64_vector_dataflow, 0 },
 };
 
 static bool may_rotate_by_zero(const struct statement *statement)
@@ -367,7 +253,6 @@ void x86_64_dataflow(struct dataflow_builder *builder)
     choose_flags(builder);
     if (uses_hidden(statement))
         builder->dataflow->origin = ORIGIN_HIDDEN;
-    else if (!argument_has(&statement->arguments[0], "{") &&
-             !argument_has(last_argument(builder), "{"))
-        dataflow_apply_rules(builder, rules, statement->mnemonic + is_vex(builder));
+    else
+        dataflow_apply_rules(builder, rules, statement->mnemonic);
 }

@@ -75,7 +75,7 @@ static const struct usage_rule rules[] = {
     { "xgetbv rdpmc rdmsr rdpkru", .reads = "ecx", .writes = "eax edx" },
     { "xsetbv wrmsr wrpkru", .reads = "eax ecx edx" },
     { "tpause umwait", .reads = "eax edx", .writes = "eflags" },
-    { "xbegin", .writes = "~eax" },
+    { "xbegin xabort", .writes = "~eax" },
     { "xsave*", "w", .reads = "@eax @edx" },
     { "xrstor*", .reads = "@eax @edx" },
     { "prefetch* clflush* clwb cldemote invlpg umonitor bnd*", "aa", .traits = 0 },
@@ -87,8 +87,8 @@ static const struct usage_rule rules[] = {
     /* Vectors. */
     { "pcmpistri vpcmpistri", .writes = "ecx eflags" },
     { "pcmpistrm vpcmpistrm", .writes = "xmm0 eflags" },
-    { "pcmpestri vpcmpestri", .reads = "eax edx", .writes = "ecx eflags" },
-    { "pcmpestrm vpcmpestrm", .reads = "eax edx", .writes = "xmm0 eflags" },
+    { "pcmpestri vpcmpestri", .writes = "ecx eflags" },
+    { "pcmpestrm vpcmpestrm", .writes = "xmm0 eflags" },
     { "maskmov* vmaskmovdqu", .reads = "@rdi", .traits = STORES },
     { "pblendvb blendvp? sha256rnds2", "u", .reads = "xmm0" },
     { "movss movsd movlp? movhp? movlhps movhlps pinsr* insertps cvtsi2s? cvtss2sd cvtsd2ss "
@@ -165,6 +165,16 @@ static enum part width_of(const struct argument *argument)
                                       : PART_8;
 }
 
+/* The W bit of a REX or VEX prefix, which the text does not always show. */
+static bool has_wide_operands(const struct insn *insn)
+{
+    enum { LONG_VEX = 0xc4 };
+    struct prefixes prefixes = x86_64_prefixes(insn);
+    const uint8_t *opcode = insn->bytes + prefixes.length;
+    return (prefixes.rex & X86_REX_W) ||
+           (prefixes.length + 2 < insn->size && opcode[0] == LONG_VEX && opcode[2] >> 7);
+}
+
 /* The implied registers that are as wide as the first argument. */
 static void add_accumulator(struct insn *insn, const struct arch *arch,
                             const struct statement *statement)
@@ -180,30 +190,8 @@ static void add_accumulator(struct insn *insn, const struct arch *arch,
         usage_add_implied(insn, arch, single[width], single[width]);
     else if (statement_is(statement, "mulx"))
         usage_add_implied(insn, arch, width == PART_64 ? "rdx" : "edx", NULL);
-}
-
-struct prefixes {
-    bool narrow; /* the operand size is 16 bits */
-    bool repeat;
-};
-
-/* From the bytes, because Capstone's text leaves some prefixes out. */
-static struct prefixes prefixes_of(const struct insn *insn)
-{
-    static const uint8_t legacy[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3 };
-    struct prefixes prefixes = { 0 };
-    bool wide = false;
-    for (unsigned i = 0; i < insn->size; i++) {
-        uint8_t byte = insn->bytes[i];
-        bool is_rex = byte >> 4 == 4;
-        if (!is_rex && !memchr(legacy, byte, sizeof legacy))
-            break;
-        prefixes.narrow |= byte == 0x66;
-        prefixes.repeat |= byte == 0xf2 || byte == 0xf3;
-        wide = is_rex && byte & 8;
-    }
-    prefixes.narrow &= !wide;
-    return prefixes;
+    else if (statement_is(statement, "pcmpestr? vpcmpestr?"))
+        usage_add_implied(insn, arch, has_wide_operands(insn) ? "rax rdx" : "eax edx", NULL);
 }
 
 /* Steps the pointers of a string instruction, and its count, which only bounds the addresses. */
@@ -220,8 +208,9 @@ static void add_string_steps(struct insn *insn, const struct arch *arch,
             pointer.is_address = true;
             usage_write(insn, pointer);
         }
-    if (statement->repeats || prefixes_of(insn).repeat) {
-        usage_add_implied(insn, arch, "@rcx", "@rcx");
+    if (statement->repeats) {
+        const char *count = x86_64_prefixes(insn).address_size ? "@ecx" : "@rcx";
+        usage_add_implied(insn, arch, count, count);
         insn->traits |= INSN_REPEATS;
     }
 }
@@ -230,7 +219,8 @@ static void add_all_vectors(struct insn *insn, const struct statement *statement
 {
     bool writes = statement_is(statement, "vzeroall fxrstor* xrstor*");
     for (unsigned i = 0; writes && i < X86_LEGACY_VECTORS; i++)
-        usage_write(insn, (struct operand){ .slot = VECTOR_SLOT + i });
+        usage_write(insn, (struct operand){ .slot = VECTOR_SLOT + i,
+                                            .is_wide = statement->mnemonic[0] != 'f' });
 }
 
 static struct sp_rule lea_sp_rule(const struct argument *sum)
@@ -250,7 +240,8 @@ static struct sp_rule lea_sp_rule(const struct argument *sum)
 static struct sp_rule sp_rule_of(const struct insn *insn, const struct statement *statement)
 {
     const struct argument *first = &statement->arguments[0], *second = first + 1;
-    int64_t step = prefixes_of(insn).narrow ? 2 : 8;
+    struct prefixes prefixes = x86_64_prefixes(insn); /* the text does not always tell the size */
+    int64_t step = prefixes.operand_size && !(prefixes.rex & X86_REX_W) ? 2 : 8;
     bool names_sp =
         !first->is_memory && first->register_count && first->registers[0].slot == X86_RSP;
 
@@ -332,6 +323,9 @@ void x86_64_describe(struct insn *insn, const struct statement *statement, uint6
     add_string_steps(insn, arch, statement);
     add_all_vectors(insn, statement);
     usage_add_rule(insn, arch, rule, statement);
+    /* A count of zero leaves the flags, and the accumulator of lods, as they were. */
+    for (unsigned i = 0; (insn->traits & INSN_REPEATS) && i < insn->write_count; i++)
+        insn->writes[i].is_merged |= !insn->writes[i].is_address;
     add_relative_target(insn, statement, address);
     if (insn->flow == FLOW_BRANCH || (insn->traits & INSN_SELECTS))
         insn->condition = condition_of(statement);

@@ -61,7 +61,7 @@ static struct named_register find_register(const char name[REGISTER_NAME_SIZE])
 static bool disassemble(struct disassembler *disassembler, uint64_t address, struct insn *insn,
                         char text[INSN_TEXT_MAX])
 {
-    unsigned size = disassembler_text(disassembler, 0, insn->bytes, insn->size, address, text);
+    unsigned size = x86_64_text(disassembler, insn, address, text);
     insn->size = size ? size : insn->size;
     return size;
 }
@@ -90,8 +90,7 @@ static struct portion narrow_portion(const struct argument *argument, struct por
 /* The encodings that came with AVX clear the rest of the register, and the older ones keep it. */
 static uint64_t replaced_bytes(const struct statement *statement, struct portion written)
 {
-    (void)written;
-    return statement->mnemonic[0] == 'v' ? UINT64_MAX : bytes_between(0, 16);
+    return statement->mnemonic[0] == 'v' || written.size > 16 ? UINT64_MAX : bytes_between(0, 16);
 }
 
 static const struct summary_rule summary_rules[] = {

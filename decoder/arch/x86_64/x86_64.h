@@ -20,5 +20,21 @@ enum { X86_LEGACY_VECTORS = 16 };
 
 extern const struct arch x86_64_arch;
 
+enum { X86_REX_W = 8 }; /* the bit of a REX prefix that makes the operands 64 bits wide */
+
+/* The prefix of each kind that counts, or 0. */
+struct prefixes {
+    uint8_t segment, address_size, operand_size, lock, repeat, rex;
+    uint8_t length; /* of all, also of those that do not count */
+};
+
+struct prefixes x86_64_prefixes(const struct insn *insn);
+
+/* The disassembly of the instruction that starts `insn`'s bytes, and its size, or 0 if none does.
+ */
+unsigned x86_64_text(struct disassembler *disassembler, const struct insn *insn, uint64_t address,
+                     char text[INSN_TEXT_MAX]);
+
 void x86_64_describe(struct insn *insn, const struct statement *statement, uint64_t address);
 void x86_64_dataflow(struct dataflow_builder *builder);
+void x86_64_vector_dataflow(struct dataflow_builder *builder, unsigned unused);
