@@ -30,7 +30,7 @@ static bool registers_are_sound(const uint8_t *at, const uint8_t *end, unsigned 
         if (stored_register_size(at) > (size_t)(end - at) ||
             (number >= register_count && number - STORED_VECTOR >= VECTOR_COUNT &&
              number - STORED_UPPER_HALF >= UPPER_HALF_COUNT &&
-             number - FIRST_LOW_HALF >= register_count))
+             number - STORED_LOW_HALF >= register_count))
             return false;
     }
     return true;

@@ -15,7 +15,7 @@ enum {
     GAP_LENGTH = 16,
 };
 
-enum { UPPER_HALF_COUNT = 16, FIRST_LOW_HALF = 192 /* the register number of slot 0's low half */ };
+enum { UPPER_HALF_COUNT = 16 };
 
 static inline bool is_annotation(unsigned kind)
 {
@@ -38,7 +38,7 @@ const char *annotation_fault(const uint8_t *annotation, unsigned register_count)
 /* The size of the value in a REGISTERS annotation that starts at `value`. */
 static inline size_t stored_register_size(const uint8_t *value)
 {
-    return *value < STORED_VECTOR || *value >= FIRST_LOW_HALF ? 1 + 8 : 1 + 16;
+    return *value < STORED_VECTOR || *value >= STORED_LOW_HALF ? 1 + 8 : 1 + 16;
 }
 
 void annotation_call_read(const uint8_t *annotation, struct api_record *api);

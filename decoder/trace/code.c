@@ -3,7 +3,7 @@
 #include "decoder/base/hash.h"
 #include "decoder/trace/call.h"
 
-enum { FIRST_BUCKETS = 1 << 16, HOT_SLOTS = (1U << HOT_SLOT_COUNT) - 1 };
+enum { FIRST_BUCKETS = 1 << 16, MANY_BUCKETS = 1 << 20, HOT_SLOTS = (1U << HOT_SLOT_COUNT) - 1 };
 
 /* An instruction that cannot be seen may have used the usual arguments, and saved the link. */
 static uint32_t unseen_reads(const struct abi *abi)
@@ -32,6 +32,7 @@ bool code_open(struct code *code, const struct abi *abi, bool has_vectors, bool 
                            .has_vectors = has_vectors,
                            .has_all_diffs = has_all_diffs };
     return (array_append(&code->sites, &blank, 1) && array_append(&code->hot_sites, &hot, 1) &&
+            array_add(&code->insn_ids, 1) && array_add(&code->text_offsets, 1) &&
             array_add(&code->insns, 1) && array_append(&code->texts, &"?"[0], 2) &&
             array_add(&code->buckets, FIRST_BUCKETS)) ||
            fail_memory(error);
@@ -41,7 +42,10 @@ void code_close(struct code *code)
 {
     array_free(&code->sites);
     array_free(&code->hot_sites);
+    array_free(&code->insn_ids);
     array_free(&code->insns);
+    array_free(&code->text_offsets);
+    map_free(&code->insn_hashes);
     array_free(&code->texts);
     array_free(&code->buckets);
 }
@@ -50,7 +54,9 @@ void code_saved(struct code *code, struct saved *saved)
 {
     saved_array(saved, &code->sites);
     saved_array(saved, &code->hot_sites);
+    saved_array(saved, &code->insn_ids);
     saved_array(saved, &code->insns);
+    saved_array(saved, &code->text_offsets);
     saved_array(saved, &code->texts);
     saved_array(saved, &code->buckets);
     saved_value(saved, &code->shift);
@@ -91,7 +97,7 @@ static void enter(struct code *code, uint32_t id)
 
 static bool make_room(struct code *code)
 {
-    if (code->sites.count * 8 > code->buckets.count) {
+    if (code->sites.count * (code->buckets.count < MANY_BUCKETS ? 8 : 2) > code->buckets.count) {
         if (!array_add(&code->buckets, code->buckets.count))
             return false;
         memset(code->buckets.items, 0, code->buckets.count * sizeof *code->buckets.items);
@@ -99,7 +105,7 @@ static bool make_room(struct code *code)
             enter(code, id);
     }
     return array_reserve(&code->sites, 1) && array_reserve(&code->hot_sites, 1) &&
-           array_add(&code->insns, 1);
+           array_add(&code->insn_ids, 1);
 }
 
 /* Skew-binary skips, with which code_find() takes logarithmic time however often code changes. */
@@ -172,19 +178,36 @@ static bool are_few(const struct code *code, const struct arch *arch,
     return true;
 }
 
+/* Gives the id of an equal instruction, adding it if there is none. 0 if memory ran out. */
+static uint32_t share(struct code *code, const struct insn *insn, const char *text)
+{
+    size_t text_size = strlen(text) + 1;
+    uint64_t *known =
+        map_add(&code->insn_hashes, hash_bytes(hash_bytes(0, text, text_size), insn, sizeof *insn));
+    if (!known)
+        return 0;
+    if (*known && memcmp(&code->insns.items[*known], insn, sizeof *insn) == 0 &&
+        strcmp(code->texts.items + code->text_offsets.items[*known], text) == 0)
+        return (uint32_t)*known;
+    uint32_t text_offset = (uint32_t)code->texts.count;
+    if (!array_append(&code->texts, text, text_size) || !array_reserve(&code->insns, 1) ||
+        !array_append(&code->text_offsets, &text_offset, 1))
+        return 0;
+    code->insns.items[code->insns.count] = *insn;
+    *known = code->insns.count++;
+    return (uint32_t)*known;
+}
+
 bool code_define(struct code *code, uint32_t id, const struct abi *abi, const struct insn *insn,
                  const char *text, struct error *error)
 {
     const struct arch *arch = abi->arch;
     struct site *site = &code->sites.items[id];
-    uint32_t text_offset = (uint32_t)code->texts.count;
-    if (!array_append(&code->texts, text, strlen(text) + 1))
+    if (!(code->insn_ids.items[id] = share(code, insn, text)))
         return fail_memory(error);
     bool decoded = !(insn->traits & INSN_UNDECODED);
     bool loads_link = arch->link != NO_SLOT && (insn->traits & INSN_LOADS) &&
                       (insn->general_writes >> arch->link & 1);
-    code->insns.items[id] = *insn;
-    site->text = text_offset;
     struct hot_site *hot = &code->hot_sites.items[id];
     hot->size = site->size = insn->size;
     hot->flow = site->flow = decoded ? insn->flow : FLOW_UNKNOWN;
@@ -207,8 +230,9 @@ bool code_define(struct code *code, uint32_t id, const struct abi *abi, const st
     return true;
 }
 
-void code_count_runs(struct code *code)
+void code_finish(struct code *code)
 {
+    map_free(&code->insn_hashes);
     for (size_t id = 0; id < code->sites.count; id++) {
         code->sites.items[id].runs += code->hot_sites.items[id].runs;
         code->hot_sites.items[id].runs = 0;

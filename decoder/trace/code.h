@@ -10,6 +10,7 @@
 #include "decoder/arch/insn.h"
 #include "decoder/base/array.h"
 #include "decoder/base/bytes.h"
+#include "decoder/base/map.h"
 #include "decoder/base/saved.h"
 
 #define NEVER UINT64_MAX
@@ -20,44 +21,46 @@ enum {
     FLOW_UNKNOWN = FLOW_SYSCALL + 1, /* no bytes, or none that decode */
 };
 
-/* In a hot's `writes`, in place of sp: it loads the link register from memory. */
+/* In a hot site's `writes`, in place of sp: it loads the link register from memory. */
 #define LINK_LOADED ((uint32_t)1 << 31)
 /* In its `reads`: it reads or writes slot 31, which is the stack pointer of AArch64. */
 #define NAMES_SLOT_31 ((uint32_t)1 << 31)
 
+/* A trace may have over a million of these. */
 struct site {
     uint64_t pc;    /* runtime */
     uint64_t since; /* the first instruction number for which these bytes hold */
-    uint64_t runs;
-    uint32_t chain;
-    uint8_t flow, size;
-    bool is_start; /* `start_since` is not NEVER */
-
-    uint64_t first_run;
+    uint64_t runs, first_run;
     uint64_t start_since; /* from which instruction on a function is known to start here */
     uint64_t jump_since;  /* from which on this call instruction is known to be a mere jump */
     uint32_t function;    /* that starts here, once it has been entered */
     uint32_t owner;       /* the function that it first ran in, or whose symbol covers it */
     uint32_t judged_for;  /* the last function whose jump here was judged to be no tail call */
-    uint32_t older, much_older, age; /* the sites before it at this address, and their number */
-    uint32_t text;
-    uint16_t module; /* or NO_MODULE */
-    bool recorded;   /* the bytes are the trace's, not the image's */
-    bool has_symbol, in_symbol, doubted;
-    bool dispatches; /* the function here is one of a table of them, which jump to each other */
-    bool called, only_jumped_to; /* of a start; the second is constant once it is known as one */
+    uint32_t chain;       /* the next site in its bucket */
+    uint32_t older, much_older; /* earlier sites at this address */
+    uint32_t age : 25;          /* 1 more than the number of those */
+    bool recorded : 1;          /* the bytes are the trace's, not the image's */
+    bool has_symbol : 1, in_symbol : 1;
+    bool called : 1;         /* a call instruction has gone here */
+    bool doubted : 1;        /* but that call could not return */
+    bool only_jumped_to : 1; /* of a start; it is constant once the start is known */
+    bool dispatches : 1; /* the function here is one of a table of them, which jump to each other */
+    uint16_t module;
+    uint8_t flow;
+    uint8_t size : 4;
+    bool is_start : 1; /* a function starts here, from `start_since` on */
 };
 
 /*
  * All that running an instruction needs of its site. Each block flushes the CPU's caches, so the
- * speed of a replay hangs on how small this is.
+ * speed of a replay depends on how small this is.
  */
 struct hot_site {
     uint64_t pc;
     uint32_t next[2];       /* sites that have followed it: the one after it, and one elsewhere */
     uint32_t reads, writes; /* of the first 31 slots, which have the arguments and the link */
-    uint16_t runs;          /* that are not yet in the site's */
-    int16_t sp_step;        /* what it adds to the stack pointer, unless SLOW_ALWAYS */
+    uint16_t runs;          /* that are not yet in the site's count */
+    int16_t sp_step;        /* what the fast path adds to the stack pointer */
     uint8_t flow, size, slow_flags;
     uint8_t sp_kind : 4;
     /* It has at most FEW_READS and FEW_WRITES general operands, none of them a high byte such as
@@ -67,9 +70,9 @@ struct hot_site {
 
 enum { HOT_SLOT_COUNT = 31, FEW_READS = 4, FEW_WRITES = 3 };
 
-/* What keeps an instruction off the fast ways. */
+/* What keeps an instruction off the fast path. */
 enum slow_flag {
-    SLOW_NZCV = 15,            /* it does not write the flags, so a change of them is news */
+    SLOW_NZCV = 15,            /* it does not write the flags, so a change of them must be shown */
     SLOW_ALWAYS = 1 << 4,      /* it takes more than the fast path does: see fast_path.h */
     SLOW_START = 1 << 5,       /* it may start a function */
     SLOW_CHANGED = 1 << 6,     /* its address has other bytes at other times */
@@ -79,7 +82,11 @@ enum slow_flag {
 struct code {
     ARRAY(struct site) sites;
     ARRAY(struct hot_site) hot_sites; /* by site */
-    ARRAY(struct insn) insns;         /* by site; of size 0 where there are no bytes */
+    ARRAY(uint32_t) insn_ids;         /* by site; 0 where there are no bytes */
+    /* Sites that decode alike share one instruction and its text. */
+    ARRAY(struct insn) insns;
+    ARRAY(uint32_t) text_offsets; /* by instruction */
+    struct map insn_hashes;       /* only while indexing */
     ARRAY(char) texts;
     ARRAY(uint32_t) buckets; /* the newest site of each address, chained */
     unsigned shift;
@@ -120,14 +127,19 @@ static inline void code_link(struct code *code, uint32_t from, uint32_t to)
         hot->next[pc != hot->pc + hot->size] = to;
 }
 
-/* Moves the hot_sites' runs to their sites. */
-void code_count_runs(struct code *code);
+/* At the end of indexing: completes each site's `runs`. */
+void code_finish(struct code *code);
 
 /* Forgets what has run. */
 void code_rewind(struct code *code);
 
+static inline const struct insn *code_insn(const struct code *code, uint32_t id)
+{
+    return &code->insns.items[code->insn_ids.items[id]];
+}
+
 /* The disassembly, or "?". */
 static inline const char *code_text(const struct code *code, uint32_t id)
 {
-    return code->texts.items + code->sites.items[id].text;
+    return code->texts.items + code->text_offsets.items[code->insn_ids.items[id]];
 }

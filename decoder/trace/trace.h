@@ -210,7 +210,7 @@ static inline const struct site *trace_site(const struct trace *trace, uint32_t 
 /* The decoded instruction. Its size is 0 if the trace does not have it. */
 static inline const struct insn *trace_insn(const struct trace *trace, uint32_t site)
 {
-    return &trace->code.insns.items[site];
+    return code_insn(&trace->code, site);
 }
 
 /* Whether steps.h may give a run of the site as a plain step. */

@@ -131,8 +131,8 @@ static void registers_are_unknown_until_they_are_given(void **state)
     A64(&m, 0x1004, ADD_X0_X1_X2, 0, 5, END);
     make_unknown(&m, REGISTERS_BEFORE_NEXT, 0);
     encode_more_register(m.at, 1, 2, 0);
-    encode_more_bytes(m.at, (const uint8_t[9]){ 192 + 2, 3 }, 9); /* the low half of x2 */
-    A64(&m, 0x1008, 0x0b020020, END);                             /* add w0, w1, w2 */
+    encode_more_register(m.at, STORED_LOW_HALF + 2, 3, 0);
+    A64(&m, 0x1008, 0x0b020020, END); /* add w0, w1, w2 */
     A64(&m, 0x100c, ADD_X0_X1_X2, END);
     make_unknown(&m, REGISTERS_AFTER_LAST, 1);
     A64(&m, 0x1010, 0xf100083f, NZCV, 0x60000000, END);  /* cmp x1, #2 */

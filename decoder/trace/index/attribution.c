@@ -38,7 +38,7 @@ static struct walker walker_of(const struct indexer *indexer, const struct threa
 static bool can_go_to(const struct walker *walker, uint64_t pc)
 {
     const struct code *code = &walker->indexer->trace->code;
-    const struct insn *insn = &code->insns.items[walker->site];
+    const struct insn *insn = code_insn(code, walker->site);
     unsigned flow = code->sites.items[walker->site].flow;
     bool next = pc == walker->pc + insn->size;
     if (walker->left || flow == FLOW_UNKNOWN)
@@ -55,7 +55,7 @@ static bool can_go_to(const struct walker *walker, uint64_t pc)
 
 static unsigned odd_effects(const struct trace *trace, uint32_t site, const uint8_t *record)
 {
-    const struct insn *insn = &trace->code.insns.items[site];
+    const struct insn *insn = trace_insn(trace, site);
     if (trace->code.sites.items[site].flow == FLOW_UNKNOWN)
         return 0;
     bool accesses = insn->traits & (INSN_LOADS | INSN_STORES);

@@ -96,12 +96,12 @@ static bool jumped_to_pointer(const struct indexer *indexer)
     enum { LOOKED_BACK = 32 /* bytes */ };
     const struct code *code = &indexer->trace->code;
     const struct thread *thread = indexer->replay.thread;
-    const struct insn *jump = &code->insns.items[thread->last.site];
+    const struct insn *jump = code_insn(code, thread->last.site);
     if (!jump->size || thread->last.flow != FLOW_JUMP || (jump->traits & INSN_DIRECT))
         return false;
     for (unsigned back = 1; jump->target_slot < MAX_REGISTERS && back <= LOOKED_BACK; back++) {
         const struct insn *insn =
-            &code->insns.items[code_find(code, thread->last.pc - back, indexer->replay.number)];
+            code_insn(code, code_find(code, thread->last.pc - back, indexer->replay.number));
         if (insn->general_writes & BIT(jump->target_slot))
             return (insn->traits & INSN_LOADS) || insn->read_count <= 1;
     }
@@ -111,7 +111,7 @@ static bool jumped_to_pointer(const struct indexer *indexer)
 /* GCC and linkers keep these for the target of a tail call. */
 static bool jumped_by_scratch_register(const struct indexer *indexer)
 {
-    unsigned slot = indexer->trace->code.insns.items[indexer->replay.thread->last.site].target_slot;
+    unsigned slot = trace_insn(indexer->trace, indexer->replay.thread->last.site)->target_slot;
     return slot < MAX_REGISTERS && (indexer->trace->abi->veneer_registers & BIT(slot));
 }
 
@@ -143,7 +143,7 @@ void functions_judge_jump(struct indexer *indexer, uint32_t id)
     bool dispatches = site_of(indexer, code_find(&trace->code, start, NEVER))->dispatches;
     bool is_pointer =
         (dispatches || jumped_by_scratch_register(indexer)) && jumped_to_pointer(indexer);
-    if (is_pointer || (trace->code.insns.items[id].traits & INSN_PROLOGUE) ||
+    if (is_pointer || (trace_insn(trace, id)->traits & INSN_PROLOGUE) ||
         lies_outside(indexer, site->pc, start)) {
         site->dispatches = dispatches && is_pointer;
         site->only_jumped_to = true;
@@ -158,7 +158,7 @@ void functions_see_call_target(struct indexer *indexer, uint32_t id)
 
 void functions_see_false_call(struct indexer *indexer, uint32_t site)
 {
-    const struct insn *insn = &indexer->trace->code.insns.items[site];
+    const struct insn *insn = trace_insn(indexer->trace, site);
     if (!(insn->traits & INSN_DIRECT))
         return;
     struct site *target =

@@ -329,14 +329,14 @@ static bool complete(struct pass *pass, struct error *error)
 {
     struct trace *trace = pass->indexer.trace;
     threads_finish(&pass->indexer);
-    code_count_runs(&trace->code);
+    code_finish(&trace->code);
     array_sort(&trace->deferred, compare_deferred);
     descriptions_finish(&pass->indexer);
     quirks_finish(&pass->indexer);
     for (size_t id = 0; id < trace->code.sites.count; id++) {
         const struct site *site = &trace->code.sites.items[id];
         trace->facts.highest_pc = max_u64(trace->facts.highest_pc, site->runs ? site->pc : 0);
-        trace->facts.codeless += trace->code.insns.items[id].size ? 0 : site->runs;
+        trace->facts.codeless += trace_insn(trace, id)->size ? 0 : site->runs;
     }
     trace->facts.ends_in_zeros = pass->sync == IN_ZEROS;
     if (pass->indexer.replay.failed ||

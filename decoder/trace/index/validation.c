@@ -23,7 +23,7 @@ static bool may_repeat(const struct indexer *indexer)
     const struct thread *thread = indexer->replay.thread;
     const struct code *code = &indexer->trace->code;
     uint64_t pc = thread->since.anchored ? thread->since.anchor_pc : thread->last.pc;
-    const struct insn *insn = &code->insns.items[code_find(code, pc, indexer->replay.number)];
+    const struct insn *insn = code_insn(code, code_find(code, pc, indexer->replay.number));
     return (insn->traits & INSN_REPEATS) || ((insn->traits & INSN_DIRECT) && insn->target == pc);
 }
 

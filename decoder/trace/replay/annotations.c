@@ -20,10 +20,10 @@ static struct given load_registers(const struct replay *replay, const uint8_t *a
         if (*at < STORED_VECTOR) {
             into->general[*at] = load_le64(at + 1);
             given.general |= BIT(*at) & replay->rules.all;
-        } else if (*at >= FIRST_LOW_HALF) {
-            into->general[*at - FIRST_LOW_HALF] = load_le32(at + 1);
-            into->known &= ~BIT(*at - FIRST_LOW_HALF);
-            into->low_known |= BIT(*at - FIRST_LOW_HALF);
+        } else if (*at >= STORED_LOW_HALF) {
+            into->general[*at - STORED_LOW_HALF] = load_le32(at + 1);
+            into->known &= ~BIT(*at - STORED_LOW_HALF);
+            into->low_known |= BIT(*at - STORED_LOW_HALF);
         } else if (trace_has(replay->trace, HAS_VECTORS)) {
             unsigned index = *at < STORED_UPPER_HALF ? *at - STORED_VECTOR
                                                      : *at - STORED_UPPER_HALF + VECTOR_COUNT;

@@ -86,9 +86,9 @@ void dispatch_interrupt(struct replay *replay)
     thread->since.interrupted = true;
     if (thread->last.flow == FLOW_BRANCH) {
         bool taken = false;
-        thread->since.undecided = !condition_decide(
-            replay->trace->arch, &replay->trace->code.insns.items[thread->last.site],
-            thread->now.general, thread->now.known, &taken);
+        thread->since.undecided =
+            !condition_decide(replay->trace->arch, trace_insn(replay->trace, thread->last.site),
+                              thread->now.general, thread->now.known, &taken);
         replay->step.outcome = thread->since.undecided ? BRANCH_UNKNOWN : taken;
     }
     if (!replay->observer)

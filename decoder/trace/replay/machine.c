@@ -114,7 +114,7 @@ void machine_move_sp(struct replay *replay)
 {
     const struct trace *trace = replay->trace;
     struct thread *thread = replay->thread;
-    const struct sp_rule *rule = &trace->code.insns.items[replay->site].sp;
+    const struct sp_rule *rule = &trace_insn(trace, replay->site)->sp;
     const struct site *site = machine_site(replay, replay->site);
     unsigned sp = trace->arch->sp;
     uint64_t sp_bit = BIT(sp);
@@ -188,10 +188,10 @@ void machine_fix_up(struct replay *replay)
     if (arch->has_nzcv && (diffed & flags))
         now->general[arch->flags] = nzcv_normal(trace, now->general[arch->flags]);
     else if ((trace->facts.quirks.silent & flags) &&
-             (unseen || (trace->code.insns.items[replay->site].general_writes & flags)))
+             (unseen || (trace_insn(trace, replay->site)->general_writes & flags)))
         now->known &= ~flags;
     if (trace_has(trace, HAS_VECTORS))
-        apply_vector_diffs(replay, &trace->code.insns.items[replay->site], unseen);
+        apply_vector_diffs(replay, trace_insn(trace, replay->site), unseen);
     if (thread->has_early_anchor) {
         copy_registers(trace, now, &thread->early_anchor);
         thread->has_early_anchor = false;

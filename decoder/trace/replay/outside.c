@@ -57,7 +57,7 @@ static void leave_for(struct replay *replay, uint64_t target)
 static bool known_target(const struct replay *replay, uint64_t *target)
 {
     const struct thread *thread = replay->thread;
-    const struct insn *insn = &replay->trace->code.insns.items[thread->last.site];
+    const struct insn *insn = trace_insn(replay->trace, thread->last.site);
     *target = insn->target;
     if (insn->traits & INSN_DIRECT)
         return true;
@@ -179,8 +179,9 @@ static void resolve_indirect(const struct replay *replay, struct call *call)
 static void take_svc(struct replay *replay, const uint8_t *record)
 {
     struct thread *thread = replay->thread;
-    /* Other recorders than the official one may write it after its instruction. */
-    bool is_past = machine_call(replay, thread->since.outgoing)->kind == CALL_SYSTEM &&
+    /* Some recorders write it after its instruction, but neither ours nor the official one does. */
+    bool is_past = !trace_is_annotated(replay->trace) &&
+                   machine_call(replay, thread->since.outgoing)->kind == CALL_SYSTEM &&
                    record_address(record) == thread->last.pc;
     if (!is_past && !thread->since.announced && !begin_syscall(replay, &thread->since.announced))
         return;

@@ -204,7 +204,7 @@ bool replay_objc(const struct replay *replay, const struct call *call, struct ob
 /* Without REG_DIFF a record lists every register, so being listed is no sign of a change. */
 struct surprises step_surprises(const struct trace *trace, const struct step *step)
 {
-    const struct insn *insn = &trace->code.insns.items[step->site];
+    const struct insn *insn = trace_insn(trace, step->site);
     const struct registers *before = step->before, *after = step->after;
     uint64_t trusted = trace_has(trace, HAS_DIFFS) ? UINT64_MAX : 0;
     struct surprises surprises = { step->listed & ~insn->general_writes,
@@ -238,7 +238,7 @@ bool registers_differ(const struct registers *a, const struct registers *b, unsi
 
 bool step_changes(const struct trace *trace, const struct step *step, unsigned slot)
 {
-    const struct insn *insn = &trace->code.insns.items[step->site];
+    const struct insn *insn = trace_insn(trace, step->site);
     const struct registers *before = step->before, *after = step->after;
     bool is_vector = slot >= VECTOR_SLOT,
          unseen = trace->code.sites.items[step->site].flow == FLOW_UNKNOWN;

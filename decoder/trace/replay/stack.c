@@ -204,7 +204,7 @@ static void after_jump(struct replay *replay, uint32_t id)
     struct thread *thread = replay->thread;
     const struct site *site = machine_site(replay, id);
     const struct call *top = top_of(replay);
-    bool direct = replay->trace->code.insns.items[thread->last.site].traits & INSN_DIRECT;
+    bool direct = trace_insn(replay->trace, thread->last.site)->traits & INSN_DIRECT;
     if (!direct && stack_find_return(replay, site->pc, 1)) {
         stack_return_from(replay, thread->stack.top);
         return;

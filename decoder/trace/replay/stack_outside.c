@@ -50,7 +50,7 @@ static bool lands_in_caller(const struct replay *replay, uint32_t site)
     uint64_t distance = machine_site(replay, site)->pc - machine_site(replay, top->site)->pc;
     return thread->stack.sp > top->base ||
            (!starts_function(replay, site) && distance + LANDING_REACH < 2 * LANDING_REACH &&
-            !(replay->trace->code.insns.items[site].traits & INSN_PROLOGUE));
+            !(trace_insn(replay->trace, site)->traits & INSN_PROLOGUE));
 }
 
 void stack_come_in(struct replay *replay, uint32_t site)
