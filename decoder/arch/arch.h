@@ -41,11 +41,6 @@ struct arch {
     uint16_t elf_machine;
     uint32_t macho_cpu;
     const struct arch_operations *operations; /* private to decoder/arch */
-
-    /* These are moving to `struct abi`. */
-    uint8_t result;
-    uint8_t argument_count, arguments[MAX_ARGUMENTS];
-    uint64_t preserved;
 };
 
 /* NULL for an unknown id. */

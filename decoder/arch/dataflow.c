@@ -90,6 +90,8 @@ static void write_back(struct dataflow_builder *builder, struct operand operand)
     dataflow_write(builder, base.place, portion_bytes(base));
     dataflow_mix(builder, base, base);
     const struct argument *last = statement_last(statement);
+    if (argument_has(last, "rrx"))
+        dataflow_mix(builder, base, (struct portion){ PLACE_FLAGS, 0, 1 });
     for (unsigned i = 1; last->is_memory && argument_has(last, "!") && i < last->register_count;
          i++)
         mix_operand(builder, (struct result){ portion_bytes(base), base.place },

@@ -103,6 +103,8 @@ static const struct example x86_64_examples[] = {
     { "c4e37d39c801", "v0", 4, "v1:20" },                /* vextracti128 xmm0, ymm1, 1 */
     { "c5f877", "v3", 20, "" },                          /* vzeroupper */
     { "c5f877", "v3", 4, "kept" },                       /* vzeroupper */
+    { "c4e2f1b9c2", "v0", 1, "v0:0-7 v1:0-7 v2:0-7" },   /* vfmadd231sd xmm0, xmm1, xmm2 */
+    { "660f2ec1", "eflags", 0, "v0:0-7 v1:0-7" },        /* ucomisd xmm0, xmm1 */
     { "c5fc77", "v15", 4, "" },                          /* vzeroall */
     /* vpgatherdd ymm0, [rax+ymm1*4], ymm2: with no rule of its own, from all of each input */
     { "c4e26d900488", "v0", 4, "@rax:0-7 @v1:0-31 v0:0-31 v2:0-31 memory:0-63" },

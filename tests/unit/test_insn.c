@@ -286,6 +286,7 @@ static void prefixes_count_in_any_order(void **state)
         { "66f00107", "lock add word ptr [rdi], ax" },
         { "416601c8", "add ax, cx" },
         { "63c1", "movsxd eax, ecx" },
+        { "64c4e27d5a07", "vbroadcasti128 ymm0, xmmword ptr fs:[rdi]" },
     };
     char text[INSN_TEXT_MAX];
     (void)state;

@@ -143,7 +143,8 @@ static bool suits_unicorn(const struct trial *trial)
         return false;
     return !is_unpredictable(trial) &&
            !(trial->arch->id == ARCH_ARM && is_unpredictable_arm(trial)) &&
-           !statement_is(statement, "wfi wfe yield it* msr sys* eret* drps ldc* stc* mrc2 mcr2");
+           !statement_is(statement,
+                         "wfi wfe yield it* msr sys* eret* drps ldc* stc* mrc2 mcr2 vcmla");
 }
 
 /* Only what cannot harm the test's own process. */

@@ -89,7 +89,7 @@ static struct mark mark_of(const struct trace *trace, uint32_t id,
         .is_xor = summary->operation == OPERATION_XOR,
         .restores = summary->operation == OPERATION_WORD_LOAD &&
                     (insn->general_reads >> arch->sp & 1) &&
-                    (insn->general_writes & arch->preserved),
+                    (insn->general_writes & trace->abi->preserved),
     };
     int part = pad_part((uint32_t)summary->immediate, summary->immediate > UINT8_MAX ? 4 : 1);
     if (part != NO_PAD && (mark.is_xor || summary->operation == OPERATION_FILL)) {

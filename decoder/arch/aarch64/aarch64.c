@@ -171,7 +171,4 @@ const struct arch aarch64_arch = {
     .elf_machine = EM_AARCH64,
     .macho_cpu = MACHO_ARM64,
     .operations = &operations,
-    .argument_count = 8,
-    .arguments = { 0, 1, 2, 3, 4, 5, 6, 7 },
-    .preserved = 0x7ffULL << 19 | 1ULL << 31,
 };

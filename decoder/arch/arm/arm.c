@@ -183,7 +183,4 @@ const struct arch arm_arch = {
     .elf_machine = EM_ARM,
     .macho_cpu = MACHO_ARM,
     .operations = &operations,
-    .argument_count = 4,
-    .arguments = { 0, 1, 2, 3 },
-    .preserved = 0xff0 | 1 << ARM_SP,
 };

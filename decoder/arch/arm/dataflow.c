@@ -109,6 +109,8 @@ static void compare_reals(struct dataflow_builder *builder, unsigned unused)
 {
     (void)unused;
     dataflow_write(builder, PLACE_FLAGS, FLAG_REAL_COMPARISON);
+    if (statement_is(builder->statement, "vjcvt"))
+        arm_vector_dataflow(builder, 0);
     for (unsigned i = 0; i < 2; i++)
         dataflow_mix(builder, flag_portion(FLAG_REAL_COMPARISON), argument_portion(builder, i));
 }
@@ -146,7 +148,7 @@ static const struct dataflow_rule rules[] = {
     { "sel ?add8 ?sub8 ??add8 ??sub8", parallel, 1 },
     { "?add16 ?sub16 ??add16 ??sub16", parallel, 2 },
     { "?asx ?sax", parallel, 4 },
-    { "vcmp vcmpe", compare_reals, 0 },
+    { "vcmp vcmpe vjcvt", compare_reals, 0 },
     { "mrs vmrs mrc* mrrc*", read_system, 0 },
     { "v* aes* sha1* sha256*", arm_vector_dataflow, 0 },
     { "*", NULL, 0 },

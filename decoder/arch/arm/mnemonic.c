@@ -96,7 +96,10 @@ void arm_normalize(struct statement *statement)
         statement->arguments[statement->count++] = statement->arguments[1];
         statement->arguments[1] = statement->arguments[0];
     }
-    unsigned size = arm_element_size(statement);
+    /* The lanes of a dot product and of a complex number are groups of elements. */
+    unsigned size = statement_is(statement, "v?dot")   ? 4
+                    : statement_is(statement, "vcmla") ? 8
+                                                       : arm_element_size(statement);
     for (unsigned i = 0; i < statement->count; i++)
         narrow_to_lane(&statement->arguments[i], size ? size : 4);
 }

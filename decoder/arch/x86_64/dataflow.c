@@ -197,10 +197,10 @@ static const struct dataflow_rule rules[] = {
     { "sbb", borrow, 0 },
     { "shld", shift_double, SHIFT_LEFT },
     { "shrd", shift_double, SHIFT_RIGHT },
-    { "bsf bsr lar lsl", write_unless_failed, 0 },
+    { "bsf bsr lar lsl rdssp?", write_unless_failed, 0 },
     { "cmpxchg cmpxchg8b", compare_exchange, 0 },
-    { "rdtsc* rdrand rdseed rdpid rdpmc rd?sbase cpuid xgetbv stmxcsr vstmxcsr", set_origin,
-      ORIGIN_MACHINE },
+    { "rdtsc* rdrand rdseed rdpid rdpmc rd?sbase cpuid xgetbv stmxcsr vstmxcsr umwait tpause",
+      set_origin, ORIGIN_MACHINE },
     { "*", x86_64_vector_dataflow, 0 },
 };
 
@@ -247,10 +247,21 @@ static bool uses_hidden(const struct statement *statement)
     return statement_is(statement, "f* xsave* xrstor*");
 }
 
+/* The area is too large for a set of bytes, so the vectors vanish into it as x87's inputs do. */
+static void save_vectors(struct dataflow_builder *builder)
+{
+    unsigned size = statement_is(builder->statement, "fx*") ? 16 : 32;
+    for (unsigned i = 0; i < X86_LEGACY_VECTORS; i++)
+        dataflow_mix(builder, (struct portion){ PLACE_NONE, 0, 1 },
+                     (struct portion){ PLACE_VECTOR + i, 0, size });
+}
+
 void x86_64_dataflow(struct dataflow_builder *builder)
 {
     const struct statement *statement = builder->statement;
     choose_flags(builder);
+    if (statement_is(statement, "xsave* fxsave*"))
+        save_vectors(builder);
     if (uses_hidden(statement))
         builder->dataflow->origin = ORIGIN_HIDDEN;
     else

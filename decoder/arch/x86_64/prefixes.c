@@ -97,7 +97,7 @@ static bool repeat_selects_opcode(struct disassembler *disassembler, const struc
                                   struct prefixes prefixes)
 {
     char with[INSN_TEXT_MAX] = "", without[INSN_TEXT_MAX] = "";
-    prefixes.operand_size = prefixes.lock = 0;
+    prefixes.operand_size = prefixes.lock = prefixes.rex = 0;
     text_with(disassembler, insn, 0, prefixes, with);
     prefixes.repeat = 0;
     text_with(disassembler, insn, 0, prefixes, without);
@@ -129,6 +129,17 @@ static void narrow_to_words(char text[INSN_TEXT_MAX])
     *end = 0;
 }
 
+/* Whether the operand size is part of the opcode, as in adcx and much of SSE. */
+static bool size_selects_opcode(struct disassembler *disassembler, const struct insn *insn,
+                                struct prefixes prefixes)
+{
+    char with[INSN_TEXT_MAX] = "", without[INSN_TEXT_MAX] = "";
+    text_with(disassembler, insn, 0, prefixes, with);
+    prefixes.operand_size = 0;
+    text_with(disassembler, insn, 0, prefixes, without);
+    return strstr(with, "mm") || strncmp(with, without, strcspn(with, " ") + 1) != 0;
+}
+
 static bool ignores_width(struct disassembler *disassembler, const struct insn *insn,
                           struct prefixes prefixes)
 {
@@ -140,13 +151,17 @@ static bool ignores_width(struct disassembler *disassembler, const struct insn *
     return !strcmp(with, without);
 }
 
-/* Drops the W bit or the operand size, where the one means nothing and misleads Capstone. */
+/* Drops the W bit, or the prefixes beside it, where they mean nothing and mislead Capstone. */
 static struct prefixes settle_width(struct disassembler *disassembler, const struct insn *insn,
                                     struct prefixes prefixes)
 {
     const uint8_t *opcode = insn->bytes + prefixes.length;
-    if (opcode[0] != ESCAPE)
+    if (opcode[0] != ESCAPE ||
+        (prefixes.operand_size && !size_selects_opcode(disassembler, insn, prefixes)))
         prefixes.operand_size = 0;
+    if (opcode[0] == ESCAPE && prefixes.repeat &&
+        !repeat_selects_opcode(disassembler, insn, prefixes))
+        prefixes.repeat = 0;
     bool is_movq = opcode[0] == ESCAPE && prefixes.repeat == REP &&
                    prefixes.length + 1 < insn->size && opcode[1] == MOVQ;
     /* Capstone 4 takes an address size before an idle W bit for an operand size. */
@@ -187,8 +202,7 @@ unsigned x86_64_text(struct disassembler *disassembler, const struct insn *insn,
     struct prefixes given = prefixes;
     if (prefixes.rex & X86_REX_W)
         prefixes = settle_width(disassembler, insn, prefixes);
-    if (prefixes.rex == given.rex && prefixes.operand_size == given.operand_size &&
-        is_tidy(insn, prefixes))
+    if (!memcmp(&prefixes, &given, sizeof given) && is_tidy(insn, prefixes))
         return disassembler_text(disassembler, 0, insn->bytes, insn->size, address, text);
     if (!prefixes.repeat || !prefixes.operand_size)
         return text_with(disassembler, insn, address, prefixes, text);

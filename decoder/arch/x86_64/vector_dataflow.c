@@ -81,8 +81,30 @@ static void scalar_operation(struct dataflow_builder *builder, unsigned size)
     if (portion_is_vector(from))
         from.size = converts ? 12 - size : size;
     dataflow_mix(builder, to, from);
-    if (!converts && !strstr(builder->statement->mnemonic, "sqrt"))
+    if (!converts && !mnemonic_is(builder->statement->mnemonic + is_vex(builder), "sqrt* round*"))
         dataflow_mix(builder, to, portion_part(source(builder, 0), 0, size));
+}
+
+/* vfmadd231sd and its kind change the first element of their destination, and keep the others. */
+static void fused_scalar_operation(struct dataflow_builder *builder, unsigned size)
+{
+    struct portion to = dataflow_replace_first(builder),
+                   others = portion_part(to, size, LANE - size);
+    dataflow_copy(builder, others, others);
+    for (unsigned i = 0; i < 3; i++)
+        dataflow_mix(builder, portion_part(to, 0, size),
+                     portion_part(argument_portion(builder, i), 0, size));
+}
+
+/* A comparison, or a conversion to an integer, reads only the first elements. */
+static void read_scalars(struct dataflow_builder *builder, unsigned size)
+{
+    bool compares = portion_is_vector(argument_portion(builder, 0));
+    struct portion to =
+        compares ? (struct portion){ PLACE_FLAGS, 0, 3 } : argument_portion(builder, 0);
+    dataflow_replace(builder, to);
+    for (unsigned i = !compares; i < 2; i++)
+        dataflow_mix(builder, to, portion_part(argument_portion(builder, i), 0, size));
 }
 
 static void insert(struct dataflow_builder *builder, unsigned size)
@@ -303,8 +325,14 @@ static const struct dataflow_rule rules[] = {
     { "movsd", move_scalar, 8 },
     { "movlp? movhlps", move_half, 0 },
     { "movhp? movlhps", move_half, 8 },
-    { "addss subss mulss divss minss maxss sqrtss cvtsi2ss cvtsd2ss", scalar_operation, 4 },
-    { "addsd subsd mulsd divsd minsd maxsd sqrtsd cvtsi2sd cvtss2sd", scalar_operation, 8 },
+    { "addss subss mulss divss minss maxss sqrtss roundss cvtsi2ss cvtsd2ss cmp??ss cmp???ss",
+      scalar_operation, 4 },
+    { "addsd subsd mulsd divsd minsd maxsd sqrtsd roundsd cvtsi2sd cvtss2sd cmp??sd cmp???sd",
+      scalar_operation, 8 },
+    { "fm??????ss fnm??????ss", fused_scalar_operation, 4 },
+    { "fm??????sd fnm??????sd", fused_scalar_operation, 8 },
+    { "comiss ucomiss cvtss2si cvttss2si", read_scalars, 4 },
+    { "comisd ucomisd cvtsd2si cvttsd2si", read_scalars, 8 },
     { "pand* por* pxor* andp? andnp? orp? xorp? pternlog? paddb psubb padd?b psub?b paddusb "
       "psubusb pcmpeqb pcmpgtb "
       "pmin?b pmax?b pavgb pabsb pblendvb",

@@ -58,10 +58,29 @@ static struct named_register find_register(const char name[REGISTER_NAME_SIZE])
     return strcmp(name, "rflags") ? no_register() : (struct named_register){ X86_FLAGS, .size = 8 };
 }
 
+/* Capstone 4 lacks vbroadcasti128, which is vbroadcastf128 but for its opcode and one letter. */
+static unsigned broadcast_text(struct disassembler *disassembler, const struct insn *insn,
+                               uint64_t address, char text[INSN_TEXT_MAX])
+{
+    enum { OPCODE_AFTER_VEX = 3, BROADCAST_INTEGERS = 0x5a, BROADCAST_REALS = 0x1a };
+    struct insn twin = *insn;
+    unsigned at = x86_64_prefixes(insn).length + OPCODE_AFTER_VEX;
+    if (at >= insn->size || insn->bytes[at] != BROADCAST_INTEGERS)
+        return 0;
+    twin.bytes[at] = BROADCAST_REALS;
+    unsigned size = x86_64_text(disassembler, &twin, address, text);
+    if (!size || !starts_with(text, "vbroadcastf128"))
+        return 0;
+    text[strlen("vbroadcast")] = 'i';
+    return size;
+}
+
 static bool disassemble(struct disassembler *disassembler, uint64_t address, struct insn *insn,
                         char text[INSN_TEXT_MAX])
 {
     unsigned size = x86_64_text(disassembler, insn, address, text);
+    if (!size)
+        size = broadcast_text(disassembler, insn, address, text);
     insn->size = size ? size : insn->size;
     return size;
 }
@@ -168,7 +187,4 @@ const struct arch x86_64_arch = {
     .elf_machine = EM_X86_64,
     .macho_cpu = MACHO_X86_64,
     .operations = &operations,
-    .argument_count = 6,
-    .arguments = { 5, 4, 3, 2, 6, 7 },
-    .preserved = 1 << 1 | 0x3f << 10,
 };
