@@ -6,7 +6,13 @@
 #include "decoder/base/ascii.h"
 #include "decoder/base/bytes.h"
 
-enum { ESCAPE = '\033', HEAD_BYTES = 4096, USUAL_OVERHANG = 1024, LOGCAT_PREFIX_MAX = 200 };
+enum {
+    ESCAPE = '\033',
+    HEAD_BYTES = 4096,
+    SHORTEST_LINE = 8,
+    USUAL_OVERHANG = 1024,
+    LOGCAT_PREFIX_MAX = 200
+};
 
 bool log_text_examine(struct log_text *text, bool *is_text, struct error *error)
 {
@@ -20,7 +26,8 @@ bool log_text_examine(struct log_text *text, bool *is_text, struct error *error)
     text->piece_bytes = LOG_PIECE_BYTES;
     /* A log may quote a few raw bytes. Compressed data has one control byte in ten. */
     for (size_t i = 0; i < size; i++)
-        controls += head[i] < '\t' || (head[i] > '\r' && head[i] < ' ' && head[i] != ESCAPE);
+        controls += head[i] < '\t' || (head[i] > '\r' && head[i] < ' ' && head[i] != ESCAPE) ||
+                    (head[i] > '~' && size < SHORTEST_LINE);
     *is_text = size && memcmp(head, "TDBQ", min_u64(size, 4)) != 0 &&
                (text->encoding || controls <= size / 32);
     return true;
