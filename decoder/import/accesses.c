@@ -6,7 +6,7 @@
 #include "decoder/import/importer.h"
 #include "decoder/qbdt/record.h"
 
-enum { MAX_ACCESSES = 255 };
+enum { MAX_ACCESSES = 255, LONGEST_CACHE_LINE = 512 };
 
 bool access_is_own(const struct importer *importer, const struct sequel *sequel,
                    const struct fact *access, uint64_t accessor)
@@ -40,21 +40,20 @@ static void read_logged(const struct importer *importer, const struct sequel *se
     struct element_value found = { .is_known = true };
     unsigned filled = 0;
     uint64_t accessor = 0, mask = importer->arch->address_mask;
-    for
-        STEP_FACTS(fact, window_step(&importer->window, 0))
-        {
-            accessor = fact->kind == FACT_ACCESSOR ? fact->value : accessor;
-            if (fact->kind != (element->is_store ? FACT_WRITE : FACT_READ) || fact->flags ||
-                !access_is_own(importer, sequel, fact, accessor))
-                continue;
-            for (unsigned i = 0; i < element->size; i++) {
-                uint64_t place = (address + element->offset + i - fact->value) & mask;
-                if (place < fact->length) {
-                    found.bytes[i] = fact_bytes(fact)[place];
-                    filled |= 1U << i;
-                }
+    const struct log_step *step = window_step(&importer->window, 0);
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact)) {
+        accessor = fact->kind == FACT_ACCESSOR ? fact->value : accessor;
+        if (fact->kind != (element->is_store ? FACT_WRITE : FACT_READ) || fact->flags ||
+            !access_is_own(importer, sequel, fact, accessor))
+            continue;
+        for (unsigned i = 0; i < element->size; i++) {
+            uint64_t place = (address + element->offset + i - fact->value) & mask;
+            if (place < fact->length) {
+                found.bytes[i] = fact_bytes(fact)[place];
+                filled |= 1U << i;
             }
         }
+    }
     if (filled == (1U << element->size) - 1)
         *value = found;
 }
@@ -209,21 +208,19 @@ static void encode_logged(struct importer *importer, const struct sequel *sequel
                           struct raw_block *block, uint8_t *inst)
 {
     uint64_t accessor = 0;
-    for
-        STEP_FACTS(fact, window_step(&importer->window, 0))
-        {
-            accessor = fact->kind == FACT_ACCESSOR ? fact->value : accessor;
-            if ((fact->kind != FACT_READ && fact->kind != FACT_WRITE) ||
-                !access_is_own(importer, sequel, fact, accessor))
-                continue;
-            for (unsigned at = 0; at < fact->length; at += VECTOR_BYTES) {
-                struct element_value value = { .is_known = !(fact->flags & FACT_NO_VALUE) };
-                unsigned size = (unsigned)min_u64(fact->length - at, VECTOR_BYTES);
-                memcpy(value.bytes, fact_bytes(fact) + at, size);
-                put(importer, block, inst, fact->kind == FACT_WRITE, fact->value + at, size,
-                    &value);
-            }
+    const struct log_step *step = window_step(&importer->window, 0);
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact)) {
+        accessor = fact->kind == FACT_ACCESSOR ? fact->value : accessor;
+        if ((fact->kind != FACT_READ && fact->kind != FACT_WRITE) ||
+            !access_is_own(importer, sequel, fact, accessor))
+            continue;
+        for (unsigned at = 0; at < fact->length; at += VECTOR_BYTES) {
+            struct element_value value = { .is_known = !(fact->flags & FACT_NO_VALUE) };
+            unsigned size = (unsigned)min_u64(fact->length - at, VECTOR_BYTES);
+            memcpy(value.bytes, fact_bytes(fact) + at, size);
+            put(importer, block, inst, fact->kind == FACT_WRITE, fact->value + at, size, &value);
         }
+    }
 }
 
 /* The line after an outside call has the callee's accesses in place of the call's own. */
@@ -273,6 +270,14 @@ void accesses_encode_doubt(struct importer *importer, const struct sequel *seque
     }
     if (step_has(step, stores ? FACT_WRITE : FACT_READ) || code->insn.flow == FLOW_CALL)
         return;
+    if (stores && code->insn.read_count == 1 && !code->pattern &&
+        known_has(&importer->known, code->insn.reads[0].slot)) {
+        /* It clears a cache line, whose size is the processor's. */
+        uint64_t address = importer->known.general[code->insn.reads[0].slot];
+        encode_gap(block, GAP_CHANGES_MEMORY, address - address % LONGEST_CACHE_LINE,
+                   LONGEST_CACHE_LINE);
+        return;
+    }
     importer->unplaced_accesses++;
     if (stores && importer->knows_memory)
         encode_gap(block, GAP_CHANGES_MEMORY, 0, 0);

@@ -8,6 +8,8 @@ enum {
     MAX_CODES = 1 << 24,
     MAX_LOG_MODULES = 4096,
     MODULE_REACH = 256 << 20,
+    RECENT_CODES = 1 << 16,
+    CACHE_LINE = 64,
     PAGE_MASK = 0xfff,
     THUMB_MIN = 2,
     THUMB_MAX = 4
@@ -19,6 +21,9 @@ bool code_table_open(struct code_table *table, const struct arch *arch, struct l
     table->arch = arch;
     table->image = image;
     table->main_base = main_base;
+    table->unit_bits = (unsigned)__builtin_ctz(arch->code_unit);
+    if (!(table->recent = calloc(RECENT_CODES, sizeof *table->recent)))
+        return fail_memory(error);
     return (table->disassembler = disassembler_open(arch, error));
 }
 
@@ -36,6 +41,7 @@ void code_table_close(struct code_table *table)
     array_free(&table->modules);
     map_free(&table->by_identity);
     map_free(&table->stated);
+    free(table->recent);
     disassembler_close(table->disassembler);
 }
 
@@ -216,7 +222,6 @@ static unsigned mode_in_it_block(struct code_table *table, uint64_t address, boo
 struct log_code *code_table_next(struct code_table *table, const struct logged_instruction *logged,
                                  bool *follows_skipped, struct error *error)
 {
-    struct log_code *last = table->last;
     unsigned mode = 0;
     *follows_skipped = false;
     if (table->arch->mode_bits) {
@@ -225,16 +230,20 @@ struct log_code *code_table_next(struct code_table *table, const struct logged_i
             mode = guess_mode(table, logged);
         mode |= logged->flags & LOGGED_THUMB ? INSN_MODE_THUMB : 0;
     }
-    bool jumped = last && last->address + last->insn.size != logged->address;
-    struct log_code *code = last ? last->successors[jumped] : NULL;
-    if (unlikely(!code || code->address != logged->address || code->identity != logged->code ||
-                 code->mode != mode)) {
+    struct recent_code *recent =
+        &table->recent[(logged->address >> table->unit_bits) % RECENT_CODES];
+    struct log_code *code = recent->code;
+    if (unlikely(!code || recent->address != logged->address || recent->identity != logged->code ||
+                 recent->mode != mode)) {
         if (!(code = find_or_add(table, logged, mode, error)))
             return NULL;
-        if (last)
-            last->successors[jumped] = code;
+        *recent =
+            (struct recent_code){ code->address, code->identity, code, code->mode, code->it_count };
     }
-    if (unlikely(code->it_count)) {
+    /* It is needed when the window has moved on. */
+    for (size_t offset = 0; offset < sizeof *code; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)code + offset);
+    if (unlikely(recent->is_it)) {
         table->it_count = code->it_count;
         memcpy(table->it_modes, code->it_modes, sizeof table->it_modes);
     }

@@ -14,7 +14,6 @@
 /* An instruction whose code is not known has an `insn` of size 0. */
 struct log_code {
     uint64_t address, identity;
-    struct log_code *successors[2]; /* the last that it fell through to, and that it jumped to */
     struct access_pattern *pattern; /* NULL if it has no access, or if they cannot be worked out */
     uint64_t zero_extended;         /* the registers that it writes by their 32-bit names */
     uint64_t addend;                /* `sum_result` becomes `sum_source` plus this */
@@ -41,6 +40,14 @@ struct log_image {
     uint64_t base;
 };
 
+/* What it takes to know an instruction again, without touching its code. */
+struct recent_code {
+    uint64_t address, identity;
+    struct log_code *code;
+    uint8_t mode;
+    bool is_it;
+};
+
 struct code_table {
     const struct arch *arch;
     struct log_image image;
@@ -48,8 +55,10 @@ struct code_table {
     struct disassembler *disassembler;
     ARRAY(struct log_code *) codes;
     ARRAY(struct log_module) modules;
-    struct map by_identity; /* 1 more than an index into `codes` */
-    struct map stated;      /* the code in force at each address */
+    struct map by_identity;     /* 1 more than an index into `codes` */
+    struct map stated;          /* the code in force at each address */
+    struct recent_code *recent; /* by the low bits of the address */
+    unsigned unit_bits;         /* which are always 0 in an address */
     struct log_code *last;
     uint8_t it_count, it_modes[LONGEST_IT_BLOCK]; /* what is left of an IT block */
 };

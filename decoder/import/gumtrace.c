@@ -41,10 +41,7 @@ static const char *disassembly_end(const char *text, const char *end)
 static bool parse_instruction(struct parser *parser, const struct log_line *line, const char *close)
 {
     const char *at = close + 2;
-    const char *open =
-        *line->text == '[' && !memchr(line->text + 1, '[', (size_t)(close - line->text))
-            ? line->text
-            : memrchr(line->text, '[', (size_t)(close - line->text));
+    const char *open = memrchr(line->text, '[', (size_t)(close - line->text));
     uint64_t address, offset;
     if (!open || !scan_number(&at, &address) || !scan_word(&at, "!") ||
         !scan_number(&at, &offset) || *at != ' ')
@@ -116,7 +113,7 @@ static bool parse_dump_row(struct parser *parser, const char *at)
     uint64_t address[2];
     uint8_t bytes[DUMP_ROW];
     size_t size = 0;
-    if (!scan_digits(&at, hex_digits, address) || !scan_word(&at, ": "))
+    if (!scan_digits(&at, EITHER_CASE, address) || !scan_word(&at, ": "))
         return false;
     while (size < DUMP_ROW && scan_bytes(&at, bytes + size, 1) && scan_word(&at, " "))
         size++;
@@ -130,7 +127,7 @@ static bool parse_result(struct parser *parser, const struct log_line *line, con
 {
     uint64_t value[2];
     scan_word(&at, "0x");
-    if (!scan_digits(&at, hex_digits, value) || (*at && *at != ' ' && *at != '\t'))
+    if (!scan_digits(&at, EITHER_CASE, value) || (*at && *at != ' ' && *at != '\t'))
         return false;
     if (*at || !line->may_be_cut)
         parser_add(parser, (struct fact){ FACT_RESULT, .value = value[0] });

@@ -10,11 +10,11 @@ static void take_initial_state(struct importer *importer)
     const struct log_step *first = window_step(&importer->window, 1);
     importer->bank = first ? first->bank : 0;
     importer->needs_anchor = true;
-    for
-        STEP_FACTS(fact, window_step(&importer->window, 0))
-    if (fact->kind == FACT_AFTER && importer->format->lists_changes &&
-        (!fact->bank || fact->bank == importer->bank))
-        known_take(&importer->known, fact);
+    const struct log_step *step = window_step(&importer->window, 0);
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact))
+        if (fact->kind == FACT_AFTER && importer->format->lists_changes &&
+            (!fact->bank || fact->bank == importer->bank))
+            known_take(&importer->known, fact);
 }
 
 /* Each block gets an anchor soon, so that a reader can resume there if an earlier block is lost. */

@@ -6,9 +6,10 @@
 
 /* In a zeroed one nothing is known. Sets of registers have a bit for each. */
 struct known_registers {
-    uint64_t general[MAX_REGISTERS];
+    /* These two lie apart: side by side, compilers update them as one vector, which stalls. */
     uint64_t whole; /* the general registers that are known */
-    uint64_t low;   /* those, and any of which only the low 32 bits are */
+    uint64_t general[MAX_REGISTERS];
+    uint64_t low; /* those in `whole`, and any of which only the low 32 bits are known */
     uint8_t vectors[VECTOR_COUNT][VECTOR_BYTES];
     uint16_t vector_bytes[VECTOR_COUNT]; /* a bit for each byte that is known */
     uint32_t whole_vectors;
@@ -58,6 +59,14 @@ void known_set_vector(struct known_registers *known, unsigned index, unsigned of
                       const void *bytes, unsigned size);
 void known_forget_vector(struct known_registers *known, unsigned index, unsigned bytes);
 void known_forget_vectors(struct known_registers *known);
+
+/* Whether a FACT_BEFORE or FACT_AFTER is about a general register, and no news. */
+static inline bool known_agrees(const struct known_registers *known, const struct fact *fact)
+{
+    uint64_t known_slots = fact->size == 8 ? known->whole : known->low;
+    return fact->slot < MAX_REGISTERS && (known_slots >> fact->slot & 1) &&
+           !((known->general[fact->slot] ^ fact->value) << (64 - 8 * fact->size));
+}
 
 /* Takes a FACT_BEFORE or FACT_AFTER as it stands. */
 static inline void known_take(struct known_registers *known, const struct fact *fact)

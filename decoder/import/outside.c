@@ -25,10 +25,10 @@ const struct fact *outside_named_call(const struct importer *importer)
                     : next ? next->code->address
                            : 0;
     /* Outside code may make calls of its own, which return elsewhere. */
-    for
-        STEP_FACTS(fact, step)
-    if (fact->kind == FACT_CALL && (!fact->value || arch_code_address(arch, fact->value) == link))
-        return fact;
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact))
+        if (fact->kind == FACT_CALL &&
+            (!fact->value || arch_code_address(arch, fact->value) == link))
+            return fact;
     return NULL;
 }
 
@@ -158,25 +158,23 @@ static bool encode_transfers(struct importer *importer, const struct sequel *seq
     bool is_call = sequel->kind == SEQUEL_OUTSIDE, encoded = true;
     bool fills = call && (call->flags & FACT_IS_JNI) && call->length && *fact_bytes(call) == 'G';
     uint64_t accessor = 0, end = 0, pointer;
-    for
-        STEP_FACTS(fact, step)
-        {
-            accessor = fact->kind == FACT_ACCESSOR ? fact->value : accessor;
-            if (!encoded || !fact->length)
-                continue;
-            if (fact->kind == FACT_DUMP && call)
-                encoded = encode_transfer(importer, fills ? MEMORY_WRITTEN : MEMORY_READ,
-                                          fact->value, fact, &end, error);
-            else if (fact->kind == FACT_STRING && !is_call &&
-                     argument_pointer(importer, before, fact->slot, &pointer))
-                encoded = encode_transfer(importer, MEMORY_READ, pointer, fact, &end, error);
-            else if ((fact->kind == FACT_READ || fact->kind == FACT_WRITE) &&
-                     !access_is_own(importer, sequel, fact, accessor) &&
-                     !is_return_slot(importer, fact))
-                encoded = encode_transfer(importer,
-                                          fact->kind == FACT_READ ? MEMORY_READ : MEMORY_WRITTEN,
-                                          fact->value, fact, &end, error);
-        }
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact)) {
+        accessor = fact->kind == FACT_ACCESSOR ? fact->value : accessor;
+        if (!encoded || !fact->length)
+            continue;
+        if (fact->kind == FACT_DUMP && call)
+            encoded = encode_transfer(importer, fills ? MEMORY_WRITTEN : MEMORY_READ, fact->value,
+                                      fact, &end, error);
+        else if (fact->kind == FACT_STRING && !is_call &&
+                 argument_pointer(importer, before, fact->slot, &pointer))
+            encoded = encode_transfer(importer, MEMORY_READ, pointer, fact, &end, error);
+        else if ((fact->kind == FACT_READ || fact->kind == FACT_WRITE) &&
+                 !access_is_own(importer, sequel, fact, accessor) &&
+                 !is_return_slot(importer, fact))
+            encoded =
+                encode_transfer(importer, fact->kind == FACT_READ ? MEMORY_READ : MEMORY_WRITTEN,
+                                fact->value, fact, &end, error);
+    }
     return encoded;
 }
 
@@ -228,10 +226,9 @@ static void take_state_after(struct importer *importer, const struct sequel *seq
     }
     bool are_later = format->results_follow || sequel->returns ||
                      (format->lists_changes && sequel->kind == SEQUEL_OUTSIDE);
-    for
-        STEP_FACTS(fact, step)
-    if (fact->kind == FACT_AFTER && are_later && !(fact->flags & FACT_DOUBTFUL) && !fact->bank)
-        known_take(known, fact);
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact))
+        if (fact->kind == FACT_AFTER && are_later && !(fact->flags & FACT_DOUBTFUL) && !fact->bank)
+            known_take(known, fact);
     const struct fact *result = call && sequel->returns ? call_result(step, call) : NULL;
     if (result)
         known_set(known, importer->abi->result, result->value);

@@ -5,7 +5,6 @@
 #define DECIMAL_DIGITS ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
 #define LETTER_DIGITS(first) [first] = 11, 12, 13, 14, 15, 16
 
-const uint8_t lower_hex_digits[256] = { DECIMAL_DIGITS, LETTER_DIGITS('a') };
 const uint8_t hex_digits[256] = { DECIMAL_DIGITS, LETTER_DIGITS('A'), LETTER_DIGITS('a') };
 
 void parser_learn_name(struct parser *parser, struct register_name *name, uint64_t key)
@@ -38,6 +37,19 @@ void parser_add_bytes(struct parser *parser, struct fact fact, const void *bytes
     }
     *place = fact;
     memcpy(place + 1, bytes, fact.length);
+}
+
+unsigned scan_many_digits(const char **text, enum letter_case letters, uint64_t value[2])
+{
+    size_t count = 0;
+    value[0] = value[1] = 0;
+    for (unsigned digit;
+         (digit = hex_digits[(uint8_t) * *text]) && (digit <= 10 || ((**text | letters) & 0x20));
+         ++*text, count++) {
+        value[1] = value[1] << 4 | value[0] >> 60;
+        value[0] = value[0] << 4 | (digit - 1);
+    }
+    return count <= 32 ? (unsigned)count : 0;
 }
 
 size_t scan_bytes(const char **text, uint8_t *bytes, size_t room)

@@ -101,40 +101,53 @@ static inline void parser_add_register(struct parser *parser, struct fact fact,
     }
 }
 
-/* Each digit's value and 1, in lower case and in either case. Other bytes have 0. */
-extern const uint8_t lower_hex_digits[256], hex_digits[256];
+/* Each hex digit's value and 1. Other bytes have 0. */
+extern const uint8_t hex_digits[256];
 
-/* Reads up to 32 digits into `value`, low half first, and moves past them. Gives how many. */
-static inline unsigned scan_digits(const char **text, const uint8_t digits[256], uint64_t value[2])
+enum letter_case { LOWER_CASE = 0, EITHER_CASE = 0x20 };
+
+unsigned scan_many_digits(const char **text, enum letter_case letters, uint64_t value[2]);
+
+/*
+ * Reads up to 32 digits into `value`, low half first, and moves past them. Gives how many, or 0 for
+ * more. Numbers differ in length at random, so it takes 16 bytes at once and branches on none.
+ */
+ALWAYS_INLINE unsigned scan_digits(const char **text, enum letter_case letters, uint64_t value[2])
 {
-    const uint8_t *start = (const uint8_t *)*text, *at = start;
-    uint64_t low = 0, high = 0;
-    for (unsigned digit; (digit = digits[*at]); at++)
-        low = low << 4 | (digit - 1);
-    size_t count = (size_t)(at - start);
-    for (size_t i = 0; unlikely(i + 16 < count); i++)
-        high = high << 4 | (digits[start[i]] - 1U);
-    *text = (const char *)at;
-    value[0] = low;
-    value[1] = high;
-    return count <= 32 ? (unsigned)count : 0;
+    typedef uint8_t bytes16 __attribute__((vector_size(16)));
+    typedef uint16_t pairs8 __attribute__((vector_size(16)));
+    typedef uint8_t bytes8 __attribute__((vector_size(8)));
+    bytes16 bytes;
+    memcpy(&bytes, *text, sizeof bytes);
+    bytes16 is_letter = (bytes16)((bytes16)((bytes | (uint8_t)letters) - 'a') < 6);
+    bytes16 is_other = ~(is_letter | (bytes16)((bytes16)(bytes - '0') < 10));
+    pairs8 digits = (pairs8)((bytes & 15) + (is_letter & 9));
+    uint64_t others = (uint64_t) __builtin_convertvector((pairs8)is_other >> 4, bytes8);
+    uint64_t number = (uint64_t) __builtin_convertvector(digits << 4 | digits >> 8, bytes8);
+    unsigned bits = others ? (unsigned)__builtin_ctzll(others) : 64;
+    if (unlikely(!bits || (!others && hex_digits[(uint8_t)(*text)[16]])))
+        return scan_many_digits(text, letters, value);
+    value[0] = __builtin_bswap64(number) >> (64 - bits);
+    value[1] = 0;
+    *text += bits / 4;
+    return bits / 4;
 }
 
 /* Moves past `word` if the text starts with it. */
 ALWAYS_INLINE bool scan_word(const char **text, const char *word)
 {
     size_t length = strlen(word);
-    if (**text != *word || memcmp(*text, word, length) != 0)
+    if (memcmp(*text, word, length) != 0)
         return false;
     *text += length;
     return true;
 }
 
 /* Reads `0x` and a number of up to 64 bits. */
-static inline bool scan_number(const char **text, uint64_t *number)
+ALWAYS_INLINE bool scan_number(const char **text, uint64_t *number)
 {
     uint64_t value[2];
-    if (!scan_word(text, "0x") || !scan_digits(text, hex_digits, value))
+    if (!scan_word(text, "0x") || !scan_digits(text, EITHER_CASE, value))
         return false;
     *number = value[0];
     return !value[1];

@@ -47,8 +47,7 @@ static const char *skip_token(const char *at, bool *is_foreign)
     const char *end = at;
     if (scan_word(&end, "(string: \""))
         return skip_string(end);
-    if (scan_word(&end, ";") || scan_word(&end, ">>>") || scan_word(&end, "mem[READ]") ||
-        scan_word(&end, "mem[WRITE]"))
+    if (scan_word(&end, ">>>") || scan_word(&end, "mem[READ]") || scan_word(&end, "mem[WRITE]"))
         return end;
     if (*at == '(' && (at[1] == 'r' || at[1] == 'w') && (end = strchr(at, ')')))
         return end + 1;
@@ -58,22 +57,52 @@ static const char *skip_token(const char *at, bool *is_foreign)
     return at + strcspn(at, " \t");
 }
 
+/* Takes the usual token, a general register and its value, with few branches. */
+ALWAYS_INLINE bool take_plain(struct parser *parser, const struct log_line *line, const char **text,
+                              enum fact_kind kind)
+{
+    static const uint64_t ones = 0x0101010101010101;
+    uint64_t others = load_le64((const uint8_t *)*text) ^ ones * '=', value[2];
+    size_t length =
+        (size_t)__builtin_ctzll(((others - ones) & ~others & ones << 7) | 1ULL << 63) / 8;
+    const char *at = *text + length;
+    if (!scan_word(&at, "=0x"))
+        return false;
+    struct register_name name = parser_register(parser, *text, length);
+    if (!scan_digits(&at, LOWER_CASE, value) || value[1] ||
+        (*at != ' ' && (*at || line->may_be_cut)))
+        return false;
+    if (name.size && name.slot < parser->arch->register_count && name.slot != parser->arch->flags &&
+        name.slot != parser->arch->pc)
+        parser_add(parser, (struct fact){ kind, .slot = name.slot, .size = name.size,
+                                          .value = value[0] & UINT64_MAX >> (64 - 8 * name.size) });
+    else if (length != 5 || memcmp(*text, "mem_", 4) != 0)
+        return false;
+    *text = at;
+    return true;
+}
+
 bool register_list_parse(struct parser *parser, const struct log_line *line, const char *text,
                          enum fact_kind kind)
 {
     bool is_foreign = false;
     for (const char *at = text; *(at = skip_spaces(at));) {
+        if (likely(!is_foreign) && take_plain(parser, line, &at, kind))
+            continue;
+        if (scan_word(&at, "=> ") || scan_word(&at, "-> ")) {
+            kind = FACT_AFTER;
+            continue;
+        }
+        if (scan_word(&at, ";"))
+            continue;
         const char *end = skip_name(at);
         struct register_name name = parser_register(parser, at, (size_t)(end - at));
         struct fact fact = { kind, .flags = is_foreign ? FACT_DOUBTFUL : 0 };
         uint64_t value[2] = { 0 };
         if (likely(end > at && scan_word(&end, "=0x"))) {
-            if (scan_digits(&end, lower_hex_digits, value) && name.size &&
-                value_ends_at(line, end) && !(name.size <= 8 && value[1]))
+            if (scan_digits(&end, LOWER_CASE, value) && name.size && value_ends_at(line, end) &&
+                !(name.size <= 8 && value[1]))
                 parser_add_register(parser, fact, name, value);
-        } else if (end == at && (scan_word(&end, "=>") || scan_word(&end, "->")) &&
-                   (*end == ' ' || !*end)) {
-            kind = FACT_AFTER;
         } else if (name.size && name.slot == parser->arch->flags && scan_flags(&end, value)) {
             parser_add_register(parser, fact, name, value);
         } else {

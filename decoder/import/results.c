@@ -23,15 +23,13 @@ static const struct fact *find_later(const struct importer *importer, unsigned s
                               *next = window_step(&importer->window, ahead + 1);
         if (!step)
             return low_half;
-        for
-            STEP_FACTS(fact, step)
-            {
-                if (fact->kind != FACT_BEFORE || fact->slot != slot || fact->flags)
-                    continue;
-                if (fact->size == 8)
-                    return fact;
-                low_half = low_half ? low_half : fact;
-            }
+        for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact)) {
+            if (fact->kind != FACT_BEFORE || fact->slot != slot || fact->flags)
+                continue;
+            if (fact->size == 8)
+                return fact;
+            low_half = low_half ? low_half : fact;
+        }
         if (!next || writes(&step->code->insn, slot) || !sequel_keeps(importer, step, next, slot))
             return low_half;
     }
@@ -62,10 +60,9 @@ static void learn_stack_pointer(struct importer *importer, const struct log_step
 
 static void take_arguments(struct importer *importer, const struct log_step *step)
 {
-    for
-        STEP_FACTS(fact, step)
-    if (fact->kind == FACT_ARGUMENT && fact->slot < importer->abi->argument_count)
-        known_set(&importer->known, importer->abi->arguments[fact->slot], fact->value);
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact))
+        if (fact->kind == FACT_ARGUMENT && fact->slot < importer->abi->argument_count)
+            known_set(&importer->known, importer->abi->arguments[fact->slot], fact->value);
 }
 
 void results_take_inputs(struct importer *importer)
@@ -75,20 +72,20 @@ void results_take_inputs(struct importer *importer)
     struct known_registers *known = &importer->known;
     if (importer->format->lists_changes)
         return;
-    bool runs_on = insn->flow == FLOW_NEXT && !(insn->traits & INSN_UNDECODED);
+    /* Some builds list inputs among the outputs. */
+    bool has_late_inputs = (step->named_outputs & ~insn->general_writes) &&
+                           insn->flow == FLOW_NEXT && !(insn->traits & INSN_UNDECODED);
     uint64_t named = 0;
-    for
-        STEP_FACTS(fact, step)
-        {
-            /* Some builds list inputs among the outputs. */
-            if (fact->kind != FACT_BEFORE &&
-                (fact->kind != FACT_AFTER || !runs_on || writes(insn, fact->slot)))
-                continue;
-            if (likely(!(fact->flags & FACT_DOUBTFUL)) ||
-                is_in(insn->general_reads & ~named, insn->vector_reads, fact->slot))
-                known_take(known, fact);
-            named |= fact->slot < VECTOR_SLOT ? slot_bit(fact->slot) : 0;
-        }
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact)) {
+        if (fact->kind != FACT_BEFORE &&
+            !(has_late_inputs && fact->kind == FACT_AFTER && !writes(insn, fact->slot)))
+            continue;
+        if (unlikely(!known_agrees(known, fact)) &&
+            (!(fact->flags & FACT_DOUBTFUL) ||
+             is_in(insn->general_reads & ~named, insn->vector_reads, fact->slot)))
+            known_take(known, fact);
+        named |= (uint64_t)(fact->slot < VECTOR_SLOT) << fact->slot % VECTOR_SLOT;
+    }
     if (unlikely(step_has(step, FACT_ARGUMENT)))
         take_arguments(importer, step);
     if (unlikely(!known_has(known, importer->arch->sp)) &&
@@ -212,39 +209,27 @@ static void take_named(struct importer *importer, const struct log_step *step)
 {
     const struct log_code *code = step->code;
     uint64_t named = 0;
-    for
-        STEP_FACTS(fact, step)
-        {
-            if (unlikely(fact->kind == FACT_RESULT) && code->insn.flow == FLOW_SYSCALL)
-                known_set(&importer->known, importer->abi->result, fact->value);
-            if (unlikely(fact->bank) && fact->slot < VECTOR_SLOT)
-                importer->banked |= slot_bit(fact->slot);
-            if (!is_output(step, fact, named))
-                continue;
-            if (unlikely(fact->slot >= VECTOR_SLOT)) {
-                take_vector_output(importer, code, fact);
-                continue;
-            }
-            named |= slot_bit(fact->slot);
-            if (fact->size == 8 || (fact->flags & FACT_NO_VALUE)) {
-                known_take(&importer->known, fact);
-            } else if (code->zero_extended >> fact->slot & 1) {
-                known_set(&importer->known, fact->slot, fact->value);
-            } else {
-                known_forget(&importer->known, code->insn.general_writes & slot_bit(fact->slot));
-                known_take(&importer->known, fact);
-            }
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact)) {
+        if (unlikely(fact->kind == FACT_RESULT) && code->insn.flow == FLOW_SYSCALL)
+            known_set(&importer->known, importer->abi->result, fact->value);
+        if (unlikely(fact->bank) && fact->slot < VECTOR_SLOT)
+            importer->banked |= slot_bit(fact->slot);
+        if (!is_output(step, fact, named))
+            continue;
+        if (unlikely(fact->slot >= VECTOR_SLOT)) {
+            take_vector_output(importer, code, fact);
+            continue;
         }
-}
-
-static uint64_t named_outputs(const struct log_step *step)
-{
-    uint64_t named = 0;
-    for
-        STEP_FACTS(fact, step)
-    if (fact->slot < VECTOR_SLOT && is_output(step, fact, named))
         named |= slot_bit(fact->slot);
-    return named;
+        if (fact->size == 8 || (fact->flags & FACT_NO_VALUE)) {
+            known_take(&importer->known, fact);
+        } else if (code->zero_extended >> fact->slot & 1) {
+            known_set(&importer->known, fact->slot, fact->value);
+        } else {
+            known_forget(&importer->known, code->insn.general_writes & slot_bit(fact->slot));
+            known_take(&importer->known, fact);
+        }
+    }
 }
 
 /* The registers that the instruction may write, though the log does not say that it does. */
@@ -294,8 +279,8 @@ void results_take_outputs(struct importer *importer, const struct sequel *sequel
                      (sequel->kind == SEQUEL_UNSURE && !sequel->returns);
     uint64_t missing = unnamed_outputs(importer, step, sequel, is_last),
              flags = slot_bit(importer->arch->flags);
-    if (missing && is_direct)
-        missing &= ~named_outputs(step);
+    if (is_direct)
+        missing &= ~step->named_outputs;
     if (missing & ~flags && sequel->outcome == OUTCOME_EXECUTED)
         missing = compute_outputs(importer, code, accesses, missing);
     if (format->lists_changes && is_direct && !is_last) {
@@ -307,7 +292,7 @@ void results_take_outputs(struct importer *importer, const struct sequel *sequel
     known_forget(&importer->known, missing);
     if (unlikely(code->insn.vector_writes) && sequel->outcome != OUTCOME_SKIPPED)
         replace_vectors(importer, code, accesses);
-    if (is_direct)
+    if (is_direct && (step_has(step, FACT_AFTER) || step_has(step, FACT_RESULT)))
         take_named(importer, step);
     if (format->lists_changes || sequel->kind != SEQUEL_NONE || sequel->omits)
         return;

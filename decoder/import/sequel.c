@@ -146,10 +146,9 @@ struct sequel sequel_find(struct importer *importer)
 
 static bool names_target(const struct log_step *step, uint64_t next, const struct arch *arch)
 {
-    for
-        STEP_FACTS(fact, step)
-    if (fact->kind == FACT_BEFORE && fact->slot == step->code->insn.target_slot)
-        return arch_code_address(arch, fact->value) == next;
+    for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact))
+        if (fact->kind == FACT_BEFORE && fact->slot == step->code->insn.target_slot)
+            return arch_code_address(arch, fact->value) == next;
     return false;
 }
 

@@ -67,10 +67,10 @@ static bool parse_instruction(struct parser *parser, const char *at, char style)
     at = skip_spaces(at);
     if (*at == '(')
         at = style == 'E' ? at + 1 : skip_spaces(skip_word(at));
-    if (!scan_digits(&at, hex_digits, address))
+    if (!scan_digits(&at, EITHER_CASE, address))
         return false;
     at = skip_spaces(style == 'E' && *at == ':' ? at + 1 : skip_word(at));
-    if (!scan_digits(&at, hex_digits, opcode) || !*at)
+    if (!scan_digits(&at, EITHER_CASE, opcode) || !*at)
         return false;
     const char *set = skip_spaces(skip_word(at)), *mode = skip_spaces(skip_word(set));
     const char *colon = strchr(mode, ':'), *text = skip_spaces(colon ? colon + 1 : mode);
@@ -139,7 +139,7 @@ static bool parse_access(struct parser *parser, const char *at, enum fact_kind k
     size_t size = strtoul(at, NULL, 10);
     at = skip_spaces(skip_word(at));
     at = *at == 'X' ? skip_spaces(at + 1) : at;
-    if (size - 1 >= VALUE_MAX || !scan_digits(&at, hex_digits, address) || !*at)
+    if (size - 1 >= VALUE_MAX || !scan_digits(&at, EITHER_CASE, address) || !*at)
         return false;
     bool has_value = parse_value(skip_spaces(skip_word(at)), bytes) >= size;
     struct fact access = { kind, has_value ? 0 : FACT_NO_VALUE, .value = address[0] };
@@ -154,7 +154,7 @@ static bool parse_row(struct parser *parser, const char *at, enum fact_kind kind
     uint8_t bytes[ROW_BYTES] = { 0 }, states[ROW_BYTES + 1] = { UNTOUCHED };
     uint64_t address[2];
     at = skip_spaces(at);
-    if (!scan_digits(&at, hex_digits, address))
+    if (!scan_digits(&at, EITHER_CASE, address))
         return false;
     for (size_t i = ROW_BYTES; i-- > 0;) {
         at = skip_spaces(at);

@@ -45,7 +45,7 @@ static const char *parse_item(struct parser *parser, const char *name, struct it
     if (!length || !scan_word(&at, "="))
         return NULL;
     at += at[0] == '0' && (at[1] | 0x20) == 'x' ? 2 : 0;
-    if (!scan_digits(&at, hex_digits, item->value))
+    if (!scan_digits(&at, EITHER_CASE, item->value))
         return NULL;
     item->kinds = access_kinds(name, length);
     if (!item->kinds) {

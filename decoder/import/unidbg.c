@@ -16,7 +16,7 @@ enum { CODE_MAX = 4, ACCESS_MAX = 64 };
 /* The opening bracket that `close` closes, or NULL. */
 static const char *bracket_before(const char *start, const char *close)
 {
-    return close >= start && *close == ']' ? memrchr(start, '[', (size_t)(close - start)) : NULL;
+    return *close == ']' ? memrchr(start, '[', (size_t)(close - start)) : NULL;
 }
 
 static const char *last_before_spaces(const char *start, const char *end)
@@ -53,6 +53,12 @@ static unsigned parse_code(const char *at, uint64_t *code)
 {
     uint8_t bytes[8] = { 0 };
     size_t size = 0;
+    const char *end = at;
+    uint64_t word[2];
+    if (likely(scan_digits(&end, EITHER_CASE, word) == 2 * CODE_MAX && *end == ']')) {
+        *code = __builtin_bswap32((uint32_t)word[0]);
+        return CODE_MAX;
+    }
     for (size_t more; (more = scan_bytes(&at, bytes + size, CODE_MAX - size)) || *at == ' ';) {
         size += more;
         at = skip_spaces(at);
@@ -65,7 +71,7 @@ static unsigned parse_code(const char *at, uint64_t *code)
 static const char *parse_instruction(struct parser *parser, const char *start, const char *close)
 {
     const char *at = close + 2, *open = bracket_before(start, close);
-    uint64_t address, code, offset = 0;
+    uint64_t address, code = 0, offset = 0;
     unsigned size = open ? parse_code(open + 1, &code) : 0;
     if (!size || size < parser->arch->code_unit || !scan_number(&at, &address) || *at != ':')
         return NULL;
@@ -119,7 +125,7 @@ static bool parse_access(struct parser *parser, const char *at)
     if (access.kind == FACT_READ && (!is_usual || !has_prefix)) {
         access.flags = scan_bytes(&at, bytes, size) == size ? 0 : FACT_NO_VALUE;
     } else {
-        access.flags = scan_digits(&at, hex_digits, value) && size <= 8 ? 0 : FACT_NO_VALUE;
+        access.flags = scan_digits(&at, EITHER_CASE, value) && size <= 8 ? 0 : FACT_NO_VALUE;
         store_le64(bytes, value[0]);
         /* Versions differ in the order of two bytes that are read. */
         if (access.kind == FACT_READ && size == 2 && bytes[0] != bytes[1])

@@ -69,6 +69,8 @@ bool window_add_facts(struct window *window, const struct fact *facts, const str
 {
     struct log_step *step = &window->steps[(window->end - 1) % WINDOW_STEPS];
     for (const struct fact *fact = facts; fact < end;) {
+        step->named_outputs |= (uint64_t)((fact->kind == FACT_AFTER) & (fact->slot < VECTOR_SLOT))
+                               << fact->slot % VECTOR_SLOT;
         if (likely(fact->kind <= FACT_AFTER && step->facts.count < step->facts.capacity)) {
             step->kinds |= 1U << fact->kind;
             step->open_string = 0;

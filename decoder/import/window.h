@@ -14,16 +14,26 @@ enum {
 struct log_step {
     struct log_code *code; /* NULL for what precedes the first instruction */
     ARRAY(struct fact) facts;
-    uint32_t kinds;       /* a bit for each kind of fact that it has */
-    uint32_t open_string; /* 1 more than the index of a string that the next line may continue */
-    uint8_t flags, bank;  /* as logged */
+    uint64_t named_outputs; /* the general registers that have a FACT_AFTER */
+    uint32_t kinds;         /* a bit for each kind of fact that it has */
+    uint32_t open_string;   /* 1 more than the index of a string that the next line may continue */
+    uint8_t flags, bank;    /* as logged */
     bool follows_skipped, lost_facts;
     bool has_returns; /* its call's line ended in a carriage return, and so do all lines */
 };
 
-#define STEP_FACTS(fact, step)                                                                     \
-    (const struct fact *fact = (step)->facts.items; /* NOLINT(bugprone-macro-parentheses) */       \
-     (fact) && (fact) < (step)->facts.items + (step)->facts.count; (fact) = fact_next(fact))
+/* These two go through a step's facts, and then give NULL. */
+static inline const struct fact *step_first(const struct log_step *step)
+{
+    return step->facts.count ? step->facts.items : NULL;
+}
+
+static inline const struct fact *step_next(const struct log_step *step, const struct fact *fact)
+{
+    /* Skipping the usual length of 0 lets the processor run ahead. */
+    fact = likely(!fact->length) ? fact + 1 : fact_next(fact);
+    return fact < step->facts.items + step->facts.count ? fact : NULL;
+}
 
 static inline bool step_has(const struct log_step *step, enum fact_kind kind)
 {
