@@ -158,6 +158,7 @@ static void put(struct importer *importer, struct raw_block *block, uint8_t *ins
         encode_access(block, inst, head, address, load_le64(value->bytes) & kept,
                       load_le64(value->bytes + 8) & kept);
     importer->knows_memory |= value->is_known;
+    jni_region_note_word(&importer->jni, address, load_le64(value->bytes) & kept);
 }
 
 /* Joins the lanes of vectors into accesses of up to 16 bytes. Gives the index of the last. */

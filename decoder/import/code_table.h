@@ -38,6 +38,7 @@ struct log_module {
 struct log_image {
     struct symbols *symbols; /* or NULL; its addresses count from `base` */
     uint64_t base;
+    bool fits; /* its code at that base goes where the start of the log does */
 };
 
 /* What it takes to know an instruction again, without touching its code. */

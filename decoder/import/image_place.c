@@ -21,12 +21,14 @@ static int judge_step(const struct log_image *image, struct disassembler *disass
     insn_decode_in_mode(disassembler, bytes, size, address, mode, &insn, text);
     if ((insn.traits & INSN_DIRECT) && insn.target == next)
         return 1;
-    bool runs_on = next == address + insn.size || (insn.traits & INSN_REPEATS);
+    /* An emulator leaves out what an IT block skips. */
+    bool runs_on = next - (address + insn.size) <= (mode ? LONGEST_IT_BLOCK * 4 : 0) ||
+                   (insn.traits & INSN_REPEATS);
     return runs_on || insn.flow > FLOW_BRANCH ? 0 : -1;
 }
 
 static bool fits(const struct log_image *image, struct disassembler *disassembler,
-                 const struct parser *sample)
+                 const struct parser *sample, unsigned least_jumps)
 {
     const struct logged_instruction *steps = sample->piece.instructions.items;
     unsigned jumps = 0;
@@ -44,23 +46,24 @@ static bool fits(const struct log_image *image, struct disassembler *disassemble
             return false;
         jumps += (unsigned)verdict;
     }
-    return jumps >= ENOUGH_JUMPS;
+    return jumps >= least_jumps;
 }
 
-bool log_image_locate(struct log_image *image, uint64_t first_guess, const struct parser *sample,
+bool log_image_locate(struct log_image *image, bool may_move, const struct parser *sample,
                       struct error *error)
 {
     struct disassembler *disassembler = disassembler_open(sample->arch, error);
     if (!disassembler)
         return false;
     uint64_t page = sample->piece.instructions.items[0].address / PAGE_BYTES;
-    image->base = first_guess;
-    bool found = fits(image, disassembler, sample);
-    for (uint64_t below = 0; !found && below < PAGES_TRIED && below <= page; below++) {
-        image->base = (page - below) * PAGE_BYTES;
-        found = fits(image, disassembler, sample);
+    struct log_image moved = *image;
+    image->fits = fits(image, disassembler, sample, 0);
+    for (uint64_t below = 0; may_move && !image->fits && below < PAGES_TRIED && below <= page;
+         below++) {
+        moved.base = (page - below) * PAGE_BYTES;
+        if ((moved.fits = fits(&moved, disassembler, sample, ENOUGH_JUMPS)))
+            *image = moved;
     }
-    image->base = found ? image->base : first_guess;
     disassembler_close(disassembler);
     return true;
 }

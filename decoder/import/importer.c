@@ -142,6 +142,10 @@ static void put_summary(const struct importer *importer, struct raw_block *block
             window->passed_over, window->passed_over == 1 ? "" : "s", window->first_passed_over);
     else
         put_info(block, INFO_OTHER, "passed_over: 0 lines");
+    if (importer->codes.image.symbols && !importer->codes.image.fits)
+        put_info(block, INFO_WARNING,
+                 "the image's code does not match the start of the log: check that it is the "
+                 "file that was traced, and give -o slide=HEX if it was loaded elsewhere");
     if (importer->gaps)
         put_info(block, INFO_WARNING,
                  "the log leaves out instructions in %" PRIu64 " place%s: registers are ? after "

@@ -9,11 +9,17 @@
 
 #include "decoder/abi/abi.h"
 #include "decoder/import/format.h"
+#include "decoder/import/jni.h"
 #include "decoder/import/known_registers.h"
 #include "decoder/import/window.h"
 #include "decoder/qbdt/writer.h"
 
-enum { RETURNS_KEPT = 256 };
+enum { CALLS_KEPT = 256 };
+
+struct open_call {
+    uint64_t address; /* that it returns to */
+    bool is_outside;  /* it went to code that is not logged, which has called back */
+};
 
 struct importer {
     const struct log_format *format;
@@ -28,8 +34,9 @@ struct importer {
     uint8_t bank;
     bool needs_anchor, block_needs_anchor;
     bool knows_memory; /* some access has had a value since all memory was last given up */
-    uint64_t returns[RETURNS_KEPT]; /* of the innermost calls under way, as a ring */
+    struct open_call calls[CALLS_KEPT]; /* the innermost ones under way, as a ring */
     size_t depth;
+    struct jni_region jni;
 
     uint64_t instructions, gaps, unplaced_accesses;
 };

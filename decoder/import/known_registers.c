@@ -1,7 +1,5 @@
 #include "decoder/import/known_registers.h"
 
-enum { STORED_LOW_HALF_OF = 192 };
-
 static unsigned bytes_from(unsigned offset, unsigned size)
 {
     return ((1U << size) - 1) << offset & UINT16_MAX;
@@ -78,9 +76,9 @@ void known_encode_changes(struct known_registers *known, struct raw_block *block
                       known->changed & ~known->whole);
     for (uint64_t left = known->changed & known->low; left; left &= left - 1) {
         unsigned slot = __builtin_ctzll(left);
-        uint8_t number = (uint8_t)(known_has(known, slot) ? slot : STORED_LOW_HALF_OF + slot);
-        encode_more_bytes(block, &number, sizeof number);
-        encode_more_u64(block, known->general[slot]);
+        encode_more_register(block,
+                             (uint8_t)(known_has(known, slot) ? slot : STORED_LOW_HALF + slot),
+                             known->general[slot], 0);
     }
     for (uint32_t left = known->changed_vectors & known->whole_vectors; left; left &= left - 1) {
         const uint8_t *vector = known->vectors[__builtin_ctz(left)];

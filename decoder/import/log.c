@@ -61,9 +61,11 @@ static bool place_image(struct text_log *log, const struct log_options *options,
     if (options->image && !read_image(log, options->image, error))
         return false;
     uint64_t start = image->symbols ? symbols_image_start(image->symbols) : 0;
-    image->base = options->has_slide ? options->slide + start : sample->piece.slide;
-    if (image->symbols && !options->has_slide && !sample->piece.has_slide &&
-        !log_image_locate(image, start, sample, error))
+    image->base = options->has_slide        ? options->slide + start
+                  : sample->piece.has_slide ? sample->piece.slide
+                                            : start;
+    if (image->symbols &&
+        !log_image_locate(image, !options->has_slide && !sample->piece.has_slide, sample, error))
         return false;
     header->module_base = image->base;
     header->module_slide = image->base >= start ? image->base - start : image->base;

@@ -20,6 +20,6 @@ struct text_log {
 bool log_detect(struct text_log *log, const char *wanted, struct parser *sample,
                 struct error *error);
 
-/* Sets the base at which the image's code makes the sample's jumps, or else `first_guess`. */
-bool log_image_locate(struct log_image *image, uint64_t first_guess, const struct parser *sample,
+/* Sets `fits`. If the image does not, but `may_move`, looks for a base at which it does. */
+bool log_image_locate(struct log_image *image, bool may_move, const struct parser *sample,
                       struct error *error);

@@ -9,6 +9,7 @@ enum {
     /* How many bytes behind each pointer in a register a gap is taken to change. */
     ATOMIC_REACH = 16,
     GAP_REACH = 256,
+    MOST_BOUNDED_GAPS = 1 << 15,
     SHORT_GAP = 256, /* bytes of code, over which the calls under way are taken to go on */
     NO_ARGUMENT = 254,
 };
@@ -39,25 +40,23 @@ static bool is_named(const struct fact *call, const char *name)
 }
 
 /* Tracers also print the text of Java strings, which lies at no address that they give. */
-static unsigned string_argument(const struct fact *call, unsigned logged)
+static unsigned string_argument(const struct fact *call, const struct jni_function *jni,
+                                unsigned logged)
 {
-    static const struct {
-        const char *name;
-        unsigned arguments;
-    } takers[] = {
-        { "NewStringUTF", 1 << 1 }, { "FindClass", 1 << 1 },
-        { "GetMethodID", 3 << 2 },  { "GetStaticMethodID", 3 << 2 },
-        { "GetFieldID", 3 << 2 },   { "GetStaticFieldID", 3 << 2 },
-        { "ThrowNew", 1 << 2 },     { "ReleaseStringUTFChars", 1 << 2 },
-    };
     if (!(call->flags & FACT_IS_JNI))
         return logged;
     if (is_named(call, "GetStringUTFChars"))
         return RESULT_ARGUMENT;
-    for (size_t i = 0; i < COUNT_OF(takers) && logged < MAX_ARGUMENTS; i++)
-        if (is_named(call, takers[i].name) && takers[i].arguments >> logged & 1)
-            return logged;
-    return NO_ARGUMENT;
+    return jni && logged < MAX_ARGUMENTS && (jni->strings >> logged & 1) ? logged : NO_ARGUMENT;
+}
+
+static struct stored_call jni_call(const struct importer *importer, const struct jni_function *jni,
+                                   uint64_t target)
+{
+    unsigned count = jni->argument_count;
+    if (count != UNCOUNTED)
+        count = (unsigned)min_u64(count, importer->abi->argument_count);
+    return (struct stored_call){ target, count, .name = jni->name, .name_size = strlen(jni->name) };
 }
 
 /* The end of the facts that belong to a call. */
@@ -105,11 +104,15 @@ static void encode_named_call(const struct importer *importer, const struct sequ
     struct stored_call stored = { sequel->has_target ? sequel->target : 0, call->slot,
                                   .name = (const char *)fact_bytes(call),
                                   .name_size = call->length };
+    const struct jni_function *jni =
+        call->flags & FACT_IS_JNI ? jni_find(stored.name, stored.name_size) : NULL;
+    if (jni && call->slot == UNCOUNTED)
+        stored = jni_call(importer, jni, stored.target);
     encode_call(block, &stored);
     for (const struct fact *fact = call, *end = call_end(step, call); fact < end;
          fact = fact_next(fact)) {
         unsigned argument =
-            fact->kind == FACT_STRING ? string_argument(call, fact->slot) : NO_ARGUMENT;
+            fact->kind == FACT_STRING ? string_argument(call, jni, fact->slot) : NO_ARGUMENT;
         uint64_t pointer;
         bool is_cut;
         if (argument == NO_ARGUMENT ||
@@ -183,29 +186,39 @@ static void encode_departure(const struct importer *importer, const struct seque
                              struct raw_block *block)
 {
     const struct log_code *code = window_step(&importer->window, 0)->code;
+    uint64_t environment;
+    const struct jni_function *jni =
+        sequel->has_target && argument_pointer(importer, before, 0, &environment)
+            ? jni_identify(&importer->jni, importer->arch->word_size, environment, sequel->target)
+            : NULL;
+    struct stored_call unnamed = { .argument_count = UNCOUNTED, .name = "" };
+    if (jni)
+        unnamed = jni_call(importer, jni, sequel->target);
     if (call)
         encode_named_call(importer, sequel, call, before, block);
-    else if (!sequel->has_target)
-        encode_call(block, &(struct stored_call){ .argument_count = UNCOUNTED, .name = "" });
+    else if (jni || !sequel->has_target)
+        encode_call(block, &unnamed);
     if (sequel->has_target)
         encode_event(block, EVENT_LEAVE, arch_code_address(importer->arch, sequel->target),
                      code->address);
 }
 
-/* The code that is missing has only the registers to find memory by. */
+/*
+ * Missing code may have changed any memory, which the views then show as unconfirmed. What the
+ * registers pointed to is likeliest to have changed, and becomes unknown.
+ */
 static void encode_omission(struct importer *importer, unsigned reach, unsigned flags,
                             struct raw_block *block)
 {
     const struct known_registers *known = &importer->known;
     const struct arch *arch = importer->arch;
-    encode_gap(block, flags, 0, 0);
-    for (uint64_t left = known->whole & ~slot_bit(arch->flags); left; left &= left - 1) {
-        uint64_t pointer = known->general[__builtin_ctzll(left)];
-        if (pointer >= LOWEST_POINTER &&
-            (reach != ATOMIC_REACH || (left & -left) != slot_bit(arch->sp)))
-            encode_gap(block, GAP_CHANGES_MEMORY, pointer, reach);
-    }
-    importer->gaps++;
+    uint64_t slots = arch_data_registers(arch) | (reach == GAP_REACH ? slot_bit(arch->sp) : 0);
+    encode_gap(block, flags | GAP_CHANGES_MEMORY, 0, 0);
+    if (importer->gaps++ >= MOST_BOUNDED_GAPS)
+        return;
+    for (uint64_t left = known->whole & slots; left; left &= left - 1)
+        if (known->general[__builtin_ctzll(left)] >= LOWEST_POINTER)
+            encode_gap(block, GAP_CHANGES_MEMORY, known->general[__builtin_ctzll(left)], reach);
 }
 
 static void take_state_after(struct importer *importer, const struct sequel *sequel,

@@ -19,16 +19,31 @@ static bool leads_to(const struct importer *importer, uint64_t pointer, uint64_t
     return true;
 }
 
-/* Ends the innermost of `most` calls that returns to `next`, with all inside it. */
-static bool end_call(struct importer *importer, uint64_t next, size_t most, struct sequel *sequel)
+/* The innermost call is number 1. */
+static const struct open_call *call_at(const struct importer *importer, size_t number)
 {
-    for (size_t i = 1; i <= most && i <= importer->depth; i++)
-        if (leads_to(importer, importer->returns[(importer->depth - i) % RETURNS_KEPT], next,
-                     sequel)) {
+    return &importer->calls[(importer->depth - number) % CALLS_KEPT];
+}
+
+/* Ends the innermost of `most` calls that returns to `next`, with all inside it, and gives it. */
+static const struct open_call *end_call(struct importer *importer, uint64_t next, size_t most,
+                                        struct sequel *sequel)
+{
+    for (size_t i = 1; i <= most && i <= importer->depth; i++) {
+        const struct open_call *call = call_at(importer, i);
+        if (leads_to(importer, call->address, next, sequel)) {
             importer->depth -= i;
-            return true;
+            return call;
         }
-    return false;
+    }
+    return NULL;
+}
+
+/* Outside code has taken over the innermost call, and so lies between any return and its caller. */
+static void hand_over_call(struct importer *importer)
+{
+    if (importer->depth)
+        importer->calls[(importer->depth - 1) % CALLS_KEPT].is_outside = true;
 }
 
 static enum outcome find_outcome(const struct importer *importer, const struct log_step *step,
@@ -62,7 +77,8 @@ static void follow_call(struct importer *importer, const struct log_code *code, 
     } else if (sequel->has_target && !leads_to(importer, sequel->target, next, sequel)) {
         sequel->kind = SEQUEL_OUTSIDE;
     }
-    importer->returns[importer->depth++ % RETURNS_KEPT] = back;
+    importer->calls[importer->depth++ % CALLS_KEPT] =
+        (struct open_call){ back, sequel->kind == SEQUEL_OUTSIDE };
 }
 
 static void follow_jump(struct importer *importer, const struct insn *insn, uint64_t next,
@@ -75,10 +91,15 @@ static void follow_jump(struct importer *importer, const struct insn *insn, uint
         if (!(insn->traits & INSN_DIRECT))
             end_call(importer, next, is_return ? RETURNS_SEARCHED : 1, &(struct sequel){ 0 });
     } else if (is_return) {
+        const struct open_call *ended = end_call(importer, next, RETURNS_SEARCHED, sequel);
         if (sequel->has_target)
             sequel->kind = SEQUEL_OUTSIDE;
-        else if (!end_call(importer, next, RETURNS_SEARCHED, sequel))
+        else if (!ended || ended->is_outside)
             sequel->kind = SEQUEL_UNSURE;
+    } else if (importer->depth && call_at(importer, 1)->is_outside &&
+               end_call(importer, next, 1, sequel)) {
+        /* A callback ends with a jump, and the outside call that it came from then returns. */
+        sequel->kind = SEQUEL_OUTSIDE;
     } else if (end_call(importer, next, 1, sequel) ||
                (sequel->has_target && known_has(known, link) &&
                 leads_to(importer, known->general[link], next, sequel))) {
@@ -86,6 +107,7 @@ static void follow_jump(struct importer *importer, const struct insn *insn, uint
         sequel->returns = true;
     } else if (sequel->has_target) {
         sequel->kind = insn->flow == FLOW_BRANCH ? SEQUEL_GAP : SEQUEL_OUTSIDE;
+        hand_over_call(importer);
     }
 }
 
@@ -152,6 +174,21 @@ static bool names_target(const struct log_step *step, uint64_t next, const struc
     return false;
 }
 
+/* Whether `step`, which lies ahead, returns straight to the logged code that called it. */
+static bool returns_to_caller(const struct importer *importer, const struct log_step *step,
+                              uint64_t address)
+{
+    for (size_t i = 1; i <= RETURNS_SEARCHED && i <= importer->depth; i++)
+        if (call_at(importer, i)->address == address)
+            return !call_at(importer, i)->is_outside;
+    for (unsigned ahead = 1; window_step(&importer->window, ahead) != step; ahead++) {
+        const struct log_code *code = window_step(&importer->window, ahead)->code;
+        if (code->insn.flow == FLOW_CALL && code->address + code->insn.size == address)
+            return true;
+    }
+    return false;
+}
+
 bool sequel_keeps(const struct importer *importer, const struct log_step *step,
                   const struct log_step *next, unsigned slot)
 {
@@ -161,7 +198,11 @@ bool sequel_keeps(const struct importer *importer, const struct log_step *step,
         return false;
     if (falls_through && (insn->flow == FLOW_CALL || insn->flow == FLOW_SYSCALL))
         return importer->abi->preserved >> slot & 1;
-    return falls_through || next->follows_skipped ||
-           (insn->traits & INSN_DIRECT ? insn->target == next->code->address
-                                       : names_target(step, next->code->address, importer->arch));
+    if (falls_through || next->follows_skipped)
+        return true;
+    if (insn->traits & INSN_DIRECT)
+        return insn->target == next->code->address;
+    return names_target(step, next->code->address, importer->arch) ||
+           (insn->flow == FLOW_RETURN && step != window_step(&importer->window, 0) &&
+            returns_to_caller(importer, step, next->code->address));
 }
