@@ -3,16 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "decoder/base/bytes.h"
 #include "decoder/base/hash.h"
 
 enum { ROOT_SERIAL = 1, MIN_BUCKETS = 256 };
 
-static struct inode *inode_new(struct node *node, const char *name)
+static struct inode *inode_new(struct node *folder, struct node *node, const char *name)
 {
     size_t size = strlen(name) + 1;
-    struct inode *inode = calloc(1, sizeof *inode + size);
+    struct inode *inode = calloc(1, max_u64(sizeof *inode, offsetof(struct inode, name) + size));
     if (inode) {
+        inode->folder = folder ? node_get(folder) : NULL;
         inode->node = node;
+        inode->kind = node_kind(node);
         inode->size = SIZE_UNKNOWN;
         memcpy(inode->name, name, size);
     }
@@ -22,6 +25,7 @@ static struct inode *inode_new(struct node *node, const char *name)
 static void inode_free(struct inode *inode)
 {
     node_put(inode->node);
+    node_put(inode->folder);
     free(inode);
 }
 
@@ -33,7 +37,7 @@ uint64_t inode_child_serial(const struct inode *folder, const char *name)
 
 bool inodes_open(struct inodes *inodes, struct node *root)
 {
-    *inodes = (struct inodes){ .root = inode_new(root, ""),
+    *inodes = (struct inodes){ .root = inode_new(NULL, root, ""),
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .buckets = calloc(MIN_BUCKETS, sizeof *inodes->buckets),
                                .bucket_count = MIN_BUCKETS };
@@ -87,7 +91,7 @@ static void resize(struct inodes *inodes, size_t bucket_count)
     free(old);
 }
 
-static void adopt(struct inodes *inodes, struct inode *inode)
+static void add(struct inodes *inodes, struct inode *inode)
 {
     inode->id = ++inodes->last_id;
     insert(inodes, inode);
@@ -109,7 +113,7 @@ static struct inode *claim(struct inodes *inodes, const struct inode *folder, co
         inode->serial = serial;
         inode->folder_serial = folder->serial;
         inode->folder_id = folder->id;
-        adopt(inodes, inode);
+        add(inodes, inode);
     }
     if (inode)
         inode->lookup_count++;
@@ -126,7 +130,7 @@ struct inode *inodes_lookup(struct inodes *inodes, struct inode *folder, const c
     struct node *node = node_lookup(folder->node, name, error);
     if (!node)
         return NULL;
-    struct inode *fresh = inode_new(node, name);
+    struct inode *fresh = inode_new(folder->node, node, name);
     if (!fresh) {
         node_put(node);
         (void)fail_memory(error);
@@ -136,6 +140,38 @@ struct inode *inodes_lookup(struct inodes *inodes, struct inode *folder, const c
     if (inode != fresh)
         inode_free(fresh);
     return inode;
+}
+
+/* If the inode has no node, `fresh` becomes it, unless that is NULL. */
+static struct node *get_node(struct inodes *inodes, struct inode *inode, struct node *fresh)
+{
+    pthread_mutex_lock(&inodes->lock);
+    if (!inode->node && fresh)
+        inode->node = node_get(fresh);
+    struct node *node = inode->node ? node_get(inode->node) : NULL;
+    pthread_mutex_unlock(&inodes->lock);
+    return node;
+}
+
+struct node *inodes_node(struct inodes *inodes, struct inode *inode, struct error *error)
+{
+    struct node *node = get_node(inodes, inode, NULL);
+    if (node)
+        return node;
+    struct node *fresh = node_lookup(inode->folder, inode->name, error);
+    node = get_node(inodes, inode, fresh);
+    node_put(fresh);
+    return node;
+}
+
+void inodes_drop_node(struct inodes *inodes, struct inode *inode)
+{
+    pthread_mutex_lock(&inodes->lock);
+    struct node *node = inode->node && node_is_quick_to_remake(inode->node) ? inode->node : NULL;
+    if (node)
+        inode->node = NULL;
+    pthread_mutex_unlock(&inodes->lock);
+    node_put(node);
 }
 
 static void evict(struct inodes *inodes, struct inode *inode)

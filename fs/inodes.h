@@ -9,19 +9,21 @@
 #define SIZE_UNKNOWN UINT64_MAX
 
 struct inode {
-    struct node *node;
-    uint64_t id;                      /* never given twice */
+    struct node *folder;
+    struct node *node; /* always there for a folder; for anything else, see inodes_node() */
+    uint64_t id;       /* never given twice */
     uint64_t serial, folder_serial;   /* st_ino: a hash of the path, the same on every mount */
     _Atomic uint64_t size;            /* SIZE_UNKNOWN until someone has found it */
     uint64_t folder_id, lookup_count; /* these and the rest are the table's own */
     struct inode *next;
+    uint8_t kind; /* enum node_kind */
     char name[];
 };
 
 struct inodes {
     struct inode *root;
     _Atomic uint64_t forgotten; /* how many have been freed so far */
-    pthread_mutex_t lock;       /* guards all below, and each inode's lookup_count and next */
+    pthread_mutex_t lock;       /* guards all below, and each inode's lookup_count, next and node */
     struct inode **buckets;
     size_t bucket_count, count;
     uint64_t last_id;
@@ -37,6 +39,15 @@ void inodes_close(struct inodes *inodes);
 struct inode *inodes_lookup(struct inodes *inodes, struct inode *folder, const char *name,
                             struct error *error);
 void inodes_forget(struct inodes *inodes, struct inode *inode, uint64_t lookups);
+
+/* A new reference to the inode's node, which is looked up again if it was dropped; or NULL. */
+struct node *inodes_node(struct inodes *inodes, struct inode *inode, struct error *error);
+
+/*
+ * Frees the inode's node if it is quick to make again. The kernel may hold millions of names that
+ * it has only listed or read once, and their nodes would take most of our memory.
+ */
+void inodes_drop_node(struct inodes *inodes, struct inode *inode);
 
 /* The serial that a name in `folder` has, looked up or not. */
 uint64_t inode_child_serial(const struct inode *folder, const char *name);

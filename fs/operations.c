@@ -70,7 +70,7 @@ static struct stat status_of(const struct served *served, const struct inode *in
     struct timespec time = tree_time(served->tree);
     return (struct stat){
         .st_ino = inode->serial,
-        .st_mode = modes[node_kind(inode->node)],
+        .st_mode = modes[inode->kind],
         .st_nlink = 1, /* for a folder: "subfolders not counted" */
         .st_uid = served->owner,
         .st_gid = served->group,
@@ -83,17 +83,32 @@ static struct stat status_of(const struct served *served, const struct inode *in
     };
 }
 
-/* Waits until the inode's size is known. If that fails, it answers the request. */
-static bool await_size(fuse_req_t request, struct inode *inode)
+/* A new reference to the inode's node. If that fails, it answers the request. */
+static struct node *node_of(fuse_req_t request, struct inode *inode)
+{
+    struct error error;
+    struct node *node = inodes_node(&served_of(request)->inodes, inode, &error);
+    if (!node)
+        reply_fault(request, &error);
+    return node;
+}
+
+/* Has `find`, node_size() or node_open(), set the inode's size. If that fails, it answers. */
+static bool await_size(fuse_req_t request, struct inode *inode,
+                       bool (*find)(struct node *, uint64_t *, struct task *))
 {
     struct task task = task_of(request);
-    uint64_t size = inode->size;
-    if (size == SIZE_UNKNOWN && !node_size(inode->node, &size, &task)) {
-        reply_fault(request, &task.error);
+    struct node *node = node_of(request, inode);
+    uint64_t size;
+    if (!node)
         return false;
-    }
-    inode->size = size;
-    return true;
+    bool found = find(node, &size, &task);
+    node_put(node);
+    if (found)
+        inode->size = size;
+    else
+        reply_fault(request, &task.error);
+    return found;
 }
 
 static void on_init(void *served, struct fuse_conn_info *connection)
@@ -125,7 +140,9 @@ static void on_lookup(fuse_req_t request, fuse_ino_t folder, const char *name)
         return;
     }
     uint64_t size = inode->size;
-    bool known = size != SIZE_UNKNOWN || node_size_if_known(inode->node, &size);
+    struct node *node = size == SIZE_UNKNOWN ? inodes_node(&served->inodes, inode, &error) : NULL;
+    bool known = size != SIZE_UNKNOWN || (node && node_size_if_known(node, &size));
+    node_put(node);
     if (known)
         inode->size = size;
     entry.ino = (uintptr_t)inode;
@@ -154,8 +171,11 @@ static void on_getattr(fuse_req_t request, fuse_ino_t handle, struct fuse_file_i
 {
     (void)file;
     struct inode *inode = inode_of(request, handle);
-    if (!await_size(request, inode))
-        return;
+    if (inode->size == SIZE_UNKNOWN) {
+        if (!await_size(request, inode, node_size))
+            return;
+        inodes_drop_node(&served_of(request)->inodes, inode);
+    }
     struct stat status = status_of(served_of(request), inode, inode->size);
     fuse_reply_attr(request, &status, FOREVER);
 }
@@ -165,7 +185,14 @@ static void on_readlink(fuse_req_t request, fuse_ino_t handle)
     struct task task = task_of(request);
     char target[NAME_MAX_BYTES + 1];
     size_t size;
-    if (!node_read(inode_of(request, handle)->node, 0, target, NAME_MAX_BYTES, &size, &task)) {
+    struct inode *inode = inode_of(request, handle);
+    struct node *node = node_of(request, inode);
+    if (!node)
+        return;
+    bool read = node_read(node, 0, target, NAME_MAX_BYTES, &size, &task);
+    node_put(node);
+    inodes_drop_node(&served_of(request)->inodes, inode);
+    if (!read) {
         reply_fault(request, &task.error);
         return;
     }
@@ -177,17 +204,17 @@ static void on_open(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info
 {
     file->keep_cache = true;
     file->direct_io = served_of(request)->direct_io;
-    struct inode *inode = inode_of(request, handle);
-    struct task task = task_of(request);
-    uint64_t size;
-    if ((file->flags & O_ACCMODE) != O_RDONLY) {
+    if ((file->flags & O_ACCMODE) != O_RDONLY)
         fuse_reply_err(request, EROFS); /* root can remount it rw */
-    } else if (node_open(inode->node, &size, &task)) {
-        inode->size = size;
+    else if (await_size(request, inode_of(request, handle), node_open))
         fuse_reply_open(request, file);
-    } else {
-        reply_fault(request, &task.error);
-    }
+}
+
+static void on_release(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info *file)
+{
+    (void)file;
+    inodes_drop_node(&served_of(request)->inodes, inode_of(request, handle));
+    fuse_reply_err(request, 0);
 }
 
 static void reply_copy(fuse_req_t request, struct node *node, uint64_t offset, size_t size,
@@ -207,7 +234,9 @@ static void on_read(fuse_req_t request, fuse_ino_t handle, size_t size, off_t of
 {
     (void)file;
     struct inode *inode = inode_of(request, handle);
-    struct node *node = node_get(inode->node); /* the inode may be forgotten once we reply */
+    struct node *node = node_of(request, inode); /* the inode may be forgotten once we reply */
+    if (!node)
+        return;
     struct task task = { .stopping = &served_of(request)->stopping };
     struct node_bytes bytes;
     size = min_u64(size, inode->size - min_u64(offset, inode->size));
@@ -281,6 +310,7 @@ const struct fuse_lowlevel_ops operations = {
     .readlink = on_readlink,
     .open = on_open,
     .read = on_read,
+    .release = on_release,
     .opendir = on_opendir,
     .readdir = on_readdir,
     .releasedir = on_releasedir,

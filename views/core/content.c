@@ -61,6 +61,12 @@ bool node_open(struct node *node, uint64_t *size, struct task *task)
     return node_size(node, size, task) && (!node->reader || reader_prepare(node->reader, task));
 }
 
+bool node_is_quick_to_remake(const struct node *node)
+{
+    return node->size != SIZE_UNKNOWN && (node->view->kind == NODE_LINK ||
+                                          (node->reader && reader_is_quick_to_open(node->reader)));
+}
+
 bool node_size_if_known(struct node *node, uint64_t *size)
 {
     if (node->view->kind == NODE_FOLDER) {

@@ -35,6 +35,9 @@ bool node_size_if_known(struct node *node, uint64_t *size);
 /* Call before reading a file: like node_size(), but it may also do work that speeds reading up. */
 bool node_open(struct node *node, uint64_t *size, struct task *task);
 
+/* Whether the node has been sized, and a new one for the same name would be sized at once. */
+bool node_is_quick_to_remake(const struct node *node);
+
 /* Takes one name of a listing. False if memory ran out. */
 typedef bool node_visitor(void *context, const char *name, enum node_kind kind);
 

@@ -181,6 +181,15 @@ uint64_t reader_size(const struct reader *reader)
     return reader->end - reader->start;
 }
 
+bool reader_is_quick_to_open(const struct reader *reader)
+{
+    enum { SMALL_BYTES = 1 << 20 };
+    const struct log *log = &reader->log;
+    /* A log with `firsts` is written from the trace, and one without from tables in memory. */
+    return !reader->node->whole && reader_size(reader) <= SMALL_BYTES &&
+           (log->has_table || (!log->firsts && log->chunk_count <= 2));
+}
+
 /* Counts the pieces and, unless the arrays are NULL, lists them. */
 static size_t list_pieces(const struct reader *reader, uint64_t *ends, uint64_t *chunks)
 {

@@ -14,6 +14,9 @@ struct reader *reader_open(struct node *node, struct task *task);
 void reader_close(struct reader *reader);
 uint64_t reader_size(const struct reader *reader);
 
+/* Whether the log is small, and took next to no work to measure. */
+bool reader_is_quick_to_open(const struct reader *reader);
+
 /* Does whatever long work would speed up reading, while that can still be interrupted. */
 bool reader_prepare(struct reader *reader, struct task *task);
 
