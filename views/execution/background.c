@@ -13,13 +13,12 @@ static const struct result_type *const results[] = {
 };
 
 /*
- * The listed logs that take a pass of their own to size. The sizes under diff/ depend on a second
+ * The listed logs that may take long to size. The sizes under diff/ depend on a second
  * trace, which the key of saved files does not cover.
  */
 const struct slow_file background_files[] = {
-    { "dispatch/*/*", true },
-    { "diff/*", false },
-    { 0 },
+    { "analysis/*.txt", true }, { "calls/*.*", true }, { "disassembly.txt", true },
+    { "dispatch/*/*", true },   { "diff/*", false },   { 0 },
 };
 
 void background_run(void *execution, struct tree *tree, struct task *task)

@@ -158,7 +158,7 @@ static bool is_indirect(const struct code *code, uint32_t site)
 {
     unsigned flow = code->sites.items[site].flow;
     return (flow == FLOW_JUMP || flow == FLOW_CALL) &&
-           !(code->insns.items[site].traits & INSN_DIRECT);
+           !(code_insn(code, site)->traits & INSN_DIRECT);
 }
 
 static bool take_run(struct scan *scan, const struct run_list *runs, const struct run *run)

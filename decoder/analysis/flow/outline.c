@@ -4,7 +4,9 @@
 struct outliner {
     const struct outline *outline;
     struct sections *out;
-    bool crossing_only;
+    /* In a scan of the whole trace, sections are measured and only those that cross are kept. */
+    uint64_t *chunk_bytes;
+    struct section_sizer sizer;
     struct passes passes;
     struct section open; /* none if its `first` is `next` */
     uint64_t next;       /* the instruction after those seen */
@@ -12,23 +14,34 @@ struct outliner {
     uint32_t thread;
 };
 
+static size_t chunk_of(const struct outliner *outliner, uint64_t number)
+{
+    const struct trace *trace = outliner->outline->trace;
+    return number >= trace->firsts.items[outliner->chunk] ? outliner->chunk
+                                                          : trace_chunk_of(trace, number);
+}
+
 /* Gives out a section that ends just before `end`, unless that leaves it empty. */
 static bool emit(struct outliner *outliner, struct section section, uint64_t end)
 {
-    const struct trace *trace = outliner->outline->trace;
     if (section.first >= end)
         return true;
     section.last = end - 1;
-    if (outliner->crossing_only &&
-        (section.first >= trace->firsts.items[outliner->chunk] ||
-         trace_chunk_of(trace, section.first) == trace_chunk_of(trace, section.last)))
-        return true;
+    if (outliner->chunk_bytes) {
+        size_t chunk = chunk_of(outliner, section.first);
+        outliner->chunk_bytes[chunk] += outliner->sizer.size(outliner->sizer.context, &section);
+        if (chunk == chunk_of(outliner, section.last))
+            return true;
+    }
     return array_append(&outliner->out->list, &section, 1);
 }
 
 static bool note_open_section(void *context, struct pass *pass)
 {
-    pass->before = ((struct outliner *)context)->open;
+    const struct outliner *outliner = context;
+    pass->before = outliner->open;
+    if (outliner->chunk_bytes)
+        pass->bytes_before = outliner->chunk_bytes[chunk_of(outliner, pass->before.first)];
     return true;
 }
 
@@ -42,6 +55,12 @@ static bool fold(void *context, const struct pass *pass, uint64_t instructions)
         return true;
     while (out->list.count && out->list.items[out->list.count - 1].first >= pass->before.first)
         out->list.count--;
+    if (outliner->chunk_bytes) {
+        size_t chunk = chunk_of(outliner, pass->before.first);
+        outliner->chunk_bytes[chunk] = pass->bytes_before;
+        while (++chunk <= outliner->chunk)
+            outliner->chunk_bytes[chunk] = 0;
+    }
     outliner->open.first = outliner->next;
     return emit(outliner, pass->before, pass->own.first) &&
            emit(outliner, pass->own, outliner->next);
@@ -155,13 +174,14 @@ static void point_at_heads(struct outline *outline)
 }
 
 bool outline_consumer(struct outline *outline, const struct trace *trace, const struct graph *graph,
-                      struct scan_consumer *consumer, struct task *task)
+                      struct section_sizer sizer, struct scan_consumer *consumer, struct task *task)
 {
     *outline = (struct outline){ .trace = trace, .graph = graph };
     const struct nest *nest = &outline->nest;
     if (!nest_find(&outline->nest, graph, trace_site_count(trace), task))
         return false;
-    struct scan *scan = array_add(&outline->totals, nest->loops.count - 1)
+    struct scan *scan = array_add(&outline->totals, nest->loops.count - 1) &&
+                                array_add(&outline->chunk_bytes, trace->chunks.count)
                             ? calloc(1, sizeof *scan + trace->threads.count * sizeof *scan->threads)
                             : NULL;
     if (!scan)
@@ -171,8 +191,10 @@ bool outline_consumer(struct outline *outline, const struct trace *trace, const 
     point_at_heads(outline);
     scan->source = (struct run_source){ trace, .starts = nest->borders.items };
     scan->outline = outline;
-    scan->outliner =
-        (struct outliner){ .outline = outline, .out = &outline->crossing, .crossing_only = true };
+    scan->outliner = (struct outliner){ .outline = outline,
+                                        .out = &outline->crossing,
+                                        .chunk_bytes = outline->chunk_bytes.items,
+                                        .sizer = sizer };
     *consumer = run_list_consumer(&scan->source);
     consumer->merge = take_runs;
     consumer->finish = finish_scan;
@@ -188,6 +210,7 @@ void outline_saved(struct outline *outline, const struct trace *trace, const str
     saved_array(saved, &outline->nest.borders);
     saved_array(saved, &outline->totals);
     saved_array(saved, &outline->crossing.list);
+    saved_array(saved, &outline->chunk_bytes);
     if (outline->trace) /* it is being saved, and others may be reading it */
         return;
     outline->trace = trace;
@@ -200,6 +223,7 @@ void outline_free(struct outline *outline)
     nest_free(&outline->nest);
     array_free(&outline->totals);
     array_free(&outline->crossing.list);
+    array_free(&outline->chunk_bytes);
 }
 
 /* The kept section that holds both `number` and the instruction before it, or NULL. */

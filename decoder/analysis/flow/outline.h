@@ -30,6 +30,14 @@ struct outline {
     struct nest nest;
     ARRAY(struct loop_total) totals; /* most instructions first */
     struct sections crossing;
+    ARRAY(uint64_t)
+    chunk_bytes; /* by chunk: the size of the text of the sections that begin there */
+};
+
+/* Gives the size of a section's text, so that one scan can also measure the outline as a file. */
+struct section_sizer {
+    size_t (*size)(const void *context, const struct section *section);
+    const void *context;
 };
 
 /*
@@ -37,7 +45,8 @@ struct outline {
  * The trace and the graph must outlast it.
  */
 bool outline_consumer(struct outline *outline, const struct trace *trace, const struct graph *graph,
-                      struct scan_consumer *consumer, struct task *task);
+                      struct section_sizer sizer, struct scan_consumer *consumer,
+                      struct task *task);
 void outline_saved(struct outline *outline, const struct trace *trace, const struct graph *graph,
                    struct saved *saved);
 void outline_free(struct outline *outline);

@@ -11,9 +11,11 @@ struct section {
 
 struct pass {
     uint32_t loop, depth;
-    uint64_t clock;        /* how many instructions the thread had run before it */
-    struct section own;    /* its `last` is not kept up */
-    struct section before; /* for the observer */
+    uint64_t clock;     /* how many instructions the thread had run before it */
+    struct section own; /* its `last` is not kept up */
+    /* For the observer: */
+    struct section before;
+    uint64_t bytes_before;
 };
 
 /* Each is false if memory ran out. Inner passes end before outer ones. */

@@ -48,6 +48,30 @@ const struct control_flow *analyses_flow(struct execution *execution, struct tas
     return execution_result(execution, &flow_result, task);
 }
 
+void text_section(struct text *out, const struct execution *execution,
+                  const struct section *section)
+{
+    text_decimal(out, section->first);
+    text_char(out, '-');
+    text_decimal(out, section->last);
+    text_char(out, ' ');
+    text_function(out, &execution->names, section->function);
+    text_char(out, ' ');
+    text_site_address(out, execution->trace, section->site);
+    if (section->iterations) {
+        text_put(out, " loop x");
+        text_decimal(out, section->iterations);
+    }
+    text_char(out, '\n');
+}
+
+static size_t section_size(const void *execution, const struct section *section)
+{
+    struct text line = { .counting = true };
+    text_section(&line, execution, section);
+    return line.length;
+}
+
 static const struct graph *graph_of(const struct execution *execution)
 {
     const struct control_flow *flow = execution_result_if_made(execution, &flow_result);
@@ -57,7 +81,8 @@ static const struct graph *graph_of(const struct execution *execution)
 static bool scan_outline(void *outline, struct execution *execution, struct scan_consumer *consumer,
                          struct task *task)
 {
-    return outline_consumer(outline, execution->trace, graph_of(execution), consumer, task);
+    return outline_consumer(outline, execution->trace, graph_of(execution),
+                            (struct section_sizer){ section_size, execution }, consumer, task);
 }
 
 static void saved_outline(void *outline, struct execution *execution, struct saved *saved)
@@ -76,7 +101,6 @@ const struct result_type outline_result = {
     .needs = &flow_result,
     .scan = scan_outline,
     .saved = saved_outline,
-    .ignores_names = true,
     .free = free_outline,
 };
 

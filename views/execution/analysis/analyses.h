@@ -15,6 +15,10 @@ const struct control_flow *analyses_flow(struct execution *execution, struct tas
 const struct outline *analyses_outline(struct execution *execution, struct task *task);
 const struct findings *analyses_crypto(struct execution *execution, struct task *task);
 
+/* A line of folded.txt. */
+void text_section(struct text *out, const struct execution *execution,
+                  const struct section *section);
+
 /* What a function or an external is called in lines. */
 const char *routine_label(const struct execution *execution, const struct control_flow *flow,
                           uint32_t routine);
