@@ -123,8 +123,8 @@ static void put_objc_arguments(struct text *out, const struct abi *abi, const st
     put_arguments(out, call, first, (unsigned)min_u64(end, abi->argument_count));
 }
 
-void call_write(const struct execution *execution, const struct replay *replay,
-                const struct call *call, struct text *out)
+void call_write_without_result(const struct execution *execution, const struct replay *replay,
+                               const struct call *call, struct text *out)
 {
     const struct trace *trace = execution->trace;
     struct api_record api;
@@ -142,11 +142,19 @@ void call_write(const struct execution *execution, const struct replay *replay,
         put_api_arguments(out, call, &api);
     else
         put_arguments(out, call, 0, syscall.argument_count);
-    text_bytes(out, ") = ", 4);
+    text_char(out, ')');
+}
+
+void call_write(const struct execution *execution, const struct replay *replay,
+                const struct call *call, struct text *out)
+{
+    int64_t error = call->kind == CALL_SYSTEM ? trace_syscall(execution->trace, call).error : 0;
+    call_write_without_result(execution, replay, call, out);
+    text_bytes(out, " = ", 3);
     if (!(call->flags & CALL_HAS_RESULT))
         text_char(out, '?');
-    else if (syscall.error)
-        text_signed(out, syscall.error);
+    else if (error)
+        text_signed(out, error);
     else
         text_hex(out, call->result);
 }

@@ -7,6 +7,10 @@
 void call_write_name(const struct execution *execution, const struct replay *replay,
                      const struct call *call, struct text *out);
 
+/* `NAME(ARGUMENTS)`. */
+void call_write_without_result(const struct execution *execution, const struct replay *replay,
+                               const struct call *call, struct text *out);
+
 /* `NAME(ARGUMENTS) = RESULT`. */
 void call_write(const struct execution *execution, const struct replay *replay,
                 const struct call *call, struct text *out);

@@ -17,6 +17,7 @@ static const struct entry calls_entries[] = {
     { "api.txt", &whole_log, "those of known library functions", WHOLE_LOG(LOG_API) },
     { "objc.txt", &whole_log, "those that are Objective-C messages", WHOLE_LOG(LOG_OBJC) },
     { "syscalls.txt", &whole_log, "system calls by name", WHOLE_LOG(LOG_SYSCALLS) },
+    { "decoded.txt", &decoded_calls_file, "system and outside calls, as strace prints them", 0 },
     { "indirect.txt", &indirect_file, "where indirect jumps and calls went", 0 },
     { "graph.dot", &call_graph_file, "the call graph, for Graphviz", 0 },
     { "stacks.folded", &stacks_file, "instructions by call stack, for flame graphs", 0 },
@@ -28,19 +29,21 @@ static const struct view calls_folder = {
     .entries = calls_entries,
     .resolve = call_resolve,
     .names = "the number of an instruction, such as 1042",
-    .help = "tree.txt has every call, and the file that holds it with its callees:\n\n"
-            "  N DEPTH NAME(ARGUMENTS) = RESULT FILE\n\n"
-            "external.txt, its subsets api.txt and objc.txt, and syscalls.txt:\n\n"
-            "  N ADDRESS NAME(ARGUMENTS) = RESULT\n\n"
-            "N/io.txt, for any instruction N, has the buffers that the call running then took in\n"
-            "and gave out:\n\n"
-            "  in|out ARGUMENT ADDRESS+LEN BYTES |TEXT|\n\n"
-            "N/diff/M/ compares the call at N with the call at M.\n\n"
-            "indirect.txt, for each jump or call through a register or memory:\n\n"
-            "  SITE TARGET COUNT FIRST_N\n\n"
-            "graph.dot is for dot -Tsvg, and stacks.folded for flamegraph.pl or speedscope.\n\n"
-            "The result is ? for a call that is not seen to return. tree/500-900.txt and the like\n"
-            "are the calls that begin at instructions 500 to 900.\n",
+    .help =
+        "tree.txt has every call, and the file that holds it with its callees:\n\n"
+        "  N DEPTH NAME(ARGUMENTS) = RESULT FILE\n\n"
+        "external.txt, its subsets api.txt and objc.txt, and syscalls.txt:\n\n"
+        "  N ADDRESS NAME(ARGUMENTS) = RESULT\n\n"
+        "decoded.txt has the calls of both with their strings, flags and errors spelled out.\n\n"
+        "N/io.txt, for any instruction N, has the buffers that the call running then took in\n"
+        "and gave out:\n\n"
+        "  in|out ARGUMENT ADDRESS+LEN BYTES |TEXT|\n\n"
+        "N/diff/M/ compares the call at N with the call at M.\n\n"
+        "indirect.txt, for each jump or call through a register or memory:\n\n"
+        "  SITE TARGET COUNT FIRST_N\n\n"
+        "graph.dot is for dot -Tsvg, and stacks.folded for flamegraph.pl or speedscope.\n\n"
+        "The result is ? for a call that is not seen to return. tree/500-900.txt and the like\n"
+        "are the calls that begin at instructions 500 to 900.\n",
 };
 
 static const struct entry root_entries[] = {

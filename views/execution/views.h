@@ -10,6 +10,7 @@ extern const struct view registers_folder, snapshot_file, history_folder;
 extern const struct view memory_folder;
 extern const struct view functions_folder;
 extern const struct view threads_folder;
+extern const struct view decoded_calls_file;
 
 /* The function whose folder a node is, or is in. */
 uint32_t node_function(const struct node *node);
