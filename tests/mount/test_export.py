@@ -174,6 +174,13 @@ class Tenet(harness.Case):
             self.assertTrue(frinet == f"slide={base:#x}\n{tenet}")
             self.assertTrue(ghidra == frinet.replace("fp=", "x29=").replace("lr=", "x30="))
 
+    def test_what_the_kernel_wrote_is_an_access(self):
+        (self.folder / "note").write_text("attack at dawn")
+        self.qbdtfs("--record", "run.bin", "--", "head", "note")
+        name = self.qbdtfs("--ls", "run.bin", "export/tenet").stdout.split()[-1].decode()
+        self.assertRegex(self.cat("run.bin", f"export/tenet/{name}").decode(),
+                         rf",mw=0x\w+:{b'attack at dawn'.hex()}\n")
+
     def test_the_state_is_the_emulators(self):
         for name in ("official-threads", "official-ios-v8", "spec-x86-64", "spec-v6-tiny-blocks"):
             path, truth = sample(name)

@@ -5,6 +5,7 @@
 #include "decoder/analysis/memory/call_effects.h"
 #include "decoder/arch/address.h"
 #include "decoder/trace/steps.h"
+#include "decoder/trace/transfers.h"
 #include "views/core/line_writer.h"
 #include "views/execution/export/export.h"
 #include "views/execution/threads.h"
@@ -16,7 +17,8 @@ enum {
     MOST_REGISTERS = 32, /* Tenet's are the slots up to the stack pointer, on both architectures */
     KEY_SIZE = 8,
     STATE_MAX = (MOST_REGISTERS + 1) * (KEY_SIZE + HEX_MAX),
-    MOST_BYTES = 512, /* of one item, which bounds the text of a chunk */
+    MOST_BYTES = 512,            /* of one item, which bounds the text of a chunk */
+    MOST_TRANSFERRED = 16 << 10, /* bytes of what one call is recorded to read and write */
     ACCESS_MAX = KEY_SIZE + HEX_MAX + 2 * MOST_BYTES,
 };
 
@@ -178,6 +180,31 @@ static void put_effect(struct text *out, uint64_t address, const struct effect *
     line_writer_end(out, &writer);
 }
 
+/* What the trace recorded of the call that the step made. False if it recorded nothing. */
+static bool put_transfers(struct text *out, const struct trace *trace, const struct replay *replay,
+                          uint64_t number)
+{
+    size_t count, room = MOST_TRANSFERRED;
+    const struct transfer *transfers = trace_transfers(trace, number, number, &count);
+    struct transfer_reader reader = { 0 };
+    struct error error;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = min_u64(transfers[i].byte_count, room);
+        const uint8_t *bytes =
+            size ? transfer_bytes(trace, &transfers[i], replay, &reader, &error) : NULL;
+        out->failed |= size && !bytes;
+        if (!bytes)
+            continue;
+        text_put(out, transfers[i].is_write ? ",mw=" : ",mr=");
+        text_hex(out, transfers[i].address);
+        text_char(out, ':');
+        text_hex_bytes(out, bytes, size);
+        room -= size;
+    }
+    transfer_reader_free(&reader);
+    return count;
+}
+
 static void put_effects(struct text *out, const struct trace *trace, const struct replay *replay,
                         const struct call *call)
 {
@@ -207,7 +234,7 @@ ALWAYS_INLINE uint64_t take_step(const struct trace *trace, const struct keys *k
         put_accesses(&thread->accesses, trace, step, DIRECTION_READ);
         put_accesses(&thread->accesses, trace, step, DIRECTION_WRITE);
     }
-    if (step->outgoing)
+    if (step->outgoing && !put_transfers(&thread->accesses, trace, replay, step->number))
         put_effects(&thread->accesses, trace, replay, replay_call(replay, step->outgoing));
     return changed;
 }
