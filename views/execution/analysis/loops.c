@@ -24,32 +24,21 @@ static bool open_loops(const struct node *node, struct log *log, struct task *ta
 
 const struct view loops_file = { NODE_FILE, .open = open_loops };
 
-static void put_section(struct text *out, const struct execution *execution,
-                        const struct section *section)
-{
-    text_decimal(out, section->first);
-    text_char(out, '-');
-    text_decimal(out, section->last);
-    text_char(out, ' ');
-    text_function(out, &execution->names, section->function);
-    text_char(out, ' ');
-    text_site_address(out, execution->trace, section->site);
-    if (section->iterations) {
-        text_put(out, " loop x");
-        text_decimal(out, section->iterations);
-    }
-    text_char(out, '\n');
-}
-
 static bool write_folded(const struct log *log, size_t chunk, struct span span, struct text *out,
                          struct error *error)
 {
+    const struct outline *outline = log->context;
+    if (out->counting && span.first <= log->firsts[chunk] &&
+        span.last >= log->firsts[chunk + 1] - 1) {
+        out->length += outline->chunk_bytes.items[chunk];
+        return true;
+    }
     struct sections sections = { 0 };
-    bool sound = outline_read(log->context, chunk, &sections, error);
+    bool sound = outline_read(outline, chunk, &sections, error);
     for (size_t i = 0; sound && i < sections.list.count; i++) {
         const struct section *section = &sections.list.items[i];
         if (span_holds(span, section->first))
-            put_section(out, log->trace, section);
+            text_section(out, log->trace, section);
     }
     array_free(&sections.list);
     return sound;
