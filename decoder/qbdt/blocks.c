@@ -8,6 +8,7 @@
 
 #include "decoder/base/bytes.h"
 #include "decoder/base/hash.h"
+#include "decoder/base/os/os.h"
 #include "decoder/qbdt/annotation_frame.h"
 #include "decoder/qbdt/frames.h"
 
@@ -97,7 +98,14 @@ static bool read_index(struct blocks *blocks, struct error *error)
         return false;
     uint64_t index_offset = load_le64(footer);
     uint32_t count = load_le32(footer + 8);
-    if (load_le32(footer + 12) != FOOTER_MAGIC) {
+    bool has_footer = load_le32(footer + 12) == FOOTER_MAGIC;
+    if (!has_footer && (os_has_writer(blocks->file->fd) || !file_unchanged(blocks->file))) {
+        distrust(
+            blocks,
+            "the file is still being written, so it has no block index yet: only its first %" PRIu64
+            " bytes are shown, until it is mounted again",
+            blocks->file->size);
+    } else if (!has_footer) {
         distrust(blocks,
                  "the file ends at byte %" PRIu64 " with no block index, as when the traced "
                  "program crashes: what it had not yet written is lost",

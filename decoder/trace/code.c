@@ -221,7 +221,9 @@ bool code_define(struct code *code, uint32_t id, const struct abi *abi, const st
                             are_few(code, arch, insn->writes, insn->write_count, FEW_WRITES);
     bool is_plain = hot->has_few_operands &&
                     (code->has_all_diffs || find_sp_step(arch, &insn->sp, &hot->sp_step)) &&
-                    hot->flow <= FLOW_BRANCH && named == (used | insn->general_writes) &&
+                    (hot->flow <= FLOW_BRANCH || (hot->flow == FLOW_JUMP && !hot->sp_kind &&
+                                                  !(insn->traits & INSN_CONDITIONAL))) &&
+                    named == (used | insn->general_writes) &&
                     !(code->has_vectors && (insn->vector_reads | insn->vector_writes));
     hot->slow_flags =
         (hot->slow_flags & (SLOW_START | SLOW_CHANGED)) | (is_plain ? 0 : SLOW_ALWAYS) |

@@ -71,8 +71,10 @@ ALWAYS_INLINE const struct step *steps_full(const struct steps *steps)
     return &steps->replay->step;
 }
 
-/* Runs on to just before the next instruction that the filter takes. False if there is none. */
-bool steps_seek(struct replay *replay, struct step_filter filter);
+/* Runs on to just before the next instruction that a filter of these takes. False if there is none.
+ */
+bool steps_seek(struct replay *replay, uint64_t first, uint64_t last, uint32_t function,
+                uint32_t thread);
 
 ALWAYS_INLINE bool steps_filter_takes(const struct step_filter *filter, const struct step *step)
 {
@@ -102,10 +104,10 @@ ALWAYS_INLINE enum step_form steps_next(struct steps *steps)
     }
     if (replay->number > filter->last || !fast_path_prepare(replay) ||
         ((replay->number < filter->first || !steps_filter_takes(filter, &replay->step)) &&
-         !steps_seek(replay, *filter)))
+         !steps_seek(replay, filter->first, filter->last, filter->function, filter->thread)))
         return STEPS_END;
     /* The fast path stops short of the last instruction, since a full step may follow it. */
-    *fast = fast_path_begin(replay, filter->last, !filter->omits_plain);
+    fast_path_begin(fast, replay, filter->last, !filter->omits_plain);
     steps->state = STEPS_READY;
     return STEP_CONTEXT;
 }

@@ -98,9 +98,10 @@ bool trace_convert(struct trace *trace, unsigned threads, const struct progress 
 bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struct task *task)
 {
     uint64_t options[] = { trace->runtime_addresses, trace->vectors,
-                           modules_layout_hash(trace->modules), modules_names_hash(trace->modules),
-                           disassembler_version() };
-    *key = hash_bytes(0, options, sizeof options);
+                           modules_layout_hash(trace->modules), disassembler_version() };
+    /* The saved losses say whether the file was still being written. */
+    const char *fault = trace->blocks.index_fault;
+    *key = hash_bytes(hash_bytes(0, fault, strlen(fault)), options, sizeof options);
     return file_hash(trace->blocks.file, threads, key, task);
 }
 

@@ -34,7 +34,7 @@ static uint64_t hash_name(uint64_t hash, const char *name)
     return name ? hash_bytes(hash, name, strlen(name)) : hash_number(hash + 1);
 }
 
-static uint64_t hash_outside_names(const struct name_uses *uses, const struct trace *trace)
+uint64_t name_uses_hash(const struct name_uses *uses, const struct trace *trace)
 {
     if (uses->outside.count == MOST_OUTSIDE_CALLS)
         return modules_names_hash(trace->modules);
@@ -56,7 +56,7 @@ void renames_saved(struct execution *execution, struct saved *saved)
     saved_array(saved, &uses->outside);
     if (!saved_check(saved, true))
         return;
-    uint64_t hash = hash_outside_names(uses, execution->trace), saved_hash = hash;
+    uint64_t hash = name_uses_hash(uses, execution->trace), saved_hash = hash;
     saved_value(saved, &saved_hash);
     size_t count = execution->trace->functions.count;
     if (!saved_check(saved,

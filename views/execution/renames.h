@@ -21,6 +21,8 @@ struct execution;
 
 /* For the size pass, on any thread. False if memory ran out. */
 bool name_uses_add(struct name_uses *uses, const struct trace *trace, const struct call *call);
+/* Differs whenever the name of one of the outside calls does. */
+uint64_t name_uses_hash(const struct name_uses *uses, const struct trace *trace);
 void name_uses_free(struct name_uses *uses);
 
 /* Saves or loads the uses, after the index. Loading fails if an outside call has another name. */

@@ -77,7 +77,8 @@ static bool fast_path_on(struct indexer *indexer)
     struct code *code = &indexer->trace->code;
     struct hot_site *hot_sites = code->hot_sites.items;
     uint64_t first = replay->number;
-    struct fast_path fast = fast_path_begin(replay, indexer->limit, false);
+    struct fast_path fast;
+    fast_path_begin(&fast, replay, indexer->limit, false);
     while (fast_path_run(&fast)) {
         count_run(code, hot_sites, fast.step.site);
         if (!fast_path_advance(&fast))

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "decoder/trace/plain_step.h"
-#include "decoder/trace/replay/machine.h"
+#include "decoder/trace/replay/stack.h"
 
 /* Sets the step's `direction`. False if its accesses are not plain. */
 ALWAYS_INLINE bool plain_accesses(struct plain_step *step)
@@ -33,13 +33,13 @@ ALWAYS_INLINE bool step_is_plain(const struct replay *replay, const struct step 
     uint64_t named = hot->writes & ~LINK_LOADED;
     uint64_t named_sp = hot->sp_kind ? BIT(replay->rules.sp_slot) : 0;
     named |= named_sp | (hot->slow_flags & SLOW_NZCV ? 0 : replay->rules.nzcv_bit);
-    *plain = (struct plain_step){ .number = step->number,
-                                  .site = step->site,
-                                  .taken = step->outcome,
-                                  .before = step->before->general,
-                                  .after = step->after->general,
-                                  .accesses = step->accesses,
-                                  .access_count = step->access_count };
+    plain->number = step->number;
+    plain->site = step->site;
+    plain->taken = step->outcome;
+    plain->before = step->before->general;
+    plain->after = step->after->general;
+    plain->accesses = step->accesses;
+    plain->access_count = step->access_count;
     const struct insn *insn = trace_insn(replay->trace, step->site);
     uint64_t unknown = replay->rules.all & ~(step->before->known & step->after->known);
     return !((unknown && (unknown & (insn->general_reads | insn->general_writes | named_sp))) |
@@ -55,10 +55,10 @@ struct fast_path {
     uint64_t *now;
     const struct hot_site *hot;
     const uint8_t *at, *next_record;
-    uint64_t limit, distance; /* from this instruction to the next, in bytes */
-    uint64_t usage;           /* the thread's `used`, and above it `written` */
-    size_t slots[2];
-    uint32_t unknown; /* of the first 32 slots */
+    uint64_t limit, distance;       /* from this instruction to the next, in bytes */
+    uint64_t usage;                 /* the thread's `used`, and above it `written` */
+    size_t first_slot, second_slot; /* of the diffs */
+    uint32_t unknown;               /* of the first 32 slots */
     uint8_t stop_flags;
     bool is_viewed, needs_dispatch;
 };
@@ -76,8 +76,8 @@ ALWAYS_INLINE const struct step *fast_path_prepare(struct replay *replay)
 }
 
 /* Runs no instruction from `limit` on. Unless `is_viewed`, a step has only its number and site. */
-ALWAYS_INLINE struct fast_path fast_path_begin(struct replay *replay, uint64_t limit,
-                                               bool is_viewed)
+ALWAYS_INLINE void fast_path_begin(struct fast_path *fast, struct replay *replay, uint64_t limit,
+                                   bool is_viewed)
 {
     struct thread *thread = replay->thread;
     uint64_t unknown = replay->rules.all & ~thread->now.known;
@@ -86,22 +86,37 @@ ALWAYS_INLINE struct fast_path fast_path_begin(struct replay *replay, uint64_t l
                 !(replay->hot_sites[replay->site].slow_flags & stop_flags) &&
                 !(unknown && !trace_is_annotated(replay->trace)) &&
                 !(replay->rules.has_nzcv && (unknown & replay->rules.nzcv_bit));
-    return (struct fast_path){
-        .step = { .number = replay->number,
-                  .site = replay->site,
-                  .before = replay->before.general,
-                  .after = thread->now.general },
-        .replay = replay,
-        .now = thread->now.general,
-        .hot = &replay->hot_sites[replay->site],
-        .at = replay->cursor.at,
-        .limit = open ? limit : 0,
-        .usage = (uint32_t)thread->stack.used | thread->stack.written << 32,
-        .unknown = (uint32_t)unknown,
-        .stop_flags = stop_flags | SLOW_START | SLOW_CHANGED,
-        .is_viewed = is_viewed,
-    };
+    /* One field at a time: assigning the whole would keep the compiler from using registers. */
+    fast->step.number = replay->number;
+    fast->step.site = replay->site;
+    fast->step.before = replay->before.general;
+    fast->step.after = fast->now = thread->now.general;
+    fast->replay = replay;
+    fast->hot = &replay->hot_sites[replay->site];
+    fast->at = replay->cursor.at;
+    fast->limit = open ? limit : 0;
+    fast->usage = (uint32_t)thread->stack.used | thread->stack.written << 32;
+    fast->unknown = (uint32_t)unknown;
+    fast->stop_flags = stop_flags | SLOW_START | SLOW_CHANGED;
+    fast->is_viewed = is_viewed;
+    fast->needs_dispatch = false;
 }
+
+/* Whether a jump to `target` can neither begin nor end a call, unless a function starts there. */
+ALWAYS_INLINE bool fast_path_may_jump(const struct fast_path *fast, uint64_t target)
+{
+    const struct replay *replay = fast->replay;
+    const struct call *top = machine_call(replay, replay->thread->stack.top);
+    uint64_t frame = top->base - replay->trace->abi->call_push - fast->now[replay->rules.sp_slot];
+    /* A jump from a function with no frame may be a tail call, which is for the indexer to judge.
+     */
+    return frame <= SMALL_FRAME && (frame || !replay->observer) && top->kind != CALL_TAIL &&
+           (top->flags & CALL_HAS_BASE) && !(fast->unknown >> replay->rules.sp_slot & 1) &&
+           !same_code_address(target, top->return_address);
+}
+
+/* The site at `pc` if it has run before, or else NO_SITE. */
+uint32_t fast_path_find_site(const struct replay *replay, uint64_t pc, uint64_t number);
 
 /* Whether the instruction is known to write the slot that a diff names. */
 ALWAYS_INLINE bool fast_path_names(const struct replay *replay, const struct hot_site *hot,
@@ -137,21 +152,24 @@ ALWAYS_INLINE bool fast_path_run(struct fast_path *fast)
                             unlikely(!plain_accesses(&fast->step))))
         return false;
 
-    fast->slots[0] = fast->slots[1] = SPARE_SLOT;
-    if (count && unlikely(!fast_path_names(replay, hot, fast->slots[0] = diffs[0])))
+    fast->distance = replay->cursor.has_delta ? inst_delta(fast->next_record)
+                                              : record_address(fast->next_record) - hot->pc;
+    if (unlikely(hot->flow == FLOW_JUMP) && !fast_path_may_jump(fast, hot->pc + fast->distance))
+        return false;
+
+    fast->first_slot = fast->second_slot = SPARE_SLOT;
+    if (count && unlikely(!fast_path_names(replay, hot, fast->first_slot = diffs[0])))
         return false;
     if (unlikely(count > 1) &&
-        (count > 2 || !fast_path_names(replay, hot, fast->slots[1] = diffs[DIFF_SIZE])))
+        (count > 2 || !fast_path_names(replay, hot, fast->second_slot = diffs[DIFF_SIZE])))
         return false;
     if (unlikely(hot->sp_step))
         fast->now[replay->rules.sp_slot] += (uint64_t)(int64_t)hot->sp_step;
-    fast->now[fast->slots[0]] = load_le64(diffs + 8);
+    fast->now[fast->first_slot] = load_le64(diffs + 8);
     if (unlikely(count > 1))
-        fast->now[fast->slots[1]] = load_le64(diffs + DIFF_SIZE + 8);
+        fast->now[fast->second_slot] = load_le64(diffs + DIFF_SIZE + 8);
     fast->now[replay->rules.nzcv_slot] = flags;
     fast->usage |= (hot->reads | (uint64_t)hot->writes << 32) & ~(fast->usage >> 32);
-    fast->distance = replay->cursor.has_delta ? inst_delta(fast->next_record)
-                                              : record_address(fast->next_record) - hot->pc;
     fast->step.taken = hot->flow & (fast->distance != hot->size);
     return true;
 }
@@ -163,8 +181,8 @@ ALWAYS_INLINE bool fast_path_advance(struct fast_path *fast)
     const struct hot_site *hot = fast->hot;
     if (fast->is_viewed) {
         uint64_t *before = replay->before.general;
-        before[fast->slots[0]] = fast->now[fast->slots[0]];
-        before[fast->slots[1]] = fast->now[fast->slots[1]];
+        before[fast->first_slot] = fast->now[fast->first_slot];
+        before[fast->second_slot] = fast->now[fast->second_slot];
         before[replay->rules.nzcv_slot] = fast->now[replay->rules.nzcv_slot];
         if (unlikely(hot->sp_step))
             before[replay->rules.sp_slot] = fast->now[replay->rules.sp_slot];
@@ -176,7 +194,10 @@ ALWAYS_INLINE bool fast_path_advance(struct fast_path *fast)
     if (unlikely(fast->distance != hot->size)) {
         fast->step.site = hot->next[1];
         if (unlikely(replay->hot_sites[fast->step.site].pc != hot->pc + fast->distance))
-            fast->step.site = NO_SITE;
+            fast->step.site =
+                hot->flow == FLOW_JUMP && fast->distance
+                    ? fast_path_find_site(replay, hot->pc + fast->distance, fast->step.number)
+                    : NO_SITE;
     }
     fast->hot = &replay->hot_sites[fast->step.site];
     if (likely(!(fast->hot->slow_flags & fast->stop_flags)))
@@ -211,7 +232,8 @@ ALWAYS_INLINE bool fast_path_end(const struct fast_path *fast)
 /* Runs the plain instructions before number `limit` unseen. Returns what fast_path_end() does. */
 ALWAYS_INLINE bool fast_path_skip(struct replay *replay, uint64_t limit)
 {
-    struct fast_path fast = fast_path_begin(replay, limit, false);
+    struct fast_path fast;
+    fast_path_begin(&fast, replay, limit, false);
     while (fast_path_run(&fast) && fast_path_advance(&fast))
         continue;
     return fast_path_end(&fast);

@@ -4,9 +4,7 @@
 /* Whether every instruction has more to it than its diffs. */
 static bool is_irregular(const struct trace *trace)
 {
-    return !trace_has(trace, HAS_DIFFS) ||
-           (trace_has(trace, HAS_VECTORS) && !trace_is_annotated(trace)) ||
-           (trace->facts.quirks.silent & BIT(trace->arch->flags));
+    return !trace_has(trace, HAS_DIFFS) || (trace->facts.quirks.silent & BIT(trace->arch->flags));
 }
 
 void machine_reset(struct replay *replay, uint64_t number)
@@ -29,6 +27,7 @@ void machine_reset(struct replay *replay, uint64_t number)
         trace_has(trace, HAS_DIFFS) && !trace_has(trace, HAS_OLD_VALUES) &&
         !(trace->facts.quirks.silent & BIT(arch->flags)) &&
         (replay->rules.has_nzcv == arch->has_nzcv || trace_is_annotated(trace));
+    replay->rules.may_miss_vectors = trace_has(trace, HAS_VECTORS) && !trace_is_annotated(trace);
     replay->rules.works_out_sp = !trace_is_annotated(trace);
     replay->rules.nzcv_slot = replay->rules.has_nzcv ? arch->flags : SPARE_SLOT - 1;
     replay->rules.high_diffs =
@@ -47,7 +46,7 @@ static void copy_registers(const struct trace *trace, struct registers *to,
     to->known = from->known;
     to->vectors_known = from->vectors_known;
     to->low_known = from->low_known;
-    memcpy(to->general, from->general, MAX_REGISTERS * sizeof *to->general);
+    memcpy(to->general, from->general, trace->arch->register_count * sizeof *to->general);
     if (trace_has(trace, HAS_VECTORS))
         memcpy(to->vectors, from->vectors, vector_bytes(trace));
 }

@@ -99,7 +99,8 @@ ALWAYS_INLINE void machine_execute(struct replay *replay, bool indexing)
     const uint8_t *diffs = record + replay->cursor.inst_size;
     uint64_t listed = machine_apply_diffs(replay, now, diffs, diff_count);
     bool odd = (listed & replay->rules.special) | replay->irregular |
-               record[replay->cursor.vector_count_offset];
+               record[replay->cursor.vector_count_offset] |
+               (replay->rules.may_miss_vectors & !site->has_few_operands);
     now->known |= listed;
     if (replay->rules.has_nzcv) {
         uint64_t flags = (uint64_t)(record[INST_FLAGS] & 15) << 28;

@@ -123,6 +123,12 @@ struct replay *replay_open(const struct trace *trace, size_t chunk, struct error
     return NULL;
 }
 
+uint32_t fast_path_find_site(const struct replay *replay, uint64_t pc, uint64_t number)
+{
+    uint32_t id = pc ? code_find(&replay->trace->code, pc, number) : NO_SITE;
+    return machine_site(replay, id)->first_run < number ? id : NO_SITE;
+}
+
 const struct step *replay_next(struct replay *replay)
 {
     return machine_step(replay);
@@ -139,7 +145,8 @@ const struct step *replay_skip_to(struct replay *replay, uint64_t number)
 const struct step *replay_skip_to_address(struct replay *replay, uint64_t pc, uint64_t last)
 {
     while (replay->number <= last && fast_path_prepare(replay)) {
-        struct fast_path fast = fast_path_begin(replay, last, false);
+        struct fast_path fast;
+        fast_path_begin(&fast, replay, last, false);
         while (likely(fast.hot->pc != pc) && fast_path_run(&fast) && fast_path_advance(&fast))
             continue;
         const struct step *step = fast_path_end(&fast) ? machine_step(replay) : NULL;
@@ -149,8 +156,10 @@ const struct step *replay_skip_to_address(struct replay *replay, uint64_t pc, ui
     return NULL;
 }
 
-bool steps_seek(struct replay *replay, struct step_filter filter)
+bool steps_seek(struct replay *replay, uint64_t first, uint64_t last, uint32_t function,
+                uint32_t thread)
 {
+    const struct step_filter filter = { first, last, function, thread, false };
     for (const struct step *next;
          replay->number <= filter.last && (next = fast_path_prepare(replay));) {
         uint64_t limit = steps_filter_takes(&filter, next) ? filter.first : UINT64_MAX;

@@ -355,11 +355,12 @@ static void after_return(struct replay *replay, uint32_t site)
         stack_finish(replay, true);
 }
 
-/* Only a return or an indirect jump can, with the stack pointer not where the call began. */
+/* Only a return or an indirect jump can, with the stack pointer away from the innermost call's
+ * frame. */
 static bool may_switch_stacks(const struct replay *replay)
 {
     const struct thread *thread = replay->thread;
-    return thread->stack.sp != top_of(replay)->base &&
+    return top_of(replay)->base - thread->stack.sp > SMALL_FRAME + pushed(replay) &&
            !(trace_insn(replay->trace, thread->last.site)->traits & INSN_DIRECT);
 }
 

@@ -3,6 +3,9 @@
 
 #include "decoder/trace/replay/machine.h"
 
+/* A stack pointer this near below a call's base is surely still on that call's stack. */
+enum { SMALL_FRAME = 4096 };
+
 /* Pointer authentication signs the top bits of an address, and how many depends on the system. */
 static inline bool same_code_address(uint64_t a, uint64_t b)
 {

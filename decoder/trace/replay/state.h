@@ -79,7 +79,7 @@ struct register_rules {
     uint64_t nzcv_bit;   /* of the flags, where they are shown as letters */
     unsigned sp_slot;
     unsigned nzcv_slot; /* where the flags in the head of an INST go */
-    bool has_nzcv, works_out_sp, always_irregular, has_fast_path;
+    bool has_nzcv, works_out_sp, may_miss_vectors, always_irregular, has_fast_path;
 };
 
 /* The calls that began in this chunk. The index has those that outlast it. */
