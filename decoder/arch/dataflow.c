@@ -101,7 +101,7 @@ static void write_back(struct dataflow_builder *builder, struct operand operand)
             dataflow_mix(builder, base, argument_portion(builder, i));
 }
 
-static void write_mixture(struct dataflow_builder *builder, struct operand operand)
+static void write_from_all(struct dataflow_builder *builder, struct operand operand)
 {
     struct result to = operand_bytes(builder, operand);
     if (to.place == PLACE_FLAGS) {
@@ -122,8 +122,8 @@ static void write_mixture(struct dataflow_builder *builder, struct operand opera
         dataflow_move(builder, (struct move){ kept, kept, to.place, to.place, MOVE_COPY, 0 });
 }
 
-/* The results that no rule has described. */
-static void add_mixtures(struct dataflow_builder *builder)
+/* Each result that no rule has described comes from all inputs. */
+static void add_other_results(struct dataflow_builder *builder)
 {
     const struct insn *insn = builder->insn;
     bool described[PLACE_COUNT] = { 0 };
@@ -133,12 +133,12 @@ static void add_mixtures(struct dataflow_builder *builder)
         if (insn->writes[i].is_address)
             write_back(builder, insn->writes[i]);
         else if (!described[place_of_slot(builder->arch, insn->writes[i].slot)])
-            write_mixture(builder, insn->writes[i]);
+            write_from_all(builder, insn->writes[i]);
     }
     /* The list of writes is too short for an instruction that sets every vector register. */
     for (unsigned i = 0; insn->write_count == INSN_MAX_OPERANDS && i < VECTOR_COUNT; i++)
         if (insn->vector_writes >> i & 1)
-            write_mixture(builder, (struct operand){ .slot = VECTOR_SLOT + i });
+            write_from_all(builder, (struct operand){ .slot = VECTOR_SLOT + i });
     if ((insn->traits & INSN_STORES) && !described[PLACE_MEMORY]) {
         dataflow_write(builder, PLACE_MEMORY, UINT64_MAX);
         if (insn->flow != FLOW_CALL)
@@ -181,10 +181,14 @@ static void add_addresses(struct dataflow_builder *builder)
 void dataflow_of(const struct arch *arch, const struct insn *insn, const char *text,
                  struct dataflow *dataflow)
 {
-
     struct statement statement;
-    struct dataflow_builder builder = { arch,      insn,      &statement, dataflow,
-                                        ALL_FLAGS, ALL_FLAGS, ALL_FLAGS,  false };
+    struct dataflow_builder builder = { .arch = arch,
+                                        .insn = insn,
+                                        .statement = &statement,
+                                        .dataflow = dataflow,
+                                        .flags_read = ALL_FLAGS,
+                                        .flags_written = ALL_FLAGS,
+                                        .flags_kept = ALL_FLAGS };
     dataflow->count = dataflow->result_count = 0;
     dataflow->origin = ORIGIN_CONSTANT;
     if (insn->flow == FLOW_SYSCALL || (insn->traits & (INSN_UNDECODED | INSN_PADDING)))
@@ -195,6 +199,6 @@ void dataflow_of(const struct arch *arch, const struct insn *insn, const char *t
         dataflow->count = 0;
     if (builder.overflowed || dataflow->count > MAX_MOVES - MOVES_KEPT_FREE)
         dataflow->count = dataflow->result_count = 0;
-    add_mixtures(&builder);
+    add_other_results(&builder);
     add_addresses(&builder);
 }

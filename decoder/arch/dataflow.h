@@ -19,7 +19,7 @@ enum {
     PLACE_COUNT,
 };
 
-/* The flags count as three bytes, since x86-64 sets them apart. */
+/* The flags count as three bytes, because instructions set these groups separately. */
 enum { FLAG_CARRY = 1, FLAG_OVERFLOW = 2, FLAG_OTHERS = 4, ALL_FLAGS = 7 };
 
 enum move_kind {
@@ -28,12 +28,14 @@ enum move_kind {
     MOVE_ADDRESS, /* likewise, but they only say where a value is loaded from */
 };
 
+/* Says that some bytes of the place `to` come from some bytes of the place `from`. */
 struct move {
     uint64_t from_bytes, to_bytes;
     uint8_t from, to, kind;
     int8_t shift;
 };
 
+/* Some bytes of one place. */
 struct result {
     uint64_t bytes;
     uint8_t place;
@@ -51,7 +53,7 @@ enum { MAX_MOVES = 96, MAX_RESULTS = 20 };
 struct dataflow {
     uint8_t count, result_count, origin;
     struct move items[MAX_MOVES];
-    struct result results[MAX_RESULTS]; /* each place once, with the bytes whose old value goes */
+    struct result results[MAX_RESULTS]; /* each place once, with the bytes that are overwritten */
 };
 
 /* `text` is the disassembly of `insn`. A system call has no moves: its effects are the call's. */

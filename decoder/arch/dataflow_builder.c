@@ -9,7 +9,7 @@ void dataflow_apply_rules(struct dataflow_builder *builder, const struct dataflo
     while (!mnemonic_is(mnemonic, rules->mnemonics))
         rules++;
     if (rules->apply)
-        rules->apply(builder, rules->size);
+        rules->apply(builder, rules->parameter);
 }
 
 struct portion member_portion(const struct dataflow_builder *builder, unsigned index,

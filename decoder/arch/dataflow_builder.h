@@ -1,4 +1,5 @@
-/* An instruction's moves in the making: what the rules of both architectures are written with. */
+/* Builds an instruction's data flow. Every architecture's rules are written with these functions.
+ */
 #pragma once
 
 #include "decoder/arch/dataflow.h"
@@ -14,17 +15,19 @@ struct dataflow_builder {
     const struct insn *insn;
     const struct statement *statement;
     struct dataflow *dataflow;
-    uint8_t flags_read, flags_written;
-    uint8_t
-        flags_kept; /* those of the written flags that may keep their value, if it merges them */
-    bool overflowed;
+    uint8_t flags_read, flags_written; /* bytes of PLACE_FLAGS */
+    uint8_t flags_kept; /* the written ones that may keep their value, if the write is merged */
+    bool overflowed;    /* the moves did not fit, so the rule's work is dropped */
 };
 
-/* A rule describes some results, or none if the operands do not suit it. The others mix all. */
+/*
+ * A rule describes some of the results, or none if the operands do not suit it. Every other result
+ * is taken to come from all inputs.
+ */
 struct dataflow_rule {
     const char *mnemonics; /* for statement_is() */
-    void (*apply)(struct dataflow_builder *builder, unsigned size);
-    unsigned size; /* what it means is the rule's own affair */
+    void (*apply)(struct dataflow_builder *builder, unsigned parameter);
+    unsigned parameter; /* usually the size of an element */
 };
 
 /* Applies the first rule that fits. The last of `rules` must fit everything. */

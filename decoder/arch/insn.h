@@ -76,7 +76,13 @@ struct sp_rule {
     int32_t constant;
 };
 
-enum sp_kind { SP_UNTOUCHED, SP_ADD, SP_SUBTRACT, SP_AND, SP_UNWORKABLE };
+enum sp_kind {
+    SP_UNTOUCHED,
+    SP_ADD,
+    SP_SUBTRACT,
+    SP_AND,
+    SP_UNWORKABLE /* it is set in some other way */
+};
 
 /* A trace may have over a million of these. summary.h and accesses.h tell more on demand. */
 struct insn {

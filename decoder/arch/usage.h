@@ -38,7 +38,7 @@ static inline struct operand operand_of(struct named_register named)
     return (struct operand){ .slot = named.slot, .part = named.part, .is_wide = named.size > 16 };
 }
 
-/* Naming a register again in the same spelling adds nothing. */
+/* Adds a written register, unless it is listed in the same spelling already. */
 void usage_write(struct insn *insn, struct operand operand);
 
 /* The registers of one argument. Those in a memory argument are read, whatever its role. */

@@ -7,6 +7,7 @@
 #include "decoder/base/bytes.h"
 
 enum { ARM = 0, THUMB = INSN_MODE_THUMB, IN_IT_EQ = THUMB | 1 << INSN_MODE_IT_SHIFT };
+enum { IN_IT_AL = THUMB | (NZCV_ALWAYS + 1) << INSN_MODE_IT_SHIFT };
 enum {
     LOADS = INSN_LOADS,
     STORES = INSN_STORES,
@@ -50,6 +51,7 @@ static const struct example {
     { ARM, "310b51ec", "vmov r0, r1, d17", "q8 > r0 r1", 0, FLOW_NEXT },
     { ARM, "0d2a20f4", "vld1.8 {d2, d3}, [r0]!", "@r0 > q1 @r0", LOADS, FLOW_NEXT },
     { ARM, "10faf1ee", "vmrs apsr_nzcv, fpscr", "> cpsr", 0, FLOW_NEXT },
+    { IN_IT_AL, "0120", "mov r0, #1", "> r0", INSN_CONSTANT, FLOW_NEXT },
     { THUMB, "ffffffff", ".inst 0xffffffff", ">", INSN_UNDECODED, FLOW_NEXT },
     { THUMB, "2de9", ".inst 0xe92d", ">", INSN_UNDECODED, FLOW_NEXT }, /* half of one */
 };

@@ -7,116 +7,117 @@
 
 #include "decoder/base/bytes.h"
 
-struct writer {
+struct expansion {
     uint32_t word;
     const char *syntax;
     char *at, *end;
 };
 
-__attribute__((format(printf, 2, 3))) static void put(struct writer *writer, const char *format,
-                                                      ...)
+__attribute__((format(printf, 2, 3))) static void put(struct expansion *expansion,
+                                                      const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t room = writer->end - writer->at;
-    writer->at += min_u64(vsnprintf(writer->at, room, format, arguments), room - 1);
+    size_t room = expansion->end - expansion->at;
+    expansion->at += min_u64(vsnprintf(expansion->at, room, format, arguments), room - 1);
     va_end(arguments);
 }
 
-static int take_number(struct writer *writer)
+static int take_number(struct expansion *expansion)
 {
     char *end;
-    long number = strtol(writer->syntax, &end, 10);
-    writer->syntax = end;
+    long number = strtol(expansion->syntax, &end, 10);
+    expansion->syntax = end;
     return (int)number;
 }
 
-static bool take(struct writer *writer, char c)
+static bool take(struct expansion *expansion, char c)
 {
-    bool found = *writer->syntax == c;
-    writer->syntax += found;
+    bool found = *expansion->syntax == c;
+    expansion->syntax += found;
     return found;
 }
 
-static int take_bits(struct writer *writer, bool is_signed)
+static int take_bits(struct expansion *expansion, bool is_signed)
 {
     int value = 0;
     do {
-        int high = take_number(writer), low = take(writer, '-') ? take_number(writer) : high;
+        int high = take_number(expansion),
+            low = take(expansion, '-') ? take_number(expansion) : high;
         for (int bit = high; bit >= low; bit--, is_signed = false) {
-            int set = writer->word >> bit & 1;
+            int set = expansion->word >> bit & 1;
             value = is_signed ? -set : value * 2 + set;
         }
-    } while (take(writer, ','));
+    } while (take(expansion, ','));
     return value;
 }
 
-static void put_register(struct writer *writer)
+static void put_register(struct expansion *expansion)
 {
-    char kind = *writer->syntax++, field = *writer->syntax++;
+    char kind = *expansion->syntax++, field = *expansion->syntax++;
     unsigned shift = field == 'n' ? 5 : field == 'a' ? 10 : strchr("mMl", field) ? 16 : 0;
-    unsigned number = (writer->word >> shift & (field == 'l' ? 15 : 31)) + (field < 'a');
-    bool narrow = kind == 'w' || (kind == 'r' && writer->word >> 30 != 3) ||
-                  (kind == 'g' && !(writer->word >> 30 & 1)) ||
-                  (kind == 'f' && !(writer->word >> 31));
+    unsigned number = (expansion->word >> shift & (field == 'l' ? 15 : 31)) + (field < 'a');
+    bool narrow = kind == 'w' || (kind == 'r' && expansion->word >> 30 != 3) ||
+                  (kind == 'g' && !(expansion->word >> 30 & 1)) ||
+                  (kind == 'f' && !(expansion->word >> 31));
     if (kind == 'n')
-        put(writer, "%u", number);
+        put(expansion, "%u", number);
     else if (number == 31)
-        put(writer, "%s", kind == 'p' ? "sp" : narrow ? "wzr" : "xzr");
+        put(expansion, "%s", kind == 'p' ? "sp" : narrow ? "wzr" : "xzr");
     else
-        put(writer, "%c%u", narrow ? 'w' : 'x', number);
+        put(expansion, "%c%u", narrow ? 'w' : 'x', number);
 }
 
-static bool put_choice(struct writer *writer)
+static bool put_choice(struct expansion *expansion)
 {
-    const char *end = strchr(writer->syntax, ')');
-    for (int skip = take_bits(writer, false); skip > 0 && writer->syntax < end; skip--)
-        writer->syntax += 1 + strcspn(writer->syntax + 1, "|)");
-    const char *choice = writer->syntax + 1;
-    writer->syntax = end + 1;
+    const char *end = strchr(expansion->syntax, ')');
+    for (int skip = take_bits(expansion, false); skip > 0 && expansion->syntax < end; skip--)
+        expansion->syntax += 1 + strcspn(expansion->syntax + 1, "|)");
+    const char *choice = expansion->syntax + 1;
+    expansion->syntax = end + 1;
     if (choice > end || *choice == '!')
         return false;
-    put(writer, "%.*s", (int)strcspn(choice, "|)"), choice);
+    put(expansion, "%.*s", (int)strcspn(choice, "|)"), choice);
     return true;
 }
 
 /* Eight bits: a sign, an exponent from -3 to 4, and sixteenths. Written with eight decimals. */
-static void put_float(struct writer *writer)
+static void put_float(struct expansion *expansion)
 {
-    int bits = take_bits(writer, false);
+    int bits = take_bits(expansion, false);
     unsigned scaled = ((16U + (bits & 15)) << ((bits >> 4 & 7) ^ 4)) * (100000000 / 128);
-    take(writer, '>');
-    put(writer, "#%s%u.%08u", bits >> 7 ? "-" : "", scaled / 100000000, scaled % 100000000);
+    take(expansion, '>');
+    put(expansion, "#%s%u.%08u", bits >> 7 ? "-" : "", scaled / 100000000, scaled % 100000000);
 }
 
 /* Capstone writes numbers above 9 in hex. */
-static void put_immediate(struct writer *writer)
+static void put_immediate(struct expansion *expansion)
 {
-    bool is_bare = take(writer, '='), is_offset = take(writer, '+');
-    int value = take_bits(writer, is_offset || take(writer, '-'));
-    if (take(writer, '*'))
-        value *= take_number(writer);
-    take(writer, '>');
+    bool is_bare = take(expansion, '='), is_offset = take(expansion, '+');
+    int value = take_bits(expansion, is_offset || take(expansion, '-'));
+    if (take(expansion, '*'))
+        value *= take_number(expansion);
+    take(expansion, '>');
     if (is_bare)
-        put(writer, "%d", value);
+        put(expansion, "%d", value);
     else if (value || !is_offset)
-        put(writer, "%s#%s%s%x", is_offset ? ", " : "", value < 0 ? "-" : "",
+        put(expansion, "%s#%s%s%x", is_offset ? ", " : "", value < 0 ? "-" : "",
             abs(value) > 9 ? "0x" : "", (unsigned)abs(value));
 }
 
-static bool put_syntax(struct writer *writer)
+static bool put_syntax(struct expansion *expansion)
 {
-    while (*writer->syntax) {
-        char c = *writer->syntax++;
+    while (*expansion->syntax) {
+        char c = *expansion->syntax++;
         if (c == '%')
-            put_register(writer);
-        else if (c == '<' && take(writer, '.'))
-            put_float(writer);
+            put_register(expansion);
+        else if (c == '<' && take(expansion, '.'))
+            put_float(expansion);
         else if (c == '<')
-            put_immediate(writer);
+            put_immediate(expansion);
         else if (c != '(')
-            put(writer, "%c", c);
-        else if (!put_choice(writer))
+            put(expansion, "%c", c);
+        else if (!put_choice(expansion))
             return false;
     }
     return true;
@@ -124,5 +125,5 @@ static bool put_syntax(struct writer *writer)
 
 bool syntax_expand(const char *syntax, uint32_t word, char text[INSN_TEXT_MAX])
 {
-    return put_syntax(&(struct writer){ word, syntax, text, text + INSN_TEXT_MAX });
+    return put_syntax(&(struct expansion){ word, syntax, text, text + INSN_TEXT_MAX });
 }

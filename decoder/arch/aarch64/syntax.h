@@ -1,5 +1,6 @@
 /*
- * Writes an AArch64 instruction's text from a syntax: its spelling, with marks for its fields.
+ * Writes an AArch64 instruction's text from its syntax, which is the text with placeholders for
+ * the fields of the encoding.
  *
  * `%` and two letters is a register: how to spell it, then its field.
  *
@@ -20,5 +21,5 @@
 
 #include "decoder/arch/insn.h"
 
-/* False if a choice says that `word` is not an instruction. Forms are ours, and trusted. */
+/* False if a choice says that `word` is not an instruction. The syntax is ours, and is trusted. */
 bool syntax_expand(const char *syntax, uint32_t word, char text[INSN_TEXT_MAX]);

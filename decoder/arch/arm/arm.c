@@ -56,20 +56,32 @@ static void leave_it_block(struct disassembler *disassembler)
         disassembler_text(disassembler, SET_THUMB, nop, sizeof nop, 0, text);
 }
 
+static void drop_equal_condition(char *text)
+{
+    size_t end = strcspn(text, ". ");
+    if (end > 2 && !strncmp(text + end - 2, "eq", 2))
+        memmove(text + end - 2, text + end, strlen(text + end) + 1);
+}
+
 static bool disassemble_thumb(struct disassembler *disassembler, uint64_t address,
                               struct insn *insn, char text[INSN_TEXT_MAX])
 {
     enum { FIRST_WIDE_BYTE = 0xe8, IT_BYTE = 0xbf, BLOCK_OF_ONE = 8 };
     unsigned block = insn->mode >> INSN_MODE_IT_SHIFT;
+    /* After `it al` Capstone writes `movs`, though no flags are set, so `it eq` stands in for it.
+     */
+    bool is_always = block > NZCV_ALWAYS;
     insn->size = min_u64(insn->size, insn->bytes[1] >= FIRST_WIDE_BYTE ? 4 : 2);
     if (block) {
-        const uint8_t it[] = { (block - 1) << 4 | BLOCK_OF_ONE, IT_BYTE };
+        const uint8_t it[] = { (is_always ? 0 : block - 1) << 4 | BLOCK_OF_ONE, IT_BYTE };
         disassembler_text(disassembler, SET_THUMB, it, sizeof it, address, text);
     }
     unsigned size =
         disassembler_text(disassembler, SET_THUMB, insn->bytes, insn->size, address, text);
     if (block || insn->bytes[1] == IT_BYTE)
         leave_it_block(disassembler);
+    if (size && is_always)
+        drop_equal_condition(text);
     return size == insn->size;
 }
 
