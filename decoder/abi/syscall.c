@@ -40,19 +40,13 @@ static int compare_number(const void *number, const void *row)
     return ORDER(*(const int64_t *)number, ((const struct syscall_row *)row)->number);
 }
 
-/* x86-64's `int 0x80` takes its number from eax, and 32-bit Linux numbers its calls otherwise. */
-static bool is_32_bit_entry(const struct insn *insn)
-{
-    return insn->flow == FLOW_SYSCALL && insn->read_count && insn->reads[0].part == PART_32;
-}
-
 struct syscall syscall_describe(const struct abi *abi, const struct syscall_values *values)
 {
     const struct syscall_convention *convention = &abi->syscalls;
     struct syscall syscall = { .number = kernel_number(abi, values->number),
                                .argument_count = SYSCALL_ARGUMENTS };
     const struct syscall_row *row = NULL;
-    if (values->has_number && !is_32_bit_entry(values->insn))
+    if (values->has_number && !(values->insn->traits & INSN_FOREIGN_CALL))
         row = bsearch(&syscall.number, convention->rows, convention->row_count, sizeof *row,
                       compare_number);
     if (row) {

@@ -38,6 +38,8 @@ enum insn_trait {
      */
     INSN_CONDITIONAL = 1 << 11,
     INSN_SELECTS = 1 << 12, /* its condition chooses its result: csel, cset, ccmp, cmove, sete */
+    /* A system call that the ABI does not describe: x86-64's `int 0x80`, and ARM's semihosting. */
+    INSN_FOREIGN_CALL = 1 << 13,
 };
 
 /*

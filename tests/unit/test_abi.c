@@ -100,6 +100,7 @@ static void each_linux_has_its_own_numbers(void **state)
     assert_string_equal(describe(arm, "svc #0", 0xf0005, 0).name, "set_tls");
     assert_int_equal(describe(arm, "svc #0", 5, 0xfffffffe).error, -2);
     assert_int_equal(describe(arm, "svc #0", 192, 0xf0000000).error, 0);
+    assert_null(describe(arm, "svc #0x123456", 1, 0).name);
     assert_string_equal(describe(x86, "syscall", 1, 0).name, "write");
     assert_null(describe(x86, "int 0x80", 1, 0).name); /* which is exit there */
 }

@@ -241,9 +241,22 @@ static bool is_constant(const struct insn *insn, const struct statement *stateme
     return usage_same_sources(statement, 0) && statement_is(statement, "cmp teq");
 }
 
+static const struct usage_rule *rule_of(const struct statement *statement)
+{
+    enum { ARM_SEMIHOSTING = 0x123456, THUMB_SEMIHOSTING = 0xab };
+    static const struct usage_rule semihosting = {
+        .reads = "r0 r1", .writes = "r0", .traits = INSN_FOREIGN_CALL, .flow = FLOW_SYSCALL
+    };
+    int64_t number = statement->arguments[0].number;
+    if ((number == ARM_SEMIHOSTING || number == THUMB_SEMIHOSTING) &&
+        statement_is(statement, "svc"))
+        return &semihosting;
+    return usage_find_rule(rules, statement);
+}
+
 void arm_describe(struct insn *insn, const struct statement *statement, uint64_t address)
 {
-    const struct usage_rule *rule = usage_find_rule(rules, statement);
+    const struct usage_rule *rule = rule_of(statement);
     bool writes_pc = add_arguments(insn, rule, statement);
     usage_add_rule(insn, &arm_arch, rule, statement);
     add_flags(insn, statement);

@@ -120,9 +120,9 @@ static const struct usage_rule *rule_of(const struct statement *statement)
     static const struct usage_rule multiply = { .roles = "u", .writes = "eflags" };
     static const struct usage_rule multiply_into = { .roles = "w", .writes = "eflags" };
     static const struct usage_rule idle_shift = { .roles = "u", .writes = "~eflags" };
-    static const struct usage_rule interrupt = { .reads = "eax",
-                                                 .writes = "rax",
-                                                 .flow = FLOW_SYSCALL };
+    static const struct usage_rule interrupt = {
+        .reads = "eax", .writes = "rax", .traits = INSN_FOREIGN_CALL, .flow = FLOW_SYSCALL
+    };
     const struct argument *arguments = statement->arguments;
 
     if (statement->count > 1 && statement_is(statement, "imul"))
