@@ -1,0 +1,473 @@
+/*
+ * Mixed Boolean arithmetic: sums of multiples of bitwise functions, such as (x | y) - (x & y).
+ *
+ * Such a sum adds up what each bit position gives alone. So two of them are equal if they agree
+ * wherever a single position is set in some of their variables, and a few evaluations prove it.
+ * A rewrite is looked for only where both operands of a node lead to one and the same value.
+ */
+#include "decoder/analysis/formula/expr/rules.h"
+
+enum {
+    MAX_EXPANDED = 12,
+    MAX_ITEMS = 2 * MAX_EXPANDED + 2,
+    MAX_VARIABLES = 3,
+    PATTERNS = 1 << MAX_VARIABLES,
+    BOTH_SIDES = 3,
+};
+
+enum kind { LEAF, LINEAR, BITWISE };
+
+/* A node near the root, as `op` on `a` and either `b` or `constant`. */
+struct item {
+    expr e, a, b;
+    uint64_t constant, mask, value;
+    uint8_t kind, op, sides, first, second;
+    bool feeds_bitwise, is_inner, is_used, is_variable;
+};
+
+struct region {
+    struct expr_pool *pool;
+    unsigned bits, count, inner_count, variable_count;
+    struct item items[MAX_ITEMS]; /* by falling id, so each comes before its operands */
+    uint8_t variables[MAX_VARIABLES];
+};
+
+/* A bitwise function of the variables: `outer(inner(x, y), z)`, or a choice or majority. */
+struct shape {
+    uint8_t inner, outer, x, y, z, cost;
+};
+
+enum { NOTHING, AND, OR, XOR, AND_NOT, NOT_AND, CHOICE, MAJORITY };
+
+/* constant + factor * (the shape, or the first variable masked and flipped) + the leaves' share */
+struct form {
+    struct shape shape;
+    uint64_t constant, factor, keep, flip;
+    uint64_t factors[MAX_ITEMS];
+    unsigned cost;
+};
+
+static void classify_field(const struct region *region, const struct expr_node *node,
+                           struct item *item)
+{
+    int shift = node->shift;
+    if (node->c && shift >= expr_at(region->pool, node->c)->shift) {
+        item->a = node->c;
+        shift -= expr_at(region->pool, node->c)->shift;
+    }
+    if (shift < 0 || shift >= 64 || (shift && item->feeds_bitwise))
+        return;
+    uint64_t dropped = expr_at(region->pool, item->a)->ones << shift & ~node->ones;
+    bool masks = dropped & low_bits(region->bits);
+    item->kind = masks || item->feeds_bitwise ? BITWISE : LINEAR;
+    item->op = EXPR_FIELD;
+    item->constant = shift;
+    item->mask = masks ? node->ones : UINT64_MAX;
+}
+
+/* Says how the item is computed, unless it must stay a leaf. */
+static void classify(const struct region *region, struct item *item)
+{
+    const struct expr_pool *pool = region->pool;
+    const struct expr_node *node = expr_at(pool, item->e);
+    bool is_logic = node->op == EXPR_AND || node->op == EXPR_OR || node->op == EXPR_XOR;
+    bool is_sum =
+        node->op == EXPR_ADD || node->op == EXPR_SUB || node_has_constant(pool, node, EXPR_MUL);
+    item->a = node->a;
+    if (node->op == EXPR_FIELD)
+        classify_field(region, node, item);
+    if (!is_logic && !(is_sum && !item->feeds_bitwise &&
+                       (node->bits >= region->bits || (node->flags & EXPR_NEVER_WRAPS))))
+        return;
+    item->op = node->op;
+    item->kind = is_logic ? BITWISE : LINEAR;
+    if (expr_is_constant(pool, node->a)) {
+        item->a = node->b;
+        item->constant = expr_at(pool, node->a)->value;
+    } else if (expr_is_constant(pool, node->b)) {
+        item->constant = expr_at(pool, node->b)->value;
+    } else {
+        item->b = node->b;
+    }
+    const struct expr_node *inner = expr_at(pool, node->c);
+    if (node->c && !item->b && node->op != EXPR_OR && inner->bits == node->bits) {
+        uint64_t folded = expr_at(pool, inner->b)->value;
+        item->a = node->c;
+        item->constant = node->op == EXPR_ADD ? item->constant - folded : item->constant ^ folded;
+        if (node->bits < region->bits)
+            item->kind = LEAF;
+    }
+    bool complements =
+        node->op == EXPR_XOR && !item->b && !(~item->constant & low_bits(region->bits));
+    if (complements && !item->feeds_bitwise)
+        item->kind = LINEAR;
+}
+
+static struct item *item_of(struct region *region, unsigned from, expr e)
+{
+    unsigned at = from;
+    while (at < region->count && region->items[at].e > e)
+        at++;
+    if (at == region->count || region->items[at].e != e) {
+        for (unsigned i = region->count++; i > at; i--)
+            region->items[i] = region->items[i - 1];
+        region->items[at] = (struct item){ .e = e };
+    }
+    return &region->items[at];
+}
+
+/* Takes the newest nodes apart first. False if no value is reached from both sides. */
+static bool explore(struct region *region, expr root)
+{
+    bool is_shared = false, has_forked = false;
+    item_of(region, 0, root);
+    for (unsigned i = 0, expanded = 0; i < region->count && expanded < MAX_EXPANDED; i++) {
+        struct item *item = &region->items[i];
+        classify(region, item);
+        if (item->kind == LEAF)
+            continue;
+        expanded++;
+        const expr operands[] = { item->a, item->b };
+        for (unsigned side = 0; side < 2 && operands[side]; side++) {
+            struct item *operand = item_of(region, i + 1, operands[side]);
+            operand->sides |= has_forked ? item->sides : item->b ? 1U << side : 0;
+            operand->feeds_bitwise |= item->kind == BITWISE;
+            is_shared |= operand->sides == BOTH_SIDES;
+        }
+        has_forked |= item->b != NO_EXPR;
+    }
+    for (unsigned i = 0; is_shared && i < region->count; i++) {
+        struct item *item = &region->items[i];
+        if (item->kind == LEAF)
+            continue;
+        item->first = item_of(region, i + 1, item->a) - region->items;
+        item->second = item->b ? item_of(region, i + 1, item->b) - region->items : item->first;
+    }
+    return is_shared;
+}
+
+/* Keeps as inner nodes those that lead to a shared value no older than item `last`. */
+static void cut_at(struct region *region, unsigned last)
+{
+    bool leads[MAX_ITEMS];
+    for (unsigned i = region->count; i-- > 0;) {
+        struct item *item = &region->items[i];
+        item->is_inner =
+            i < last && item->kind != LEAF && (leads[item->first] || leads[item->second]);
+        leads[i] = item->is_inner || (i <= last && item->sides == BOTH_SIDES);
+        item->is_used = !i;
+        item->is_variable = false;
+    }
+    region->inner_count = region->variable_count = 0;
+    for (unsigned i = 0; i < region->count; i++) {
+        struct item *item = &region->items[i];
+        item->is_inner &= item->is_used;
+        item->is_variable &= !item->is_inner;
+        if (item->is_variable && region->variable_count++ < MAX_VARIABLES)
+            region->variables[region->variable_count - 1] = i;
+        if (!item->is_inner)
+            continue;
+        region->inner_count += item->op != EXPR_FIELD || item->constant || ~item->mask;
+        struct item *first = &region->items[item->first], *second = &region->items[item->second];
+        first->is_used = second->is_used = true;
+        first->is_variable |= item->kind == BITWISE;
+        second->is_variable |= item->kind == BITWISE;
+    }
+}
+
+static bool is_leaf(const struct item *item)
+{
+    return item->is_used && !item->is_inner;
+}
+
+/* The root's value when the leaves in the set have `value`, and the others 0. */
+static uint64_t evaluate(struct region *region, uint32_t leaves, uint64_t value)
+{
+    for (unsigned i = region->count; i-- > 0;) {
+        struct item *item = &region->items[i];
+        if (!item->is_inner) {
+            item->value = leaves >> i & 1 ? value : 0;
+            continue;
+        }
+        uint64_t a = region->items[item->first].value;
+        uint64_t b = item->b ? region->items[item->second].value : item->constant;
+        switch (item->op) {
+        case EXPR_FIELD: item->value = a << b & item->mask; break;
+        case EXPR_ADD: item->value = a + b; break;
+        case EXPR_SUB: item->value = item->b ? a - b : b - a; break;
+        case EXPR_MUL: item->value = a * b; break;
+        case EXPR_AND: item->value = a & b; break;
+        case EXPR_OR: item->value = a | b; break;
+        default: item->value = a ^ b; break;
+        }
+    }
+    return region->items[0].value & low_bits(region->bits);
+}
+
+/* The leaves that are the variables in `pattern`. */
+static uint32_t leaves_of(const struct region *region, unsigned pattern)
+{
+    uint32_t leaves = 0;
+    for (unsigned i = 0; i < region->variable_count; i++)
+        leaves |= (pattern >> i & 1U) << region->variables[i];
+    return leaves;
+}
+
+/* The bits that all the variables in `pattern` can have. */
+static uint64_t possible_in(const struct region *region, unsigned pattern)
+{
+    uint64_t ones = low_bits(region->bits);
+    for (unsigned i = 0; i < region->variable_count; i++)
+        if (pattern >> i & 1)
+            ones &= expr_at(region->pool, region->items[region->variables[i]].e)->ones;
+    return ones;
+}
+
+static unsigned combine(unsigned op, unsigned a, unsigned b)
+{
+    const unsigned results[] = { a, a & b, a | b, a ^ b, a & ~b, ~a & b };
+    return results[op] & 1;
+}
+
+static unsigned shape_value(struct shape shape, unsigned pattern)
+{
+    unsigned x = pattern >> shape.x & 1, y = pattern >> shape.y & 1, z = pattern >> shape.z & 1;
+    if (shape.inner == CHOICE || shape.inner == MAJORITY)
+        return shape.inner == CHOICE ? (x ? y : z) : x + y + z >= 2;
+    return shape.inner ? combine(shape.outer, combine(shape.inner, x, y), z) : 0;
+}
+
+static unsigned form_cost(const struct region *region, const struct form *form)
+{
+    uint64_t minus_one = low_bits(region->bits);
+    unsigned terms = (form->constant != 0) + (form->factor != 0), cost = 0;
+    bool has_plus = form->constant || (form->factor && form->factor != minus_one);
+    if (form->factor)
+        cost += form->shape.cost + (form->factor != 1 && form->factor != minus_one);
+    for (unsigned i = 0; i < region->count; i++) {
+        uint64_t factor = form->factors[i];
+        terms += factor != 0;
+        cost += factor > 1 && factor != minus_one;
+        has_plus |= factor && factor != minus_one;
+    }
+    return terms ? cost + terms - has_plus : 0;
+}
+
+/* `added[pattern]` is what those variables add when each is 1. */
+static void try_shape(const struct region *region, const uint64_t *added, struct shape shape,
+                      struct form *best)
+{
+    unsigned patterns = 1U << region->variable_count;
+    uint64_t mask = low_bits(region->bits), rest[PATTERNS], factor = 0;
+    int64_t own[PATTERNS];
+    /* What is left of each pattern once its variables' single shares are taken off. */
+    for (unsigned pattern = 0; pattern < patterns; pattern++) {
+        rest[pattern] = added[pattern];
+        own[pattern] = shape_value(shape, pattern);
+        for (unsigned single = 1; single <= pattern; single *= 2)
+            if (pattern & single) {
+                rest[pattern] -= added[single];
+                own[pattern] -= shape_value(shape, single);
+            }
+        if (own[pattern] && !factor)
+            factor =
+                (uint64_t)((__int128_t)sign_extended(rest[pattern], region->bits) / own[pattern]);
+    }
+    for (unsigned pattern = 0; pattern < patterns; pattern++)
+        if ((rest[pattern] - factor * (uint64_t)own[pattern]) & mask)
+            return;
+    struct form form = *best;
+    form.shape = shape;
+    form.factor = factor & mask;
+    for (unsigned i = 0; i < region->variable_count; i++)
+        form.factors[region->variables[i]] =
+            (added[1U << i] - factor * shape_value(shape, 1U << i)) & mask;
+    form.cost = form_cost(region, &form);
+    if (form.cost < best->cost)
+        *best = form;
+}
+
+static void try_shapes(const struct region *region, const uint64_t *added, struct form *best)
+{
+    static const uint8_t orders[][3] = { { 0, 1, 2 }, { 1, 2, 0 }, { 2, 0, 1 } };
+    bool has_three = region->variable_count == 3;
+    try_shape(region, added, (struct shape){ 0 }, best);
+    for (unsigned i = 0; region->variable_count > 1 && i < (has_three ? 3 : 1); i++) {
+        uint8_t x = orders[i][0], y = orders[i][1], z = orders[i][2];
+        for (unsigned inner = AND; inner <= NOT_AND; inner++)
+            for (unsigned outer = NOTHING; outer <= (has_three ? NOT_AND : NOTHING); outer++) {
+                uint8_t cost = 1 + (inner >= AND_NOT) + (outer != NOTHING) + (outer >= AND_NOT);
+                try_shape(region, added, (struct shape){ inner, outer, x, y, z, cost }, best);
+            }
+        if (has_three) {
+            try_shape(region, added, (struct shape){ CHOICE, NOTHING, x, y, z, 1 }, best);
+            try_shape(region, added, (struct shape){ CHOICE, NOTHING, x, z, y, 1 }, best);
+            try_shape(region, added, (struct shape){ MAJORITY, NOTHING, x, y, z, 1 }, best);
+        }
+    }
+}
+
+/* Finds a form that treats every bit position alike, if the region does. */
+static bool fit_uniform(struct region *region, struct form *form)
+{
+    unsigned patterns = 1U << region->variable_count;
+    uint64_t added[PATTERNS] = { 0 }, common = possible_in(region, patterns - 1);
+    if (!common)
+        return false;
+    unsigned lowest = __builtin_ctzll(common);
+    for (unsigned pattern = 1; pattern < patterns; pattern++) {
+        uint64_t share = evaluate(region, leaves_of(region, pattern), common & -common);
+        added[pattern] = (uint64_t)(sign_extended(share - form->constant, region->bits) >> lowest);
+    }
+    struct form best = *form;
+    try_shapes(region, added, &best);
+    if (best.cost == form->cost)
+        return false;
+    for (unsigned pattern = 1; pattern < patterns; pattern++)
+        for (uint64_t ones = possible_in(region, pattern); ones; ones &= ones - 1) {
+            uint64_t bit = ones & -ones;
+            if (evaluate(region, leaves_of(region, pattern), bit) !=
+                ((form->constant + added[pattern] * bit) & low_bits(region->bits)))
+                return false;
+        }
+    *form = best;
+    return true;
+}
+
+/* Finds a form in which constants mask and flip the bits of the only variable. */
+static bool fit_masked(struct region *region, struct form *form)
+{
+    uint64_t mask = low_bits(region->bits), possible = possible_in(region, 1);
+    struct form fit = *form;
+    for (uint64_t ones = possible; ones; ones &= ones - 1) {
+        uint64_t bit = ones & -ones;
+        uint64_t added = (evaluate(region, leaves_of(region, 1), bit) - form->constant) & mask;
+        if (!added)
+            continue;
+        int64_t factor = sign_extended(added, region->bits) >> __builtin_ctzll(bit);
+        if (!fit.factor)
+            fit.factor = (factor < 0 ? -(uint64_t)factor : (uint64_t)factor) & mask;
+        fit.keep |= bit;
+        if (added == (fit.factor * bit & mask))
+            continue;
+        if (added != (-fit.factor * bit & mask))
+            return false;
+        fit.flip |= bit;
+    }
+    fit.constant = (fit.constant - fit.factor * fit.flip) & mask;
+    if (fit.factor == 1 && !(fit.constant & fit.keep & mask >> 1)) {
+        fit.flip ^= fit.constant;
+        fit.constant = 0;
+    }
+    bool is_or = !(fit.flip & fit.keep) && !(possible & ~fit.keep & ~fit.flip);
+    fit.shape.cost = is_or ? fit.flip != 0 : (fit.keep != possible) + (fit.flip != 0);
+    fit.cost = form_cost(region, &fit);
+    if (fit.cost >= form->cost)
+        return false;
+    *form = fit;
+    return true;
+}
+
+static expr build_pair(struct expr_pool *pool, unsigned bits, unsigned op, expr a, expr b)
+{
+    if (op == NOTHING)
+        return a;
+    a = op == NOT_AND ? expr_not(pool, bits, a) : a;
+    b = op == AND_NOT ? expr_not(pool, bits, b) : b;
+    return expr_binary(pool, op == OR ? EXPR_OR : op == XOR ? EXPR_XOR : EXPR_AND, bits, a, b);
+}
+
+static expr build_shape(const struct region *region, const struct form *form)
+{
+    struct expr_pool *pool = region->pool;
+    struct shape shape = form->shape;
+    unsigned bits = region->bits;
+    expr of[MAX_VARIABLES] = { NO_EXPR };
+    for (unsigned i = 0; i < region->variable_count; i++)
+        of[i] = expr_low(pool, region->items[region->variables[i]].e, bits);
+    if (shape.inner == CHOICE)
+        return node_make(pool, EXPR_CHOOSE, 64, of[shape.x], of[shape.y], of[shape.z]);
+    if (shape.inner == MAJORITY)
+        return node_make(pool, EXPR_MAJORITY, 64, of[0], of[1], of[2]);
+    if (shape.inner)
+        return build_pair(pool, bits, shape.outer,
+                          build_pair(pool, bits, shape.inner, of[shape.x], of[shape.y]),
+                          of[shape.z]);
+    if (!(form->flip & form->keep) && !(possible_in(region, 1) & ~form->keep & ~form->flip))
+        return expr_with(pool, EXPR_OR, bits, of[0], form->flip);
+    return expr_with(pool, EXPR_XOR, bits, expr_with(pool, EXPR_AND, bits, of[0], form->keep),
+                     form->flip);
+}
+
+static expr build_form(const struct region *region, const struct form *form)
+{
+    struct expr_pool *pool = region->pool;
+    unsigned bits = region->bits;
+    expr sum = expr_constant(pool, 0);
+    for (unsigned subtracts = 0; subtracts < 2; subtracts++)
+        for (unsigned i = region->count + 1; i-- > 0;) {
+            uint64_t factor = i < region->count ? form->factors[i] : form->factor;
+            if (!factor || (sign_extended(factor, bits) < 0) != subtracts)
+                continue;
+            expr term = i < region->count ? region->items[i].e : build_shape(region, form);
+            term = expr_with(pool, EXPR_MUL, bits, term, subtracts ? -factor : factor);
+            sum = expr_binary(pool, subtracts ? EXPR_SUB : EXPR_ADD, bits, sum, term);
+        }
+    return expr_with(pool, EXPR_ADD, bits, sum, form->constant);
+}
+
+/* A chain of exclusive ors, of any number of values, in which some cancel. */
+static expr cancel_xors(struct region *region)
+{
+    uint64_t constant = evaluate(region, 0, 0);
+    uint32_t kept = 0;
+    for (unsigned i = 0; i < region->count; i++) {
+        const struct item *item = &region->items[i];
+        if (item->is_inner && item->op != EXPR_XOR)
+            return NO_EXPR;
+        if (is_leaf(item) && evaluate(region, 1U << i, 1) != constant)
+            kept |= 1U << i;
+    }
+    if ((unsigned)__builtin_popcount(kept) + (constant != 0) > region->inner_count)
+        return NO_EXPR;
+    expr sum = expr_constant(region->pool, 0);
+    for (unsigned i = region->count; i-- > 0;)
+        if (kept >> i & 1)
+            sum = expr_binary(region->pool, EXPR_XOR, region->bits, sum, region->items[i].e);
+    return expr_with(region->pool, EXPR_XOR, region->bits, sum, constant);
+}
+
+static expr rewrite(struct region *region)
+{
+    if (region->variable_count > MAX_VARIABLES)
+        return cancel_xors(region);
+    struct form form = { .constant = evaluate(region, 0, 0), .cost = region->inner_count };
+    for (unsigned i = 0; i < region->count; i++)
+        if (is_leaf(&region->items[i]) && !region->items[i].is_variable)
+            form.factors[i] =
+                (evaluate(region, 1U << i, 1) - form.constant) & low_bits(region->bits);
+    if (fit_uniform(region, &form) || (region->variable_count == 1 && fit_masked(region, &form)))
+        return build_form(region, &form);
+    return region->variable_count > 1 ? cancel_xors(region) : NO_EXPR;
+}
+
+expr mba_reduce(struct expr_pool *pool, expr e, unsigned bits)
+{
+    struct region region;
+    region.pool = pool;
+    region.bits = bits;
+    region.count = 0;
+    if (pool->is_rewriting || !explore(&region, e))
+        return e;
+    expr made = NO_EXPR;
+    pool->is_rewriting = true;
+    for (unsigned last = 1, tries = 0; !made && last < region.count && tries < 4; last++) {
+        if (region.items[last].sides != BOTH_SIDES)
+            continue;
+        tries++;
+        cut_at(&region, last);
+        made = region.items[0].is_inner ? rewrite(&region) : NO_EXPR;
+    }
+    pool->is_rewriting = false;
+    return made ? made : e;
+}
