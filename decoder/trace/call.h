@@ -27,6 +27,7 @@ enum call_flag {
     CALL_LATE = 1 << 8,          /* its line needs what comes after the next instruction */
     CALL_AFTER_PLAIN = 1 << 9,   /* a signal that came after an instruction that did not branch */
     CALL_INDIRECT = 1 << 10,     /* a system call whose number was the first argument of call 0 */
+    CALL_COROUTINE = 1 << 11,    /* a root on a stack that its thread has switched to */
 };
 
 /* Ids of calls that live in one replay have LOCAL_CALL set; the others are the index's. */

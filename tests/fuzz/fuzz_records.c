@@ -1,14 +1,26 @@
 /*
  * The input is a record stream, read through to every view. Before it come two bytes of header
- * flags, one of other choices, and one each for the size of chunks, blocks and the pre-pass.
+ * flags, one of other choices, and one each for the size of chunks, blocks and the pre-pass. An
+ * annotated trace is made by leaving the annotations among the records, where the replay meets
+ * them.
  */
 #include <stdio.h>
 
 #include "decoder/base/bytes.h"
+#include "decoder/qbdt/annotation.h"
 #include "tests/support/fuzzing.h"
 #include "tests/support/story.h"
 
-enum { PREFIX_SIZE = 6, ALL_FLAGS = 0xfff, X86 = 1, RUNTIME = 2, SLID = 4, OS_SHIFT = 3 };
+enum {
+    PREFIX_SIZE = 6,
+    ALL_FLAGS = 0xfff,
+    X86 = 1,
+    RUNTIME = 2,
+    SLID = 4,
+    OS_SHIFT = 3,
+    ANNOTATED = 32,
+    ARM = 64
+};
 
 /* The stack that a replay works out must be the indexer's, wherever its chunk starts. */
 static void check_same_calls(struct tree *one, struct tree *other)
@@ -33,18 +45,34 @@ static void read_views(struct tree *tree, bool all)
         fuzz_ask(tree, *path);
 }
 
+/* Replaces the index of a file of one block with an empty frame of annotations. */
+static void annotate(struct text *file, bool is_arm)
+{
+    uint8_t frame[24];
+    store_le64(frame, ANNOTATION_FRAME_MAGIC | (uint64_t)(ANNOTATION_FRAME_HEAD - 8) << 32);
+    store_le64(frame + 8, ANNOTATION_SIGNATURE | (uint64_t)ANNOTATION_VERSION << 32);
+    store_le64(frame + 16, 0);
+    if (is_arm)
+        store_le64((uint8_t *)file->data + 8, QBDT_ARCH_ARM | (uint64_t)17 << 32);
+    file->length = load_le64((uint8_t *)file->data + file->length - 16);
+    text_bytes(file, frame, ANNOTATION_FRAME_HEAD);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < PREFIX_SIZE)
         return 0;
     unsigned flags = load_le16(data) & ALL_FLAGS & ~(WITH_ONE_FRAME | WITH_BLOCKS);
     unsigned choices = data[2];
+    flags |= choices & ANNOTATED ? WITH_BLOCKS : 0;
     struct builder *b = builder_new(RECIPE(.with = flags, .without = ~flags, .x86 = choices & X86,
                                            .slide = choices & SLID ? FIRST_PC / 2 : 0,
                                            .os = (int)(choices >> OS_SHIFT & 3) - 1));
     build_raw(b, data + PREFIX_SIZE, size - PREFIX_SIZE);
     struct text file = builder_file(b);
     builder_free(b);
+    if (choices & ANNOTATED)
+        annotate(&file, choices & ARM);
     struct tree_options options = { .runtime_addresses = choices & RUNTIME,
                                     .chunk_sizes = { data[3], 32U * data[4], data[5] } };
     struct tree *tree = fuzz_open(file.data, file.length, options);

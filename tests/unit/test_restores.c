@@ -97,6 +97,26 @@ static void a_traced_switch_returns_to_the_call_on_its_stack(void **state)
     text_free(&file);
 }
 
+static void stacks_that_lie_side_by_side_are_told_apart(void **state)
+{
+    (void)state;
+    for (int side = -1; side <= 1; side += 2) {
+        struct builder *b = builder_new(RECIPE(.x86 = true));
+        build_call(b, 0x3000);
+        switch_to(b, OTHER_STACK, 0x4000);
+        build_call(b, 0x3000);
+        switch_to(b, OTHER_STACK + side * 0x4000, 0x5000);
+        build_call(b, 0x3000);
+        switch_to(b, OTHER_STACK, 0x4005);
+        build_nops(b, 1);
+        struct tree *tree = open_built(b);
+        assert_file_has(tree, "registers/6.txt", "frame 0 0x5000 sub_5000 trace/6-8.txt\n");
+        assert_file_lacks(tree, "registers/6.txt", "frame 1");
+        assert_file_has(tree, "registers/9.txt", "frame 0 0x4005 sub_4000 trace/3-9.txt\n");
+        tree_close(tree);
+    }
+}
+
 /* The anchor that a far jump forces is read by the guess, so it must not go on to confirm it. */
 static void a_forced_anchor_does_not_prove_the_guessed_layout(void **state)
 {
@@ -147,6 +167,7 @@ int main(void)
         cmocka_unit_test(an_unmarked_signal_is_a_call_and_its_return_a_restore),
         cmocka_unit_test(coroutines_keep_their_own_stacks),
         cmocka_unit_test(a_traced_switch_returns_to_the_call_on_its_stack),
+        cmocka_unit_test(stacks_that_lie_side_by_side_are_told_apart),
         cmocka_unit_test(a_forced_anchor_does_not_prove_the_guessed_layout),
         cmocka_unit_test(the_layout_of_an_official_v7_trace_is_found),
         cmocka_unit_test(a_class_name_that_fills_its_field_is_marked_as_cut),

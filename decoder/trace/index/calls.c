@@ -45,6 +45,9 @@ void calls_suspend_stack(struct indexer *indexer)
     struct replay *replay = &indexer->replay;
     const struct call *top = machine_call(replay, replay->thread->stack.top);
     functions_pause_stack(indexer);
+    /* A stub may push more before it jumps on, so the call that was really made has the base. */
+    while ((top->flags & CALL_SHARES_RETURN) && top->parent)
+        top = machine_call(replay, top->parent);
     if (!top->return_address || !(top->flags & CALL_HAS_BASE))
         return;
     uint64_t *entry = map_add(&indexer->suspended.tops, top->base);

@@ -166,7 +166,8 @@ static void enter_root(struct replay *replay, uint32_t site)
                            .function = at_start ? function_starting(replay, site)
                                                 : machine_site(replay, site)->owner,
                            .return_address = link_value(replay),
-                           .flags = thread->stack.after_loss ? CALL_AFTER_LOSS : 0,
+                           .flags = (thread->stack.after_loss ? CALL_AFTER_LOSS : 0) |
+                                    (thread->stack.is_coroutine ? CALL_COROUTINE : 0),
                        });
 }
 

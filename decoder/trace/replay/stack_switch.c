@@ -9,6 +9,9 @@ enum {
     LARGEST_FRAME = 8 << 20,
     /* Of outside code below a callback, and of unseen callers above a stack's outermost call. */
     UNSEEN_FRAMES = 64 << 10,
+    /* Coroutines have small stacks, which often lie side by side. */
+    UNSEEN_COROUTINE_FRAMES = 8 << 10,
+    SMALLEST_STACK = 256,
     DEEPEST_SUSPENDED = 4096,
 };
 
@@ -29,19 +32,28 @@ static uint32_t find_frame(const struct replay *replay)
     const struct thread *thread = replay->thread;
     uint64_t sp = thread->stack.sp;
     /* A jump may come from within a large frame. A return cannot, and nor does a callback. */
-    uint64_t reach =
-        thread->last.flow == FLOW_JUMP && !thread->since.left ? LARGEST_FRAME : UNSEEN_FRAMES;
+    uint64_t reach = thread->stack.is_coroutine ? UNSEEN_COROUTINE_FRAMES : UNSEEN_FRAMES;
+    if (thread->last.flow == FLOW_JUMP && !thread->since.left)
+        reach = LARGEST_FRAME;
     uint32_t id = thread->stack.top;
     for (unsigned left = DEEPEST_SUSPENDED; id; left--) {
         const struct call *call = machine_call(replay, id);
         if (!left || !(call->flags & CALL_HAS_BASE) || call->base - sp <= reach ||
-            (!call->parent && sp - call->base <= UNSEEN_FRAMES))
+            (!call->parent && !thread->stack.is_coroutine && sp - call->base <= UNSEEN_FRAMES))
             break;
         /* A caller's frame reaches down to its callee's, unless that is on another stack. */
         reach = call->base < sp || call->kind == CALL_SIGNAL ? LARGEST_FRAME : 0;
         id = call->parent;
     }
     return id;
+}
+
+/* A coroutine's stack may be an array in a caller's frame. Unwinding never ends at a start. */
+static bool starts_in_callers_frame(const struct replay *replay, uint32_t site)
+{
+    const struct call *top = top_of(replay);
+    return starts_function(replay, site) &&
+           is_below(top, replay->thread->stack.sp - SMALLEST_STACK);
 }
 
 static void suspend(struct replay *replay)
@@ -59,10 +71,15 @@ static void suspend(struct replay *replay)
     thread->stack.top = NO_CALL;
     thread->stack.function = NO_FUNCTION;
     thread->stack.used = thread->stack.written = 0;
+    thread->stack.is_coroutine = true;
 }
 
 static void resume(struct replay *replay, uint32_t top)
 {
+    const struct call *root = machine_call(replay, top);
+    while (root->parent)
+        root = machine_call(replay, root->parent);
+    replay->thread->stack.is_coroutine = root->flags & CALL_COROUTINE;
     replay->thread->stack.top = top;
     replay->thread->stack.function = top_of(replay)->function;
     if (replay->observer)
@@ -89,7 +106,8 @@ bool stack_switch(struct replay *replay, uint32_t site)
     uint32_t resumed = find_suspended(replay, machine_site(replay, site)->pc);
     if (!resumed && !thread->stack.top)
         return false;
-    uint32_t frame = resumed ? NO_CALL : find_frame(replay);
+    uint32_t frame =
+        resumed || starts_in_callers_frame(replay, site) ? NO_CALL : find_frame(replay);
     if (frame && !leaves_signal_stack(replay, frame))
         return false;
     if (thread->since.left) {

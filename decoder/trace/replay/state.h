@@ -44,7 +44,7 @@ struct call_stack {
     uint64_t sp;            /* which is followed even where the registers are not known */
     uint64_t used, written; /* by the innermost call: read before written, and written */
     uint32_t top, function;
-    bool sp_known, after_loss;
+    bool sp_known, after_loss, is_coroutine;
 };
 
 struct thread {
