@@ -23,8 +23,8 @@ struct execution {
     struct trace *trace;
     struct tree_options options; /* with strings of its own */
     bool nocache, needs_saving;
-    /* The keys of saved files: of those that function names do not affect, and of the rest. */
-    uint64_t key, key_with_names;
+    /* The keys of saved files: the index, results that show functions' names, and other results. */
+    uint64_t index_key, key_with_names, key_without_names;
     unsigned threads;
 
     struct function_names names;

@@ -101,7 +101,7 @@ static bool load(struct execution *execution, struct task *task)
 {
     struct blocks *blocks = &execution->trace->blocks, listed = *blocks;
     memset(&blocks->list, 0, sizeof blocks->list);
-    if (saved_load(execution->key, saved_contents_of, execution, task)) {
+    if (saved_load(execution->index_key, saved_contents_of, execution, task)) {
         array_free(&listed.list);
         return true;
     }
@@ -127,19 +127,24 @@ bool execution_index(struct execution *execution, unsigned threads, const struct
         return false;
     forget_index(execution);
     trace_forget(trace);
-    if (!execution->nocache && !trace_key(trace, execution->threads, &execution->key, task))
+    if (!execution->nocache && !trace_key(trace, execution->threads, &execution->index_key, task))
         return false;
-    execution->key_with_names = hash_number(execution->key) ^ modules_names_hash(trace->modules);
     bool loaded = !execution->nocache && load(execution, task);
     if (!loaded && !trace_index(trace, execution->threads, &indexing, task))
         return false;
     for (size_t i = 0; i < trace->threads.count; i++)
         execution->thread_count += trace->threads.items[i].instructions > 0;
     execution->needs_saving = !loaded && !execution->nocache;
-    return function_names_make(&execution->names, trace, &task->error) &&
-           line_templates_make(&execution->templates, trace, &task->error) &&
-           (loaded ? renames_apply(execution, &task->error)
-                   : size_pass_run(execution, &counting, task));
+    if (!function_names_make(&execution->names, trace, &task->error) ||
+        !line_templates_make(&execution->templates, trace, &task->error) ||
+        !(loaded ? renames_apply(execution, &task->error)
+                 : size_pass_run(execution, &counting, task)))
+        return false;
+    execution->key_with_names =
+        hash_number(execution->index_key) ^ modules_names_hash(trace->modules);
+    execution->key_without_names =
+        execution->index_key ^ name_uses_hash(&execution->log_sizes.name_uses, trace);
+    return true;
 }
 
 bool execution_may_save(const struct execution *execution)
@@ -150,7 +155,7 @@ bool execution_may_save(const struct execution *execution)
 void execution_save(struct execution *execution, struct task *task)
 {
     if (execution->needs_saving && execution_may_save(execution))
-        saved_store(execution->key, saved_contents_of, execution, task);
+        saved_store(execution->index_key, saved_contents_of, execution, task);
 }
 
 static void close_trace(void *execution)

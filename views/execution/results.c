@@ -62,8 +62,9 @@ static void transfer(struct saved *saved, void *context)
 
 static uint64_t saved_key(const struct execution *execution, const struct result_type *type)
 {
-    return hash_bytes(type->ignores_names ? execution->key : execution->key_with_names, type->name,
-                      strlen(type->name));
+    return hash_bytes(type->ignores_names ? execution->key_without_names
+                                          : execution->key_with_names,
+                      type->name, strlen(type->name));
 }
 
 static bool is_saved(const struct execution *execution, const struct result_type *type)
