@@ -20,5 +20,5 @@ struct dirents *dirents_open(struct open_dirents *opened, struct node *folder, s
 void dirents_close(struct open_dirents *opened, struct dirents *dirents);
 void dirents_close_all(struct open_dirents *opened);
 
-/* The name at `*cursor`, which starts at 0 and is moved on; NULL at the end. `.` and `..` lead. */
+/* The name at `*cursor`, which starts at 0 and is moved on; NULL at the end. Dots come first. */
 const char *dirents_next(const struct dirents *dirents, uint64_t *cursor, enum node_kind *kind);

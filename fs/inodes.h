@@ -14,7 +14,7 @@ struct inode {
     uint64_t id;       /* never given twice */
     uint64_t serial, folder_serial;   /* st_ino: a hash of the path, the same on every mount */
     _Atomic uint64_t size;            /* SIZE_UNKNOWN until someone has found it */
-    uint64_t folder_id, lookup_count; /* these and the rest are the table's own */
+    uint64_t folder_id, lookup_count; /* these and the rest are private to inodes.c */
     struct inode *next;
     uint8_t kind; /* enum node_kind */
     char name[];

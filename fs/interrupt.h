@@ -3,5 +3,5 @@
 
 #include <stdbool.h>
 
-/* A task's `interrupted`, for an requester that is a fuse_req_t. */
+/* A task's `interrupted`, for a requester that is a fuse_req_t. */
 bool request_is_interrupted(void *request);

@@ -141,7 +141,8 @@ int workers_ended_fd(const struct workers *workers)
 }
 
 /*
- * False once none is left. A signal that comes just before the read is lost, so this is repeated.
+ * Tells every worker to end, and is false once none is left. A signal that comes just before a
+ * worker reads the device is lost, so the caller repeats this.
  */
 static bool wake_workers(struct workers *workers)
 {

@@ -58,7 +58,7 @@ void tree_stop(struct tree *tree);
 /* Every node must have been put. Unless stopped, a finished index is saved first. */
 void tree_close(struct tree *tree);
 
-/* Lent until tree_close(). */
+/* It stays valid until tree_close(), and is not put. */
 struct node *tree_root(struct tree *tree);
 struct timespec tree_time(const struct tree *tree);
 

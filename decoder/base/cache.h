@@ -29,7 +29,8 @@ struct cache *cache_open(uint64_t budget, struct error *error);
 void cache_close(struct cache *cache);
 uint64_t cache_budget(const struct cache *cache);
 
-/* Lends an item, making it first if need be or waiting for whoever is. NULL on failure. */
+/* Gives an item until cache_put(), making it or waiting for its maker if need be. NULL on failure.
+ */
 struct cached *cache_get(struct cache *cache, struct cache_group *group, size_t index,
                          cache_maker *make, void *context, struct task *task);
 void cache_put(struct cache *cache, struct cached *item);

@@ -1,7 +1,7 @@
 /*
  * Writes one line fast. A writer is a local copy of a text's end with room made beforehand, so its
  * calls check nothing and its fields stay in registers. Where the compiler can see that a writer
- * only counts, the same code boils down to adding lengths.
+ * only counts, the same code compiles to a sum of lengths.
  *
  *     struct line_writer writer = line_writer_begin(out, LINE_MAX);
  *     line_put_hex(&writer, value);
@@ -13,7 +13,7 @@
 #include "views/core/hex.h"
 #include "views/core/text.h"
 
-/* A call may scribble this far past what it writes. */
+/* A call may overwrite this many bytes after those that it adds. */
 enum { WRITER_SLACK = 64, HEX_MAX = 18, DECIMAL_MAX = 20 };
 
 struct line_writer {
@@ -55,8 +55,8 @@ ALWAYS_INLINE void line_put_bytes(struct line_writer *writer, const void *bytes,
 #define line_put_literal(writer, literal) line_put_bytes(writer, "" literal, sizeof(literal) - 1)
 
 /*
- * Writes `size` bytes by copying a constant `readable`, from `size` to WRITER_SLACK, which is
- * faster.
+ * Writes `size` bytes, but copies `readable` of them, since a copy of constant length is faster.
+ * `readable` is a constant between `size` and WRITER_SLACK.
  */
 ALWAYS_INLINE void line_put_padded(struct line_writer *writer, const void *bytes, size_t size,
                                    size_t readable)

@@ -22,7 +22,7 @@ struct log {
     /* Optional. Frees `context` when the file is forgotten. */
     void (*close)(struct log *log);
 
-    const void *trace; /* for the callbacks, like the next two */
+    const void *trace; /* this and the next two are for the callbacks to use */
     void *context;
     uint64_t key;
 

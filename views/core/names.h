@@ -15,7 +15,7 @@ struct word {
     size_t length;
 };
 
-/* Items first to last, both in. */
+/* The items from `first` to `last`, inclusive. */
 struct span {
     uint64_t first, last;
 };

@@ -20,5 +20,5 @@ bool reader_is_quick_to_open(const struct reader *reader);
 /* Does whatever long work would speed up reading, while that can still be interrupted. */
 bool reader_prepare(struct reader *reader, struct task *task);
 
-/* Lends the chunk that holds `*offset`, which is below the size, and makes that relative to it. */
+/* Gives the cached text that holds `*offset`, and makes the offset relative to that text. */
 struct cached *reader_get(struct reader *reader, uint64_t *offset, struct task *task);

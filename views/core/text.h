@@ -1,9 +1,9 @@
 /*
  * Where views write. A text either keeps the bytes, growing as needed, or only counts them, so
- * measuring and rendering are the same code. A zeroed one is empty and keeps.
+ * that one function can both measure and render. A zeroed one is empty, and keeps its bytes.
  *
  * No call reports failure: if memory runs out, `failed` is set and the owner checks it once.
- * Lines that are written by the million go through a writer (writer.h) instead of these calls.
+ * Lines that are written by the million go through line_writer.h instead of these calls.
  */
 #pragma once
 

@@ -39,15 +39,15 @@ struct view {
     /* Optional. Fails with fail_missing() if the question has no answer. It must be quick. */
     bool (*exists)(const struct node *node, struct error *error);
 
-    /* A folder has any of these: fixed children, ended by one with no name; */
+    /* All of these are optional. A folder's fixed children; the last has no name. */
     const struct entry *entries;
-    /* a README.txt; */
+    /* The text of its README.txt. */
     const char *help;
-    /* names that are questions, giving their view and filling in the question, or NULL; */
+    /* Parses a name that is a question into `question`, and gives its view; or gives NULL. */
     const struct view *(*resolve)(const char *name, struct question *question);
-    /* what such names look like, to follow "a name here is " in the error for any other; */
+    /* What such names look like. The error for a malformed one has it after "a name here is ". */
     const char *names;
-    /* and which of those names to list. */
+    /* Lists some of those names. */
     bool (*list)(const struct node *folder, const struct listing *listing, struct task *task);
 
     /* A small file, or a link's target, is written whole, and again if the cache drops it. */

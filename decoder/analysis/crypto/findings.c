@@ -152,7 +152,7 @@ static int by_signature(const void *a, const void *b)
     return order ? order : ORDER(first->first.number, second->first.number);
 }
 
-/* Makes findings of the proofs that hold up beside the others. */
+/* Turns the proofs into findings, except weak ones that other findings explain or rule out. */
 static bool judge(struct scan *scan)
 {
     struct findings *findings = scan->findings;
@@ -195,7 +195,7 @@ static int by_time(const void *a, const void *b)
     return order ? order : ORDER(first->signature, second->signature);
 }
 
-/* The first sort goes by subject, as no `since` is set yet. */
+/* The first sort groups by function and algorithm, because every `since` is still 0. */
 static void put_in_order(struct findings *findings)
 {
     struct finding *list = findings->list.items;

@@ -3,7 +3,7 @@
 #include "decoder/analysis/crypto/base64.h"
 #include "decoder/analysis/crypto/rc4.h"
 
-/* One byte is a pad by chance all the time, but not for one instruction so often in a row. */
+/* A byte often equals an HMAC pad by chance, but not this many times running at one instruction. */
 enum { XOR_SITES = 64, XOR_STREAK = 8 };
 
 struct watch {
@@ -72,7 +72,7 @@ ALWAYS_INLINE void see_value(struct watch *watch, const struct step *step, uint6
     dictionary_look_up(&watch->inspector->dictionary, value, source, step, &watch->clues);
 }
 
-/* The values 0 and 1 are most of all that are loaded, and the tables can spare them. */
+/* Most loaded values are 0 or 1. Tables are recognised without them, so they are skipped. */
 ALWAYS_INLINE void see_load(struct watch *watch, const struct step *step,
                             const struct access *access)
 {

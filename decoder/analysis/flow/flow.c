@@ -7,9 +7,9 @@
 struct frame {
     uint32_t routine;
     uint32_t site;  /* that it ran last, or NO_SITE */
-    uint32_t place; /* the id of the two together */
+    uint32_t place; /* an id for the pair of routine and site */
     uint32_t stack;
-    bool beyond; /* `stack` is only the start of its own, for which there was no room */
+    bool beyond; /* there was no room for its stack, so `stack` has only the outer calls */
 };
 
 struct thread_state {
@@ -23,7 +23,7 @@ struct scan {
     struct control_flow *flow;
     const struct trace *trace;
     ARRAY(struct counted_run) counted_runs;
-    /* Each gives 1 more than an index. */
+    /* Each gives an id, which is 1 more than an index in the matching array. */
     struct map places, addresses, run_ids, arc_ids, indirect_ids, stack_ids, external_ids;
     struct thread_state threads[];
 };
@@ -65,7 +65,7 @@ static bool count_indirect(struct scan *scan, struct thread_state *thread, bool 
     return true;
 }
 
-/* Turns the caller's stack in `frame` into its own. */
+/* `frame` comes with its caller's stack. This adds the frame's own routine to it. */
 static bool extend_stack(struct scan *scan, struct frame *frame)
 {
     struct control_flow *flow = scan->flow;

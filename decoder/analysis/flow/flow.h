@@ -2,35 +2,35 @@
  * Where control went, from one scan of the trace: within each function, from function to function,
  * through indirect branches, and under which call stacks. Constant once scanned.
  *
- * A routine is what can be called: a function, by its id, or from trace->functions.count on one of
- * `externals`.
+ * A routine is anything that can be called. Below trace->functions.count, its number is the id of a
+ * function. From there on, the numbers stand for `externals`.
  */
 #pragma once
 
 #include "decoder/analysis/flow/graph.h"
 
 enum {
-    /* Counted runs, arcs and indirect pairs, beyond three for each site; more is ERROR_LIMIT. */
+    /* The scan keeps three runs, arcs or indirect pairs for each site, and this many more. */
     FLOW_SPARE_EDGES = 1 << 21,
     FLOW_MAX_STACKS = 1 << 20, /* further ones count as `beyond` their longest known start */
     FLOW_STACK_DEPTH = 256,
 };
 
-/* A library function, message or system call. Those of one name are one. */
+/* A library function, Objective-C message or system call. There is one for each name. */
 struct external {
     uint64_t calls;
     size_t name; /* in `names` */
     bool is_system;
 };
 
-/* The calls of a routine from one instruction, or the callbacks from an external. */
+/* The calls of a routine from one instruction, or the callbacks from a library function. */
 struct arc {
     uint32_t caller, site, callee;
     bool is_tail;
     uint64_t count;
 };
 
-/* Its addresses are as the views show them. */
+/* An indirect branch and one of its targets, with addresses as the views show them. */
 struct indirect {
     uint64_t site, target, count, first;
     bool has_target;

@@ -19,7 +19,7 @@ struct counted_run {
 
 /* An instruction in one function. */
 struct vertex {
-    uint64_t runs, entries; /* the latter are the runs that began a call */
+    uint64_t runs, entries; /* how often it ran, and how often as the first of a call */
     uint64_t first;
     uint32_t function, site;
     uint32_t first_edge; /* its edges end where the next vertex's begin */

@@ -34,7 +34,7 @@ static bool follows_itself(const struct graph *graph, uint32_t id)
 }
 
 /*
- * Takes off the component that the search entered at `root`, and makes a loop of it if it is one.
+ * Pops the component that the search entered at `root`. If it has a cycle, it becomes a loop.
  */
 static bool take_component(struct search *search, uint32_t root)
 {

@@ -1,9 +1,10 @@
 /*
- * What the loops of a trace did, and the run as an outline: sections that cover every instruction
- * once, a long pass of a loop being one of them. Constant once scanned; any thread may read it.
+ * How much each loop ran, and an outline of the run. The outline is a list of sections that cover
+ * every instruction once. A section is either some instructions in a row of one function, or a long
+ * pass through a loop with all that it calls. Any thread may read an outline once it is scanned.
  *
  * Only the sections that cross from one chunk to another are kept. The others are worked out again
- * from their chunk alone, which gives the same since no part of a short pass can look long.
+ * from their chunk alone. That gives the same result, since part of a short pass cannot look long.
  */
 #pragma once
 

@@ -12,7 +12,7 @@ struct section {
 struct pass {
     uint32_t loop, depth;
     uint64_t clock;     /* how many instructions the thread had run before it */
-    struct section own; /* its `last` is not kept up */
+    struct section own; /* the pass as a section; its `last` is not set */
     /* For the observer: */
     struct section before;
     uint64_t bytes_before;

@@ -1,7 +1,8 @@
 /*
- * The exports that have a file for each thread. Such a file is a row of segments, each what the
- * thread ran in one chunk. What a segment cannot work out from its own chunk, such as a packet's
- * header, is its lead: bytes that one scan of the whole trace makes, and that go before it.
+ * The exports that have a file for each thread. Such a file is a series of segments, and a segment
+ * is what the thread ran in one chunk. Some bytes, such as a packet's header, cannot be worked out
+ * from that chunk alone. These are the segment's lead: one scan of the whole trace makes them, and
+ * they are written before the segment's body.
  *
  * Constant once scanned, and then any thread may read it.
  */
@@ -28,7 +29,9 @@ struct segments {
     struct text leads;
 };
 
-/* One chunk's segments while they are measured, each at the start of a struct of the format's own.
+/*
+ * One chunk's segments while they are being measured. Each is the first member of a visit, a struct
+ * in which the format keeps what else it needs.
  */
 struct visits {
     ARRAY(struct segment *) list;

@@ -27,7 +27,7 @@ struct slices;
 /* The result is the struct slices of an execution. */
 extern const struct result_type slices_result;
 
-/* Lends a slice that reaches at least as far as needed, making it first if need be. Any thread. */
+/* Gives a slice that reaches at least as far as needed, until slices_put(). Any thread may ask. */
 struct shared_slice *slices_get(struct slices *slices, const struct slice_need *need,
                                 struct task *task);
 void slices_put(struct slices *slices, struct shared_slice *shared);
