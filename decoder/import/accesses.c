@@ -83,12 +83,15 @@ void accesses_begin(struct importer *importer, const struct sequel *sequel,
     const struct known_registers *known = &importer->known;
     accesses->pattern = NULL;
     accesses->has_address = false;
-    if (!pattern || importer->format->has_exact_accesses || sequel->outcome == OUTCOME_SKIPPED ||
+    bool has_logged = step_has(step, FACT_READ) || step_has(step, FACT_WRITE);
+    /* A tracer that can log accesses exactly may have been told to log none. */
+    bool is_told =
+        importer->format->has_exact_accesses && (has_logged || sequel->kind != SEQUEL_NONE);
+    if (!pattern || is_told || sequel->outcome == OUTCOME_SKIPPED ||
         !(accesses->has_address = find_address(importer, pattern, &accesses->address)) ||
         sequel->outcome == OUTCOME_UNKNOWN)
         return;
     accesses->pattern = pattern;
-    bool has_logged = step_has(step, FACT_READ) || step_has(step, FACT_WRITE);
     for (unsigned i = 0; i < pattern->count; i++) {
         const struct access_element *element = &pattern->elements[i];
         struct element_value *value = &accesses->values[i];

@@ -26,12 +26,14 @@ enum fact_kind {
 };
 
 enum fact_flag {
-    FACT_DOUBTFUL = 1,   /* a register that follows text which may be another program's */
-    FACT_NO_VALUE = 2,   /* a register or an access whose value is not known */
-    FACT_CUT = 4,        /* a string that may go on */
-    FACT_HAD_RETURN = 8, /* its line ended in a carriage return */
-    FACT_IS_JNI = 16,    /* a call */
-    FACT_IS_BLANK = 32,  /* a line */
+    FACT_DOUBTFUL = 1,    /* a register that follows text which may be another program's */
+    FACT_NO_VALUE = 2,    /* a register or an access whose value is not known */
+    FACT_CUT = 4,         /* a string that may go on */
+    FACT_HAD_RETURN = 8,  /* its line ended in a carriage return */
+    FACT_IS_JNI = 16,     /* a call */
+    FACT_IS_BLANK = 32,   /* a line */
+    FACT_IS_SCALAR = 64,  /* a vector register that is named by its low part alone */
+    FACT_CONTINUES = 128, /* an access in the direction of the one before, whatever its kind */
 };
 
 enum {

@@ -20,6 +20,8 @@ struct log_format {
     bool has_vectors;        /* it may name vector registers */
     bool has_exact_accesses; /* it lists all accesses, with their true addresses and sizes */
     bool omits_atomics;
+    bool
+        may_round_scalars; /* some builds log a `d` or `s` register's number in place of its bits */
     bool strings_span_lines;
     bool results_follow; /* only the next instruction's line has an instruction's results */
 };

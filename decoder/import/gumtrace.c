@@ -60,10 +60,16 @@ static bool parse_instruction(struct parser *parser, const struct log_line *line
     return true;
 }
 
-/* The C library resolves `memcpy` to a variant such as `__memcpy_aarch64_simd`. */
+/* The C library resolves `memcpy` to a variant such as `__memcpy_aarch64_simd`.
+ * Other tracers that write this format have `libc.so!memcpy+0x0`. */
 static void add_call(struct parser *parser, struct fact call, const char *name, const char *end)
 {
     static const char *const variants[] = { "_aarch64", "_neon", "_generic", "_mte", "_sve" };
+    const char *module_end = memchr(name, '!', (size_t)(end - name));
+    if (module_end && end - module_end > 4 && !memcmp(end - 4, "+0x0", 4)) {
+        name = module_end + 1;
+        end -= 4;
+    }
     for (size_t i = 0; i < COUNT_OF(variants) && starts_with(name, "__"); i++) {
         const char *variant = memmem(name, (size_t)(end - name), variants[i], strlen(variants[i]));
         if (variant && variant > name + 2) {
@@ -173,5 +179,6 @@ const struct log_format gumtrace_format = {
     .has_code = true,
     .has_vectors = true,
     .omits_atomics = true,
+    .may_round_scalars = true,
     .strings_span_lines = true,
 };

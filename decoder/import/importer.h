@@ -32,6 +32,7 @@ struct importer {
     struct known_registers known;
     uint64_t banked; /* the registers that were seen to have a copy for each processor mode */
     uint8_t bank;
+    enum { SCALARS_UNPROVED, SCALARS_EXACT, SCALARS_ROUNDED } scalars;
     bool needs_anchor, block_needs_anchor;
     bool knows_memory; /* some access has had a value since all memory was last given up */
     struct open_call calls[CALLS_KEPT]; /* the innermost ones under way, as a ring */

@@ -64,7 +64,7 @@ void known_forget_vectors(struct known_registers *known);
 static inline bool known_agrees(const struct known_registers *known, const struct fact *fact)
 {
     uint64_t known_slots = fact->size == 8 ? known->whole : known->low;
-    return fact->slot < MAX_REGISTERS && (known_slots >> fact->slot & 1) &&
+    return fact->slot < MAX_REGISTERS && !fact->flags && (known_slots >> fact->slot & 1) &&
            !((known->general[fact->slot] ^ fact->value) << (64 - 8 * fact->size));
 }
 

@@ -93,6 +93,8 @@ static inline void parser_add_register(struct parser *parser, struct fact fact,
             return;
         fact.value &= parser->arch->has_nzcv ? 0xf0000000 : UINT32_MAX;
     }
+    if (name.slot >= VECTOR_SLOT && name.size < VECTOR_BYTES)
+        fact.flags |= FACT_IS_SCALAR;
     parser_add(parser, fact);
     if (unlikely(name.size > 8)) {
         fact.offset += 8;

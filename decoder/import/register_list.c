@@ -57,6 +57,18 @@ static const char *skip_token(const char *at, bool *is_foreign)
     return at + strcspn(at, " \t");
 }
 
+/* Some tracers write the four flags as one digit. A value too wide for its register is none. */
+static void add_value(struct parser *parser, struct fact fact, struct register_name name,
+                      uint64_t value[2])
+{
+    if (name.slot == parser->arch->flags && value[0] <= 0xf)
+        value[0] <<= 28;
+    if (name.size <= 8 &&
+        (value[1] || (name.slot >= VECTOR_SLOT && value[0] >> 1 >> (8 * name.size - 1))))
+        fact.flags |= FACT_NO_VALUE;
+    parser_add_register(parser, fact, name, value);
+}
+
 /* Takes the usual token, a general register and its value, with few branches. */
 ALWAYS_INLINE bool take_plain(struct parser *parser, const struct log_line *line, const char **text,
                               enum fact_kind kind)
@@ -100,9 +112,8 @@ bool register_list_parse(struct parser *parser, const struct log_line *line, con
         struct fact fact = { kind, .flags = is_foreign ? FACT_DOUBTFUL : 0 };
         uint64_t value[2] = { 0 };
         if (likely(end > at && scan_word(&end, "=0x"))) {
-            if (scan_digits(&end, LOWER_CASE, value) && name.size && value_ends_at(line, end) &&
-                !(name.size <= 8 && value[1]))
-                parser_add_register(parser, fact, name, value);
+            if (scan_digits(&end, LOWER_CASE, value) && name.size && value_ends_at(line, end))
+                add_value(parser, fact, name, value);
         } else if (name.size && name.slot == parser->arch->flags && scan_flags(&end, value)) {
             parser_add_register(parser, fact, name, value);
         } else {

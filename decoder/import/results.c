@@ -58,6 +58,26 @@ static void learn_stack_pointer(struct importer *importer, const struct log_step
                   (copy->value - code->addend) & arch_word_mask(importer->arch));
 }
 
+/*
+ * A tracer that converts a floating-point register to an integer mostly gives 0 or a small number,
+ * sometimes one too wide for the register, and never one with more digits than the mantissa.
+ */
+static bool is_believed(struct importer *importer, const struct fact *fact)
+{
+    enum { FLOAT_DIGITS = 24, DOUBLE_DIGITS = 53 };
+    if (likely(!(fact->flags & FACT_IS_SCALAR)) || fact->size < 4 ||
+        !importer->format->may_round_scalars)
+        return true;
+    if (fact->flags & FACT_NO_VALUE)
+        importer->scalars = SCALARS_ROUNDED;
+    else if (importer->scalars == SCALARS_UNPROVED && fact->value &&
+             fact->value >> __builtin_ctzll(fact->value) >>
+                 (fact->size == 4 ? FLOAT_DIGITS : DOUBLE_DIGITS))
+        importer->scalars = SCALARS_EXACT;
+    return importer->scalars == SCALARS_UNPROVED ? fact->value >> FLOAT_DIGITS
+                                                 : importer->scalars == SCALARS_EXACT;
+}
+
 static void take_arguments(struct importer *importer, const struct log_step *step)
 {
     for (const struct fact *fact = step_first(step); fact; fact = step_next(step, fact))
@@ -80,7 +100,7 @@ void results_take_inputs(struct importer *importer)
         if (fact->kind != FACT_BEFORE &&
             !(has_late_inputs && fact->kind == FACT_AFTER && !writes(insn, fact->slot)))
             continue;
-        if (unlikely(!known_agrees(known, fact)) &&
+        if (unlikely(!known_agrees(known, fact)) && is_believed(importer, fact) &&
             (!(fact->flags & FACT_DOUBTFUL) ||
              is_in(insn->general_reads & ~named, insn->vector_reads, fact->slot)))
             known_take(known, fact);
@@ -199,7 +219,10 @@ static void take_vector_output(struct importer *importer, const struct log_code 
     static const uint8_t zeros[VECTOR_BYTES];
     unsigned index = fact->slot - VECTOR_SLOT;
     uint32_t written = code->insn.vector_writes;
-    if (importer->arch->word_size == 8 && (written >> index & 1) && !fact->offset &&
+    if (!is_believed(importer, fact))
+        return;
+    if (importer->arch->word_size == 8 && (written >> index & 1) &&
+        (fact->flags & FACT_IS_SCALAR) &&
         code->vector_bytes[__builtin_popcount(written & ((1U << index) - 1))] == UINT16_MAX)
         known_set_vector(&importer->known, index, 0, zeros, VECTOR_BYTES);
     known_take(&importer->known, fact);
@@ -232,6 +255,16 @@ static void take_named(struct importer *importer, const struct log_step *step)
     }
 }
 
+/* In a log of changes, the registers that would have been named if the instruction changed them. */
+static uint64_t surely_reported(const struct importer *importer, const struct log_code *code)
+{
+    const struct log_format *format = importer->format;
+    uint64_t reported = importer->window.ever_named;
+    if (code->pattern && code->pattern->writes_back && !format->has_exact_accesses)
+        reported &= ~slot_bit(code->pattern->base);
+    return reported & ~(format->has_flags ? 0 : slot_bit(importer->arch->flags));
+}
+
 /* The registers that the instruction may write, though the log does not say that it does. */
 static uint64_t unnamed_outputs(struct importer *importer, const struct log_step *step,
                                 const struct sequel *sequel, bool is_last)
@@ -244,7 +277,7 @@ static uint64_t unnamed_outputs(struct importer *importer, const struct log_step
         return insn->general_writes;
     known_forget_vectors(&importer->known);
     if (format->lists_changes && !(is_last && format->results_follow))
-        return format->has_flags ? 0 : slot_bit(importer->arch->flags);
+        return importer->known.low & ~surely_reported(importer, step->code);
     return importer->known.low;
 }
 
@@ -283,12 +316,8 @@ void results_take_outputs(struct importer *importer, const struct sequel *sequel
         missing &= ~step->named_outputs;
     if (missing & ~flags && sequel->outcome == OUTCOME_EXECUTED)
         missing = compute_outputs(importer, code, accesses, missing);
-    if (format->lists_changes && is_direct && !is_last) {
-        bool may_be_missed =
-            code->pattern && code->pattern->writes_back && !format->has_exact_accesses;
-        missing &=
-            (format->has_flags ? 0 : flags) | (may_be_missed ? slot_bit(code->pattern->base) : 0);
-    }
+    if (format->lists_changes && is_direct && !is_last)
+        missing &= ~surely_reported(importer, code);
     known_forget(&importer->known, missing);
     if (unlikely(code->insn.vector_writes) && sequel->outcome != OUTCOME_SKIPPED)
         replace_vectors(importer, code, accesses);

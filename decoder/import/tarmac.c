@@ -4,18 +4,25 @@
  *     IT (COUNT) ADDRESS OPCODE SET MODE : ASM        or  ES (ADDRESS:OPCODE) SET MODE: ASM
  *     R NAME VALUE
  *     MR4 VIRTUAL:PHYSICAL VALUE                      or  LD ADDRESS ........ 0000002a ...
+ *
+ * Every producer spells these a little differently, and the comments below name the variants.
  */
 #include "decoder/base/ascii.h"
 #include "decoder/base/hash.h"
 #include "decoder/import/format.h"
 
-enum { VALUE_MAX = 64, ROW_BYTES = 16, LEADING_WORDS = 4 };
+enum { VALUE_MAX = 64, ROW_BYTES = 16, LEADING_WORDS = 4, USER_BANK = 1, OTHER_BANK = UINT8_MAX };
 
 static const char *skip_word(const char *at)
 {
     while (*at && *at != ' ' && *at != '\t')
         at++;
     return at;
+}
+
+static const char *next_word(const char *at)
+{
+    return skip_spaces(skip_word(at));
 }
 
 static bool is_word(const char *word, const char *end, const char *wanted)
@@ -31,132 +38,207 @@ static uint8_t bank_of(const char *mode)
     if (!strncasecmp(mode, "el", 2) && mode[2] && (mode[3] | 0x20) == 't')
         mode = "el0";
     for (size_t i = 0; i < COUNT_OF(banks); i++)
-        if (!strncasecmp(mode, banks[i], 3))
-            return (uint8_t)(i + 1);
-    return !strncasecmp(mode, "sys", 3) ? 1 : UINT8_MAX;
+        if ((*mode | 0x20) == *banks[i] && !strncasecmp(mode, banks[i], 3))
+            return (uint8_t)(USER_BANK + i);
+    return !strncasecmp(mode, "sys", 3) ? USER_BANK : OTHER_BANK;
+}
+
+/* `O`, `A`, `T`, `T16` or `T32`. */
+static bool is_instruction_set(const char *word)
+{
+    const char *end = skip_word(word);
+    return (end == word + 1 && strchr("OAT", *word)) || is_word(word, end, "T16") ||
+           is_word(word, end, "T32");
 }
 
 /* The two halves of a Thumb opcode are written in the order in which they are fetched. */
-static bool set_code(const struct parser *parser, struct logged_instruction *instruction, char set,
-                     uint64_t opcode)
+static void set_code(struct logged_instruction *instruction, uint32_t opcode, bool is_thumb)
 {
-    bool is_thumb = set == 'T';
-    if (!(parser->arch->word_size == 8 ? set == 'O' : set == 'A' || is_thumb))
-        return false;
     instruction->size = is_thumb && opcode <= UINT16_MAX ? 2 : 4;
-    instruction->code =
-        is_thumb && opcode > UINT16_MAX ? (uint32_t)(opcode << 16 | opcode >> 16) : opcode;
+    instruction->code = is_thumb && opcode > UINT16_MAX ? opcode << 16 | opcode >> 16 : opcode;
     instruction->flags |= is_thumb ? LOGGED_THUMB : 0;
-    return opcode <= UINT32_MAX;
 }
 
-static bool returns_from_exception(const char *text)
+static bool changes_exception_level(const char *text)
 {
     static const char *const mnemonics[] = { "eret", "rfe", "svc", "hvc", "smc" };
     for (size_t i = 0; i < COUNT_OF(mnemonics); i++)
-        if (!strncasecmp(text, mnemonics[i], strlen(mnemonics[i])))
+        if ((*text | 0x20) == *mnemonics[i] &&
+            !strncasecmp(text, mnemonics[i], strlen(mnemonics[i])))
             return true;
     return false;
 }
 
-/* `at` follows IT, IS or ES. Only ES has its address and opcode in the parentheses. */
-static bool parse_instruction(struct parser *parser, const char *at, char style)
+/*
+ * `at` follows IT, IS or ES. The parentheses hold a count, or the address, or for ES the address
+ * and the opcode. Microcontrollers leave out the set and the mode, since they have only Thumb.
+ */
+static bool parse_instruction(struct parser *parser, const char *at, bool is_es, bool is_skipped)
 {
-    struct logged_instruction found = { .flags = style == 'S' ? LOGGED_SKIPPED : LOGGED_EXECUTED };
     uint64_t address[2], opcode[2];
-    at = skip_spaces(at);
     if (*at == '(')
-        at = style == 'E' ? at + 1 : skip_spaces(skip_word(at));
+        at = is_es || is_instruction_set(next_word(next_word(at))) ? at + 1 : next_word(at);
     if (!scan_digits(&at, EITHER_CASE, address))
         return false;
-    at = skip_spaces(style == 'E' && *at == ':' ? at + 1 : skip_word(at));
-    if (!scan_digits(&at, EITHER_CASE, opcode) || !*at)
+    at = is_es && *at == ':' ? at + 1 : next_word(at);
+    bool has_opcode = !scan_word(&at, "----");
+    if ((has_opcode && (!scan_digits(&at, EITHER_CASE, opcode) || opcode[0] > UINT32_MAX)) || !*at)
         return false;
-    const char *set = skip_spaces(skip_word(at)), *mode = skip_spaces(skip_word(set));
-    const char *colon = strchr(mode, ':'), *text = skip_spaces(colon ? colon + 1 : mode);
-    if (!set_code(parser, &found, *set, opcode[0]))
+    const char *set = next_word(at);
+    bool has_set = is_instruction_set(set);
+    const char *mode = has_set ? next_word(set) : "", *colon = has_set ? strchr(mode, ':') : NULL;
+    const char *text = colon ? skip_spaces(colon + 1) : has_set ? mode : set;
+    if (!*set || (has_set && *set == 'O') != (parser->arch->word_size == 8))
         return false;
-    if (scan_word(&text, "CCFAIL"))
-        found.flags = (found.flags & ~LOGGED_EXECUTED) | LOGGED_SKIPPED;
     struct logged_instruction *instruction = parser_add_instruction(parser, address[0] & ~1ULL);
-    instruction->code = found.code;
-    instruction->size = found.size;
-    instruction->flags = found.flags;
+    instruction->flags =
+        is_skipped || scan_word(&text, "CCFAIL") ? LOGGED_SKIPPED : LOGGED_EXECUTED;
     instruction->bank = bank_of(mode);
-    if (returns_from_exception(skip_spaces(text)))
+    if (has_opcode)
+        set_code(instruction, (uint32_t)opcode[0], !has_set || *set == 'T');
+    if (changes_exception_level(text))
         parser_add(parser, (struct fact){ FACT_EXCEPTION, .value = 0 });
     return true;
 }
 
-/* Reads a number whose digits may be grouped, into bytes with the lowest first. 0 if it is none. */
-static size_t parse_value(const char *at, uint8_t bytes[VALUE_MAX])
+/* A number, with its lowest byte first. */
+struct value {
+    uint8_t bytes[VALUE_MAX];
+    uint64_t missing; /* a bit for each byte that has `-` or `x` for a digit */
+    size_t digits;
+};
+
+/* The digits may be grouped by `_`, `:` or spaces. Of a longer number it keeps the low end. */
+static struct value parse_value(const char *at)
 {
-    uint8_t written[VALUE_MAX];
-    size_t size = 0;
-    for (size_t more; (more = scan_bytes(&at, written + size, VALUE_MAX - size));) {
-        size += more;
-        at += (*at == '_' || *at == ':' || *at == ' ') &&
-              strspn(at + 1, "0123456789abcdefABCDEF") >= 8;
+    static const char digits[] = "0123456789abcdefABCDEF-xX";
+    struct value value = { .digits = 0 };
+    const char *end = at + strspn(at, digits);
+    while (end > at && *end && strchr("_: ", *end) && strspn(end + 1, digits) >= 8)
+        end += 1 + strspn(end + 1, digits);
+    if (*end && *end != ' ' && *end != '\t')
+        return value;
+    while (end-- > at && value.digits < 2 * (size_t)VALUE_MAX) {
+        unsigned digit = hex_digits[(uint8_t)*end];
+        if (digit)
+            value.bytes[value.digits / 2] |= (uint8_t)((digit - 1) << 4 * (value.digits % 2));
+        else if (*end == '-' || (*end | 0x20) == 'x')
+            value.missing |= (uint64_t)1 << value.digits / 2;
+        else
+            continue;
+        value.digits++;
     }
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = written[size - 1 - i];
-    return !*at || *at == ' ' || *at == '\t' ? size : 0;
+    return value;
 }
 
-/* System registers are understood, and of no use. */
+static bool value_has(const struct value *value, size_t offset, size_t size)
+{
+    return value->digits >= 2 * (offset + size) && !(value->missing >> offset << (64 - size));
+}
+
+static struct register_name find_register(struct parser *parser, const char *name, const char *end)
+{
+    char alias[sizeof(uint64_t) + 1] = { 0 };
+    size_t length = (size_t)(end - name);
+    if (is_word(name, end, "msp") || is_word(name, end, "psp"))
+        return (struct register_name){ .slot = parser->arch->sp, .size = 8 };
+    if (is_word(name, end, "xpsr") || is_word(name, end, "psr"))
+        return (struct register_name){ .slot = parser->arch->flags, .size = 8 };
+    if ((*name != 'E' && (*name | 0x20) != 'z') || length > 3)
+        return parser_register(parser, name, length);
+    /* E15 is x15, and the low part of z3 is v3. */
+    memcpy(alias, name, length);
+    *alias = *name == 'E' ? 'x' : 'v';
+    return parser_register(parser, alias, length);
+}
+
+/* A vector may come a half at a time: as `V0<127:64>`, or with dashes for the other half. */
+static void add_halves(struct parser *parser, struct register_name name, const char *range,
+                       const struct value *value)
+{
+    bool is_high = starts_with(range, "<127:64>"), is_low = starts_with(range, "<63:0>");
+    for (unsigned offset = 0; offset < VECTOR_BYTES; offset += 8) {
+        unsigned from = *range == '<' ? 0 : offset;
+        if (*range == '<'
+                ? (offset ? is_high : is_low) && value->digits >= 8 && !value->missing
+                : value->digits >= 2 * (size_t)VECTOR_BYTES && value_has(value, offset, 8))
+            parser_add(parser, (struct fact){ FACT_AFTER, .slot = name.slot, .size = 8,
+                                              .offset = (uint8_t)offset,
+                                              .value = load_le64(value->bytes + from) });
+    }
+}
+
+/* A bank is written `SP_EL1`, `r13_svc` or `R13 (SVC)`. System registers are of no use. */
 static bool parse_register(struct parser *parser, const char *name)
 {
-    const char *end = name + strcspn(name, "_< \t"), *digits = skip_spaces(skip_word(name));
-    struct fact fact = { FACT_AFTER, .bank = *end == '_' ? bank_of(end + 1) : 0 };
-    struct register_name found = parser_register(parser, name, (size_t)(end - name));
     const struct arch *arch = parser->arch;
-    if (is_word(name, end, "msp") || is_word(name, end, "psp")) {
-        found = (struct register_name){ .slot = arch->sp, .size = 8 };
-        fact.bank = UINT8_MAX - 1;
-    } else if (is_word(name, end, "xpsr") || is_word(name, end, "psr")) {
-        found = (struct register_name){ .slot = arch->flags, .size = 8 };
-    }
+    const char *end = name + strcspn(name, "_< \t"), *digits = next_word(name);
+    struct register_name found = find_register(parser, name, end);
     if (!found.size)
         return *name;
-    if (found.slot < arch->sp && fact.bank == bank_of("usr")) /* all modes but one share these */
+    struct fact fact = { FACT_AFTER, .bank = *end == '_'      ? bank_of(end + 1)
+                                             : *digits == '(' ? bank_of(digits + 1)
+                                                              : 0 };
+    if (found.slot != arch->sp && found.slot != arch->link && fact.bank != bank_of("fiq"))
         fact.bank = 0;
-    uint8_t bytes[VALUE_MAX] = { 0 };
-    size_t size = parse_value(*digits == '(' ? skip_spaces(skip_word(digits)) : digits, bytes);
-    size_t whole = found.slot == arch->flags  ? 4
-                   : found.slot < VECTOR_SLOT ? min_u64(found.size, arch->word_size)
-                                              : found.size;
-    fact.flags = size < whole || *end == '<' ? FACT_NO_VALUE : 0;
-    parser_add_register(parser, fact, found,
-                        (const uint64_t[]){ load_le64(bytes), load_le64(bytes + 8) });
+    /* A microcontroller's mode does not say which stack pointer is in use. */
+    if (found.slot == arch->sp &&
+        (fact.bank == OTHER_BANK || (*name | 0x20) == 'm' || (*name | 0x20) == 'p'))
+        fact.bank = OTHER_BANK - 1;
+    struct value value = parse_value(*digits == '(' ? next_word(digits) : digits);
+    size_t size = found.slot == arch->flags  ? 4
+                  : found.slot < VECTOR_SLOT ? min_u64(found.size, arch->word_size)
+                                             : found.size;
+    if (size == VECTOR_BYTES) {
+        add_halves(parser, found, end, &value);
+        return true;
+    }
+    fact.flags = value_has(&value, 0, size) && *end != '<' ? 0 : FACT_NO_VALUE;
+    parser_add_register(
+        parser, fact, found,
+        (const uint64_t[]){ load_le64(value.bytes) & UINT64_MAX >> (64 - 8 * size), 0 });
     return true;
 }
 
-/* `at` follows MR or MW. */
-static bool parse_access(struct parser *parser, const char *at, enum fact_kind kind)
+/*
+ * `MR4`, `MW8_D`, `R08` or `W04`. In the form `MNW4___D` the bytes are in memory order. A closing
+ * `I` marks the fetch of an instruction.
+ */
+static bool parse_access(struct parser *parser, const char *word, const char *end)
 {
-    uint8_t bytes[VALUE_MAX] = { 0 };
+    bool is_in_order = word[0] == 'M' && (word[1] == 'N' || word[1] == 'S');
+    const char *direction = word + (word[0] == 'M') + is_in_order, *at = skip_spaces(end);
+    size_t size = digit_value(direction[1]) < 10 ? strtoul(direction + 1, NULL, 10) : 0;
     uint64_t address[2];
-    size_t size = strtoul(at, NULL, 10);
-    at = skip_spaces(skip_word(at));
-    at = *at == 'X' ? skip_spaces(at + 1) : at;
-    if (size - 1 >= VALUE_MAX || !scan_digits(&at, EITHER_CASE, address) || !*at)
+    at = *at == 'X' ? next_word(at) : at;
+    if ((*direction != 'R' && *direction != 'W') || size - 1 >= VALUE_MAX ||
+        !scan_digits(&at, EITHER_CASE, address) || !*at)
         return false;
-    bool has_value = parse_value(skip_spaces(skip_word(at)), bytes) >= size;
-    struct fact access = { kind, has_value ? 0 : FACT_NO_VALUE, .value = address[0] };
-    parser_add_bytes(parser, access, bytes, size);
+    at = next_word(at);
+    if (end[-1] == 'I' || starts_with(at, "(ABORTED"))
+        return true;
+    struct value value = parse_value(at);
+    struct fact access = { *direction == 'R' ? FACT_READ : FACT_WRITE,
+                           value_has(&value, 0, size) && value.digits == 2 * size ? 0
+                                                                                  : FACT_NO_VALUE,
+                           .value = address[0] };
+    if (is_in_order && scan_bytes(&at, value.bytes, size) < size)
+        access.flags = FACT_NO_VALUE;
+    parser_add_bytes(parser, access, value.bytes, size);
     return true;
 }
 
 /* Sixteen bytes, the highest first: `..` for one not touched, and `##` for one not known. */
-static bool parse_row(struct parser *parser, const char *at, enum fact_kind kind)
+static bool parse_row(struct parser *parser, const char *at, struct fact access)
 {
     enum { UNTOUCHED, KNOWN, UNKNOWN };
-    uint8_t bytes[ROW_BYTES] = { 0 }, states[ROW_BYTES + 1] = { UNTOUCHED };
+    uint8_t bytes[ROW_BYTES] = { 0 }, states[ROW_BYTES] = { UNTOUCHED }, flags = access.flags;
     uint64_t address[2];
-    at = skip_spaces(at);
     if (!scan_digits(&at, EITHER_CASE, address))
         return false;
     for (size_t i = ROW_BYTES; i-- > 0;) {
+        if (i % 4 == 3 && *at != ' ')
+            return false;
         at = skip_spaces(at);
         if (scan_bytes(&at, bytes + i, 1))
             states[i] = KNOWN;
@@ -168,8 +250,8 @@ static bool parse_row(struct parser *parser, const char *at, enum fact_kind kind
     for (size_t first = 0, end = 1; first < ROW_BYTES; first = end++) {
         while (end < ROW_BYTES && states[end] == states[first])
             end++;
-        struct fact access = { kind, states[first] == KNOWN ? 0 : FACT_NO_VALUE,
-                               .value = address[0] + first };
+        access.flags = flags | (states[first] == KNOWN ? 0 : FACT_NO_VALUE);
+        access.value = address[0] + first;
         if (states[first] != UNTOUCHED)
             parser_add_bytes(parser, access, bytes + first, end - first);
     }
@@ -188,37 +270,39 @@ static bool is_followed(struct parser *parser, const char *processor)
 
 static bool parse_record(struct parser *parser, const char *word, const char *end)
 {
-    bool is_exception = is_word(word, end, "E") || is_word(word, end, "EXC") ||
-                        (is_word(word, end, "ES") && starts_with(skip_spaces(end), "EXC"));
-    if (is_exception)
+    const char *rest = skip_spaces(end);
+    bool is_es = is_word(word, end, "ES");
+    if (end == word + 1 && *word == 'R')
+        return parse_register(parser, rest);
+    if (is_word(word, end, "IT") || is_word(word, end, "IS") || (is_es && *rest == '('))
+        return parse_instruction(parser, rest, is_es, !is_es && word[1] == 'S');
+    if (is_es || is_word(word, end, "E") || is_word(word, end, "EXC"))
         return parser_add(parser, (struct fact){ FACT_EXCEPTION, .value = 0 });
-    if (is_word(word, end, "R"))
-        return parse_register(parser, skip_spaces(end));
-    if (is_word(word, end, "IT") || is_word(word, end, "IS") || is_word(word, end, "ES"))
-        return parse_instruction(parser, end, *word == 'E' ? *word : word[1]);
-    if (starts_with(word, "MR") || starts_with(word, "MW"))
-        return parse_access(parser, word + 2, word[1] == 'R' ? FACT_READ : FACT_WRITE);
     if (is_word(word, end, "LD") || is_word(word, end, "ST"))
-        return parse_row(parser, end, *word == 'L' ? FACT_READ : FACT_WRITE);
+        return parse_row(parser, rest,
+                         (struct fact){ *word == 'L' ? FACT_READ : FACT_WRITE, .flags = 0 });
+    if (*word == 'M' || *word == 'R' || *word == 'W')
+        return parse_access(parser, word, end);
     return is_word(word, end, "BR") || starts_with(word, "SIGNAL:") || is_word(word, end, "CADI") ||
            is_word(word, end, "TTW") || is_word(word, end, "TLB") || is_word(word, end, "CACHE");
 }
 
-/* The kind of a record is the first word in capitals. */
+/* The kind of a record is the first word in capitals. A further row of an access may have none. */
 static bool parse_line(struct parser *parser, const struct log_line *line)
 {
     const char *word = skip_spaces(line->text), *processor = NULL;
-    if (starts_with(word, "Tarmac Text Rev"))
+    if (starts_with(word, "Tarmac Text Rev") ||
+        (word > line->text &&
+         parse_row(parser, word, (struct fact){ FACT_READ, .flags = FACT_CONTINUES })))
         return true;
     bool has_time = digit_value(*word) < 10;
-    for (unsigned i = 0; i < LEADING_WORDS && *word; i++) {
-        const char *end = skip_word(word);
+    unsigned processor_place = has_time && digit_value(skip_word(word)[-1]) < 10 ? 2 : 1;
+    for (unsigned i = 0; i < LEADING_WORDS && *word; i++, word = next_word(word)) {
         if ((unsigned)(*word - 'A') < 26 && !starts_with(word, "CPU"))
-            return is_followed(parser, processor) && parse_record(parser, word, end);
+            return is_followed(parser, processor) && parse_record(parser, word, skip_word(word));
         if (!has_time)
             break;
-        processor = i == 2 ? word : processor;
-        word = skip_spaces(end);
+        processor = i == processor_place ? word : processor;
     }
     return false;
 }

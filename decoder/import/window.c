@@ -56,7 +56,14 @@ static bool add_rare_fact(struct window *window, struct log_step *step, const st
     }
     if (!array_append(&step->facts, fact, (size_t)(fact_next(fact) - fact)))
         return false;
-    step->kinds |= 1U << fact->kind;
+    struct fact *added = &step->facts.items[index];
+    if (fact->flags & FACT_CONTINUES) {
+        added->kind = step->last_access_writes ? FACT_WRITE : FACT_READ;
+        added->flags &= ~FACT_CONTINUES;
+    }
+    step->kinds |= 1U << added->kind;
+    if (added->kind == FACT_READ || added->kind == FACT_WRITE)
+        step->last_access_writes = added->kind == FACT_WRITE;
     if (fact->kind == FACT_CALL)
         step->has_returns = fact->flags & FACT_HAD_RETURN;
     if (fact->kind != FACT_STRING)
@@ -81,6 +88,7 @@ bool window_add_facts(struct window *window, const struct fact *facts, const str
             return false;
         fact = fact_next(fact);
     }
+    window->ever_named |= step->named_outputs;
     return true;
 }
 

@@ -18,7 +18,7 @@ struct log_step {
     uint32_t kinds;         /* a bit for each kind of fact that it has */
     uint32_t open_string;   /* 1 more than the index of a string that the next line may continue */
     uint8_t flags, bank;    /* as logged */
-    bool follows_skipped, lost_facts;
+    bool follows_skipped, lost_facts, last_access_writes;
     bool has_returns; /* its call's line ended in a carriage return, and so do all lines */
 };
 
@@ -44,7 +44,8 @@ static inline bool step_has(const struct log_step *step, enum fact_kind kind)
 struct window {
     struct log_step steps[WINDOW_STEPS];
     uint64_t first, end;
-    uint64_t lines; /* in the pieces before the one whose facts are being added */
+    uint64_t lines;      /* in the pieces before the one whose facts are being added */
+    uint64_t ever_named; /* the general registers that any step so far has as an output */
     uint64_t passed_over, first_passed_over;
 };
 

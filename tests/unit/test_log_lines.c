@@ -193,6 +193,22 @@ static void old_gumtrace_runs_its_parts_together(void **state)
     tree_close(t);
 }
 
+static void a_float_that_gumtrace_may_have_rounded_is_not_believed(void **state)
+{
+    (void)state;
+    struct tree *t = open_log(GUM(1000) "str s0, [x0]; s0=0x2 x0=0x5000 \n"
+                              GUM(1004) "str s1, [x0]; s1=0x40490fdb x0=0x5000 \n"
+                              GUM(1008) "str s2, [x0]; s2=0x2 x0=0x5000 \n");
+    assert_file_has(t, "trace.txt", "W4@0x5000=?\n1 ");
+    assert_file_has(t, "trace.txt", "W4@0x5000=0x40490fdb\n2 ");
+    assert_file_has(t, "trace.txt", "W4@0x5000=0x2\n");
+    tree_close(t);
+    t = open_log(GUM(1000) "str s0, [x0]; s0=0x7b0000000000 x0=0x5000 \n"
+                 GUM(1004) "str s1, [x0]; s1=0x40000000 x0=0x5000 \n");
+    assert_file_lacks(t, "trace.txt", "W4@0x5000=0x");
+    tree_close(t);
+}
+
 static void what_an_omitted_atomic_may_have_changed_is_unknown(void **state)
 {
     (void)state;
@@ -273,6 +289,41 @@ static void tarmacs_rows_have_their_highest_byte_first(void **state)
     tree_close(t);
 }
 
+static void other_producers_of_tarmac_spell_it_their_own_way(void **state)
+{
+    (void)state;
+    struct tree *t = open_log("7 cs IT (0000000000001000) a9008be1 O ---_- : stp x1,x2,[sp,#8]\n"
+                              "   ST 9010  ........ ........ 00000000 00000022\n"
+                              "      9000  00000000 00000011 ........ ........\n"
+                              "8 cs IT (0000000000001004) 3dc00000 O ---_- : ldr q0,[x0]\n"
+                              "8 cs R16 0000000000005000 0f0e0d0c0b0a0908 0706050403020100\n"
+                              "8 cs R V0<127:64> 0f0e0d0c0b0a0908\n"
+                              "8 cs R V0<63:0> 0706050403020100\n"
+                              "8 cs R E15 01234567 89abcdef\n8 cs R cpsr 1620003cd\n"
+                              "9 cs R X3 -------- --------\n");
+    assert_file_has(t, "trace.txt", "=> W8@0x9010=0x22 W8@0x9008=0x11\n");
+    assert_file_has(t, "trace.txt", "R16@0x5000=0xf0e0d0c0b0a09080706050403020100 => ");
+    assert_file_has(t, "registers/end.txt", "v0 0x0f0e0d0c0b0a09080706050403020100\n");
+    assert_file_has(t, "registers/end.txt", "x15 0x123456789abcdef\n");
+    assert_file_has(t, "registers/end.txt", "nzcv nZCv\n");
+    tree_close(t);
+    t = open_log("1.5us IT 00000350 b410 PUSH {r4}\n1.5us MR4_I 00000354 ffdaf7ff\n"
+                 "1.5us MNW4___D 200000fc 2a000000\n1.5us R MSP 200000fc\n");
+    assert_file(t, "trace.txt",
+                "0 0x350 push {r4} ; r4=? sp=? => sp=0x200000fc W4@0x200000fc=0x2a\n");
+    tree_close(t);
+}
+
+static void a_log_of_changes_with_no_registers_leaves_none_stale(void **state)
+{
+    (void)state;
+    struct tree *t = open_log("1 clk IT (1) 00001000 d28a0000 O EL3h_s : MOV x0,#0x5000\n"
+                              "2 clk IT (2) 00001004 f9400000 O EL3h_s : LDR x0,[x0]\n"
+                              "3 clk IT (3) 00001008 d503201f O EL3h_s : NOP\n");
+    assert_line(t, "trace.txt", 1, "1 0x1004 ldr x0, [x0] ; x0=0x5000 R8@0x5000=? => x0=?");
+    tree_close(t);
+}
+
 /* clang-format on */
 
 int main(void)
@@ -289,11 +340,14 @@ int main(void)
         cmocka_unit_test(old_unidbg_has_thumb_with_skipped_instructions_and_no_outputs),
         cmocka_unit_test(changed_code_and_other_modules_are_followed),
         cmocka_unit_test(old_gumtrace_runs_its_parts_together),
+        cmocka_unit_test(a_float_that_gumtrace_may_have_rounded_is_not_believed),
         cmocka_unit_test(what_an_omitted_atomic_may_have_changed_is_unknown),
         cmocka_unit_test(gumtraces_calls_have_their_strings_and_dumps),
         cmocka_unit_test(tenet_takes_any_case_and_order_and_the_name_of_a_dialect),
         cmocka_unit_test(tarmac_follows_one_processor_and_its_current_bank),
         cmocka_unit_test(tarmacs_rows_have_their_highest_byte_first),
+        cmocka_unit_test(other_producers_of_tarmac_spell_it_their_own_way),
+        cmocka_unit_test(a_log_of_changes_with_no_registers_leaves_none_stale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
