@@ -3,6 +3,7 @@
 #include "views/execution/analysis/analyses.h"
 #include "views/execution/diff/diff.h"
 #include "views/execution/export/export.h"
+#include "views/execution/formula/folder.h"
 #include "views/execution/logs.h"
 #include "views/execution/memory/memory.h"
 #include "views/execution/modules.h"
@@ -62,6 +63,8 @@ static const struct entry root_entries[] = {
     { "threads", &threads_folder, "TID/trace.txt: one thread's instructions", 0 },
     { "search", &search_folder, NULL, 0 },
     { "taint", &taint_folder, NULL, 0 },
+    { "formula", &formula_folder, "A-B/INPUT/OUTPUT.py: a program that computes one from the other",
+      0 },
     { "analysis", &analysis_folder, NULL, 0 },
     { "diff", &diff_folder, "with -o compare=OTHER: where two runs differ", 0 },
     { "export", &export_folder, NULL, 0 },
