@@ -49,11 +49,30 @@ static void take_record(const struct trace *trace, const struct api_record *reco
     }
 }
 
+/*
+ * Code that was compiled for another system may run on Darwin, and passes a `...` in registers. It
+ * shows when a preserved register points at the top of the stack: a frame record or a variable lies
+ * there, so no argument can.
+ */
+static const struct abi *abi_of_call(const struct trace *trace, const struct call *call,
+                                     const struct registers *registers)
+{
+    const struct abi *abi = trace->abi;
+    if (!abi->stacks_variadics || !registers || call->kind != CALL_OUTSIDE ||
+        !(call->flags & CALL_HAS_BASE))
+        return abi;
+    uint64_t slots = abi->preserved & registers->known & arch_data_registers(abi->arch);
+    for (; slots; slots &= slots - 1)
+        if (registers->general[__builtin_ctzll(slots)] == call->base)
+            return abi_find(abi->arch, SYSTEM_LINUX);
+    return abi;
+}
+
 void call_observe(const struct trace *trace, const struct replay *replay, const struct call *call,
                   const struct registers *registers, struct named_call *named)
 {
     struct observed_call *observed = &named->observed;
-    *observed = (struct observed_call){ .abi = trace->abi,
+    *observed = (struct observed_call){ .abi = abi_of_call(trace, call, registers),
                                         .result = call->result,
                                         .stack = call->flags & CALL_HAS_BASE ? call->base : 0,
                                         .known_arguments = call->known_arguments,

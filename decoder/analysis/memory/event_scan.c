@@ -5,10 +5,13 @@
 /* Most scans end within a chunk or two, so the batches start that short. */
 enum { LARGEST_BATCH = 512, BATCH_GROWTH = 4, MOST_THREADS = 4 };
 
+enum { INSTRUCTIONS_PER_UNIT = 1024, LEAST_CHARGE = 16 };
+
 struct batch {
     const struct memory *memory;
     struct event_scan *scan;
     size_t chunks[LARGEST_BATCH], count;
+    uint64_t unpaid; /* instructions visited since the budget was last charged */
     struct replay *replays[2 * MOST_THREADS + 2];
 };
 
@@ -23,13 +26,24 @@ static bool open_chunk(void *context, size_t index, unsigned slot, struct error 
     return (batch->replays[slot] = replay_open(batch->memory->trace, batch->chunks[index], error));
 }
 
+/* Short chunks share one unit of the budget, so that an answer does not depend on where they end.
+ */
+static void charge(struct batch *batch, size_t chunk)
+{
+    const uint64_t *firsts = batch->memory->trace->firsts.items;
+    batch->unpaid += max_u64(firsts[chunk + 1] - firsts[chunk], LEAST_CHARGE);
+    if (batch->scan->budget && batch->unpaid >= INSTRUCTIONS_PER_UNIT) {
+        --*batch->scan->budget;
+        batch->unpaid = 0;
+    }
+}
+
 static bool visit_chunk(void *context, size_t index, unsigned slot, bool *done, struct task *task)
 {
     struct batch *batch = context;
     struct replay *replay = batch->replays[slot];
     batch->replays[slot] = NULL;
-    if (batch->scan->budget)
-        --*batch->scan->budget;
+    charge(batch, batch->chunks[index]);
     bool visited = events_of_chunk(batch->memory, batch->chunks[index], replay,
                                    &batch->scan->visitor, &task->error);
     *done = is_done(batch->scan);
@@ -54,7 +68,9 @@ static bool is_wanted(const struct memory *memory, const struct event_scan *scan
 {
     if (scan->unseen_only)
         return memory->footprints[chunk].flags & FOOTPRINT_HAS_UNSEEN;
-    return memory_chunk_meets(memory, chunk, scan->visitor.first, scan->visitor.last);
+    /* A chunk may have a MEM_UNSEEN and nothing else. */
+    bool wants_all = !scan->visitor.first && scan->visitor.last == UINT64_MAX;
+    return wants_all || memory_chunk_meets(memory, chunk, scan->visitor.first, scan->visitor.last);
 }
 
 bool event_scan_run(const struct memory *memory, struct event_scan *scan, struct task *task)

@@ -192,7 +192,9 @@ bool event_stream_end(struct event_stream *stream, struct error *error)
     transfer_reader_free(&stream->reader);
     if (stream->failed)
         *error = stream->error;
-    return !stream->failed && (has_memory || fail_memory(error));
+    bool sound = !stream->failed && (has_memory || fail_memory(error));
+    *stream = (struct event_stream){ 0 };
+    return sound;
 }
 
 bool events_of_chunk(const struct memory *memory, size_t chunk, struct replay *replay,

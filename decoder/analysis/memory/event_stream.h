@@ -37,7 +37,7 @@ struct event_stream {
 void event_stream_begin(struct event_stream *stream, const struct memory *memory, size_t chunk,
                         const struct event_visitor *visitor);
 
-/* Frees the stream, and reports a failure of any step. */
+/* Frees the stream, and reports a failure of any step. A zeroed or ended one may be ended. */
 bool event_stream_end(struct event_stream *stream, struct error *error);
 
 void event_stream_take(struct event_stream *stream, const struct replay *replay,

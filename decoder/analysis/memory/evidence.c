@@ -19,6 +19,7 @@ static struct observation observe(const struct memory_event *event, int value)
                                  .site = event->step->site,
                                  .value = (uint8_t)value,
                                  .has_value = value >= 0,
+                                 .is_gap = event->role == MEM_GAP,
                                  .is_vague = effects && value < 0 && effects->wants_memory &&
                                              (event->range.extent != EXTENT_EXACT ||
                                               event->range.kind == EFFECT_DERIVED ||
@@ -51,7 +52,8 @@ static void take_earlier(struct gathering *gathering, struct byte_evidence *byte
         }
     } else if (!event_is_exact_write(event) || is_under_way(gathering->evidence, event)) {
         byte->doubt = max_u64(byte->doubt, event->stamp);
-        if (event->role == MEM_WRITE && event->stamp > byte->bounded_write.stamp)
+        if ((event->role == MEM_WRITE || event->role == MEM_GAP) &&
+            event->stamp > byte->bounded_write.stamp)
             byte->bounded_write = observe(event, -1);
     } else if (event->stamp > byte->write.stamp) {
         gathering->settled += !byte->write.stamp;

@@ -12,6 +12,7 @@ struct observation {
     uint32_t site;
     uint8_t value;
     bool has_value, is_unconfirmed;
+    bool is_gap;   /* it is a gap in the trace, which lies before the instruction at `site` */
     bool is_vague; /* knowing more of memory might tell what the call wrote here */
 };
 

@@ -24,6 +24,13 @@ static struct memory_byte because(enum cause cause, const struct observation *se
                                  .cause = (uint8_t)cause };
 }
 
+static struct memory_byte because_perhaps_written(const struct observation *write)
+{
+    struct memory_byte byte = because(write->is_gap ? CAUSE_GAP : CAUSE_PERHAPS_WRITTEN, write);
+    byte.number += write->is_gap;
+    return byte;
+}
+
 static struct memory_byte with_value(struct memory_byte known, const struct observation *seen)
 {
     known.value = seen->value;
@@ -59,7 +66,7 @@ static struct memory_byte explain(const struct evidence *evidence, const struct 
     if (write->has_value ? write->value == read->value : write->stamp > doubt)
         return with_value(because_written(byte), read);
     if (bounded_write->stamp > write->stamp && bounded_write->stamp == doubt)
-        return with_value(because(CAUSE_PERHAPS_WRITTEN, bounded_write), read);
+        return with_value(because_perhaps_written(bounded_write), read);
     return with_value(because(otherwise, read), read);
 }
 
@@ -87,7 +94,7 @@ static struct memory_byte judge(const struct evidence *evidence, const struct by
                    : because(CAUSE_DISPUTED, next);
     }
     if (byte->bounded_write.stamp > last->stamp)
-        return because(CAUSE_PERHAPS_WRITTEN, &byte->bounded_write);
+        return because_perhaps_written(&byte->bounded_write);
     older.is_unconfirmed = older.is_known && is_doubted;
     return older;
 }

@@ -11,6 +11,7 @@ enum cause {
     CAUSE_IMAGE,
     CAUSE_WRITTEN,
     CAUSE_PERHAPS_WRITTEN, /* by a call or an access whose extent is only bounded */
+    CAUSE_GAP, /* instructions that the trace leaves out may have written it before `number` */
     CAUSE_READ,
     CAUSE_READ_LATER,
     CAUSE_REPLACED_LATER, /* by a write that has the old value */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decoder/analysis/memory/events.h"
+#include "decoder/analysis/scan.h"
 
 /* Where there is evidence for several, the later wins. */
 enum region_kind { REGION_UNKNOWN, REGION_MODULE, REGION_HEAP, REGION_STACK };
@@ -15,5 +16,8 @@ struct region {
 
 typedef ARRAY(struct region) regions;
 
-/* Fills an empty array, by address, in one pass over the trace. On failure it is left empty. */
+/* Sets up a zeroed consumer that fills an empty array, by address. */
+bool regions_scan(const struct memory *memory, regions *found, struct scan_consumer *consumer,
+                  struct error *error);
+
 bool regions_find(const struct memory *memory, regions *found, struct task *task);

@@ -1,322 +1,184 @@
 /*
- * Bytes are linked to their neighbours when the program treats them as one thing: in one access or
- * call, or in quick succession. A linked run of text is judged only when it is about to be
- * overwritten, or at the end, so it is seen whole and never while it grows.
+ * Feeds the memory events to the text finder (text_cells.h). The events of each chunk are packed on
+ * any thread, and then taken in order on one.
  */
 #include "decoder/analysis/memory/string_finder.h"
 
-#include "decoder/analysis/memory/contents.h"
-#include "decoder/analysis/memory/event_scan.h"
-#include "decoder/analysis/memory/text_score.h"
+#include "decoder/analysis/memory/event_stream.h"
+#include "decoder/analysis/memory/text_cells.h"
 
 enum {
     MOST_PAGES = 3 << 14,
-    SHORTEST = 4,
-    LONGEST = 4096,
-    /* In instructions, between touches of neighbours that are one string: */
-    NEAR = 48,
-    NEAR_IN_A_LOOP = 4096, /* by the same instruction, which may be in a slow interpreter */
-    /* In tenths of a bit, as text_score(): */
-    LEAST_SCORE = 170,
-    TERMINATOR_SCORE = 50,
-    BINARY_PENALTY = 40,
-    NOISE_MARGIN = 120,
-    SITES = 1 << 14,
     RECENT_WORDS = 256,
+    MOST_CALL_BYTES = 8 << 20, /* of one chunk; past that, only the ranges of calls are kept */
 };
 
-enum cell_flag {
-    SEEN = 1 << 0,
-    STALE = 1 << 1,   /* outside code may have changed it */
-    PENDING = 1 << 2, /* touched since its run was judged */
-    NEW = 1 << 3,     /* and changed */
-    LINKED = 1 << 4,  /* to the byte before */
-    PLACED_BY_WRITE = 1 << 5,
-    TOUCHED_BY_WRITE = 1 << 6,
-    CERTAIN = 1 << 7, /* a library call took it for a string */
-    SWAPPED = 1 << 8, /* stored in a word that had just been read in the other byte order */
-    SPILLED = 1 << 9, /* stored on the stack from a vector register, and not read since */
-};
-
-struct text_cell {
-    uint64_t placed : 56; /* the instruction that showed this value */
-    uint8_t value;
-    uint32_t touched; /* the low half of the last one that touched it, and where that lies */
+/* An access with its value, or with `size` 0 the next of the other events. */
+struct packed_access {
+    uint64_t address;
+    uint32_t index; /* of the instruction in its chunk */
     uint16_t site;
-    uint16_t flags;
+    uint8_t size;
+    bool writes : 1, is_spill : 1;
+    uint8_t bytes[ACCESS_MAX_VALUE];
 };
 
-struct finder {
+struct packed_event {
+    struct effect range; /* its bytes come next in the chunk's `bytes` */
+    bool writes, reads, outdates, is_string, is_copied;
+};
+
+struct packed_chunk {
     const struct trace *trace;
-    struct shadow shadow;
-    struct string_list *list;
-    call_values values;
+    uint64_t first;
+    struct event_visitor visitor;
+    struct event_stream stream;
     bool failed;
-    uint32_t noise[SITES]; /* how many runs that each instruction touched were mere chance */
+    ARRAY(struct packed_access) accesses;
+    ARRAY(struct packed_event) events;
+    ARRAY(uint8_t) bytes;
+};
+
+struct string_scan {
+    struct memory memory;
+    struct text_finder finder;
+    call_values values;
     uint32_t recent_words[RECENT_WORDS], last_bytes;
-    uint8_t run[LONGEST];
-    struct text_cell *cells[LONGEST];
 };
 
-/* What one touch gives each of its bytes. */
-struct text_access {
-    uint64_t number;
-    uint16_t site, flags;
-    bool clears_swapped;
-};
-
-static struct text_cell *pending_text(const struct finder *finder, uint64_t address)
+static bool is_spill(const struct trace *trace, const struct step *step)
 {
-    struct text_cell *cell = shadow_find(&finder->shadow, address);
-    return cell && (cell->flags & PENDING) && may_be_text(cell->value) ? cell : NULL;
+    const struct insn *insn = trace_insn(trace, step->site);
+    return insn->vector_reads && (insn->general_reads >> trace->arch->sp & 1);
 }
 
-/* Whether the byte at `address` is neither text nor NUL, and came together with the cell. */
-static bool is_binary_beside(const struct finder *finder, uint64_t address,
-                             const struct text_cell *cell)
+static void pack_other(struct packed_chunk *chunk, const struct memory_event *event)
 {
-    const struct text_cell *other = shadow_find(&finder->shadow, address);
-    return other && other->value && other->touched == cell->touched;
+    struct packed_event packed = { event->range,
+                                   .writes = event->role == MEM_WRITE,
+                                   .reads = event->role == MEM_READ,
+                                   .outdates = event_outdates(event),
+                                   .is_string = event->range.ends_in_nul || event->whole,
+                                   .is_copied = event->copied_to };
+    struct effect *range = &packed.range;
+    range->byte_count = (uint32_t)min_u64(range->byte_count, CALL_BYTES_MOST);
+    if (chunk->bytes.count > MOST_CALL_BYTES)
+        range->byte_count = 0;
+    chunk->failed |=
+        !array_append(&chunk->events, &packed, 1) ||
+        (range->byte_count && !array_append(&chunk->bytes, range->bytes, range->byte_count));
 }
 
-/* A wide load that looks for the end of one string runs on into the next. */
-static bool is_overrun(const struct finder *finder, const struct found_string *string,
-                       const struct text_cell *first)
+static void pack(void *context, const struct memory_event *event)
 {
-    const struct text_cell *before = shadow_find(&finder->shadow, string->address - 1);
-    return !string->is_written && !string->is_terminated && string->size <= 2 * ACCESS_MAX_VALUE &&
-           before && (before->flags & SEEN) && !before->value && before->touched == first->touched;
-}
-
-static bool is_text(struct finder *finder, const struct found_string *string, size_t at)
-{
-    const struct text_cell *first = finder->cells[at], *last = finder->cells[at + string->size - 1];
-    if (string->size < SHORTEST || is_overrun(finder, string, first))
-        return false;
-    long score = text_score(finder->run + at, string->size);
-    score += string->is_terminated ? TERMINATOR_SCORE : 0;
-    score -= is_binary_beside(finder, string->address - 1, first) ? BINARY_PENALTY : 0;
-    score -= is_binary_beside(finder, string->address + string->size, last) ? BINARY_PENALTY : 0;
-    /* The more noise an instruction makes, the better its best will look. */
-    uint32_t *noise = &finder->noise[finder->cells[at + string->size / 2]->site];
-    if (score >= LEAST_SCORE && score >= NOISE_MARGIN + 10 * (31 - __builtin_clz(*noise | 1)))
-        return true;
-    *noise += *noise < UINT32_MAX;
-    return false;
-}
-
-static void judge_string(struct finder *finder, struct found_string string, size_t at)
-{
-    size_t fresh = 0, certain = 0, swapped = 0, spilled = 0;
-    for (size_t i = at; i < at + string.size; i++) {
-        const struct text_cell *cell = finder->cells[i];
-        fresh += (cell->flags & NEW) != 0;
-        certain += (cell->flags & CERTAIN) != 0;
-        swapped += (cell->flags & SWAPPED) != 0;
-        spilled += (cell->flags & (SPILLED | STALE)) == SPILLED;
-        if (cell->placed >= string.number) {
-            string.number = cell->placed;
-            string.is_written = cell->flags & PLACED_BY_WRITE;
-        }
-    }
-    if (!fresh || (2 * swapped >= string.size && (!string.is_terminated || string.size % 4 == 0)))
+    struct packed_chunk *chunk = context;
+    if (event->role > MEM_WRITE && !event_outdates(event))
         return;
-    /* Variadic functions save vector registers, with whatever an earlier copy left in them. */
-    if (spilled == string.size)
+    if (!array_reserve(&chunk->accesses, 1)) {
+        chunk->failed = true;
         return;
-    if (certain == string.size || is_text(finder, &string, at))
-        finder->failed |= !string_list_add(finder->list, string, finder->run + at);
-}
-
-static void judge_run(struct finder *finder, uint64_t address, size_t size)
-{
-    const struct text_cell *after = shadow_find(&finder->shadow, address + size);
-    bool is_terminated = after && (after->flags & SEEN) && !after->value;
-    for (size_t at = 0, length; at < size; at += length + 1) {
-        length = text_prefix_length(finder->run + at, size - at);
-        if (length >= SHORTEST || (length > 1 && (finder->cells[at]->flags & CERTAIN)))
-            judge_string(
-                finder,
-                (struct found_string){ .address = address + at,
-                                       .size = (uint32_t)length,
-                                       .is_terminated = is_terminated && at + length == size },
-                at);
     }
-}
-
-/* Judges the run that has pending text at `address`. Its bytes below `kept_end` stay pending. */
-static void settle(struct finder *finder, uint64_t address, uint64_t kept_end)
-{
-    struct text_cell *cell = pending_text(finder, address), *other;
-    for (; address && (cell->flags & LINKED) && (other = pending_text(finder, address - 1));
-         address--)
-        cell = other;
-    kept_end = kept_end - address < LONGEST ? kept_end : 0;
-    while (cell) {
-        size_t size = 0;
-        for (; cell && size < LONGEST; size++) {
-            finder->cells[size] = cell;
-            finder->run[size] = cell->value;
-            uint64_t next = address + size + 1;
-            cell = next ? pending_text(finder, next) : NULL;
-            cell = cell && (cell->flags & LINKED) ? cell : NULL;
-        }
-        if (size > 1)
-            judge_run(finder, address, size);
-        for (size_t i = 0; i < size; i++, address++)
-            finder->cells[i]->flags &= ~(NEW | (address < kept_end ? 0 : PENDING));
+    struct packed_access *packed = &chunk->accesses.items[chunk->accesses.count++];
+    bool writes = event->role == MEM_WRITE;
+    *packed =
+        (struct packed_access){ event->range.address,
+                                (uint32_t)(event->step->number - chunk->first),
+                                (uint16_t)(event->step->site % TEXT_SITES), .writes = writes };
+    if (!event->access || !event->range.byte_count) {
+        pack_other(chunk, event);
+        return;
     }
+    packed->size = (uint8_t)event->range.byte_count;
+    packed->is_spill = writes && is_spill(chunk->trace, event->step);
+    memcpy(packed->bytes, event->range.bytes, ACCESS_MAX_VALUE);
 }
 
-static void settle_page(void *context, struct shadow_page *page)
+static bool begin_chunk(const void *state, void *output, size_t index, struct error *error)
 {
-    const struct text_cell *cells = (const struct text_cell *)page->cells;
-    for (size_t i = 0; i < SHADOW_PAGE; i++)
-        if ((cells[i].flags & PENDING) && may_be_text(cells[i].value))
-            settle(context, page->address + i, 0);
-}
-
-static bool is_near(const struct text_cell *cell, const struct text_access *access)
-{
-    return cell && (cell->flags & SEEN) && may_be_text(cell->value) &&
-           !((cell->flags ^ access->flags) & TOUCHED_BY_WRITE) &&
-           (uint32_t)access->number - cell->touched <=
-               (cell->site == access->site ? NEAR_IN_A_LOOP : NEAR);
-}
-
-/* Whether a write replaces a byte that was last read, as a pass in place does. */
-static bool is_rewritten(const struct text_cell *cell, const struct text_access *access)
-{
-    return (access->flags & TOUCHED_BY_WRITE) && cell &&
-           (cell->flags & (PENDING | TOUCHED_BY_WRITE)) == PENDING;
-}
-
-/* Such a pass does not join what an earlier one of the same loop left, which has been judged. */
-static bool joins(const struct text_cell *cell, const struct text_access *access, bool is_in_place)
-{
-    return is_near(cell, access) && (!is_in_place || (cell->flags & PENDING));
-}
-
-/*
- * A string that is written over an older one may begin as that did, and then keeps its beginning.
- */
-static void settle_before_change(struct finder *finder, uint64_t address, uint64_t start,
-                                 const struct text_access *access)
-{
-    const struct text_cell *before = shadow_find(&finder->shadow, start - 1);
-    const struct text_cell *first = shadow_find(&finder->shadow, start);
-    /* A pass in place has just read what it replaces, and that read does not count. */
-    bool is_sweeping =
-        first && is_near(before, access) &&
-        (int32_t)(before->touched -
-                  (is_rewritten(first, access) ? (uint32_t)first->placed : first->touched)) > 0;
-    settle(finder, address, is_sweeping ? start : 0);
-}
-
-/* Gives whether the value changed. */
-ALWAYS_INLINE bool set_cell(struct text_cell *cell, uint8_t value, const struct text_access *access,
-                            bool is_linked)
-{
-    unsigned flags = cell->flags;
-    bool writes = access->flags & TOUCHED_BY_WRITE;
-    bool changes = cell->value != value || !(flags & SEEN);
-    if (changes || (writes && !(flags & PENDING))) {
-        /* What takes the place of a string's NUL carries it on. */
-        flags &= !changes || (writes && !cell->value) ? LINKED : 0;
-        flags |= (changes ? NEW : 0) | (writes ? PLACED_BY_WRITE : 0);
-        cell->placed = access->number;
-    }
-    flags &= ~(STALE | SPILLED | TOUCHED_BY_WRITE | (access->clears_swapped ? SWAPPED : 0));
-    cell->flags = (uint16_t)(flags | access->flags | (is_linked ? LINKED : 0));
-    cell->value = value;
-    cell->touched = (uint32_t)access->number;
-    cell->site = access->site;
-    return changes;
-}
-
-/*
- * A pass that transforms a buffer in place, upward or downward, parts new text from old even where
- * it leaves a byte as it was. Gives whether this write is such a step.
- */
-static bool part_from_old(struct finder *finder, uint64_t address, size_t count,
-                          const struct text_access *access)
-{
-    struct text_cell *first = pending_text(finder, address);
-    if (!first)
-        return false;
-    const struct text_cell *before = shadow_find(&finder->shadow, address - 1);
-    const struct text_cell *next = shadow_find(&finder->shadow, address + count);
-    if (!(is_near(before, access) && !(first->flags & LINKED)) &&
-        !(is_near(next, access) && !(next->flags & LINKED)))
-        return false;
-    settle(finder, address, 0);
-    first->flags &= ~LINKED;
+    (void)error;
+    const struct memory *memory = &((const struct string_scan *)state)->memory;
+    struct packed_chunk *chunk = output;
+    chunk->trace = memory->trace;
+    chunk->first = memory->trace->firsts.items[index];
+    chunk->accesses.count = chunk->events.count = chunk->bytes.count = 0;
+    chunk->visitor = (struct event_visitor){ .last = UINT64_MAX, .visit = pack, .context = chunk };
+    event_stream_begin(&chunk->stream, memory, index, &chunk->visitor);
     return true;
 }
 
-static void take_values(struct finder *finder, uint64_t address, const int16_t *values,
-                        size_t count, const struct text_access *access)
+static void take_step(const void *state, void *output, const struct replay *replay,
+                      const struct step *step)
 {
-    bool writes = access->flags & TOUCHED_BY_WRITE, changed = false;
-    bool is_in_place = writes && is_rewritten(shadow_find(&finder->shadow, address), access);
-    for (size_t at = 0, run; (run = shadow_run(address + at, count - at)); at += run) {
-        const struct text_cell *cells = shadow_find(&finder->shadow, address + at);
-        for (size_t i = 0; cells && i < run; i++)
-            if (cells[i].value != values[at + i] && (cells[i].flags & PENDING) &&
-                may_be_text(cells[i].value) && (writes || values[at + i] >= 0))
-                settle_before_change(finder, address + at + i, address, access);
-    }
-    bool is_linked = joins(shadow_find(&finder->shadow, address - 1), access, is_in_place);
-    bool carries_on = is_in_place && part_from_old(finder, address, count, access);
-    for (size_t at = 0, run; (run = shadow_run(address + at, count - at)); at += run) {
-        struct text_cell *cells = shadow_add(&finder->shadow, address + at);
-        for (size_t i = 0; cells && i < run; i++, is_linked = true) {
-            if (values[at + i] >= 0)
-                changed = set_cell(&cells[i], (uint8_t)values[at + i], access, is_linked);
-            else if ((changed = writes))
-                cells[i].flags = 0;
-        }
-    }
-    struct text_cell *next = shadow_find(&finder->shadow, address + count);
-    if (joins(next, access, is_in_place))
-        next->flags |= LINKED;
-    else if (next && (changed || carries_on))
-        next->flags &= ~LINKED;
+    (void)state;
+    event_stream_step(&((struct packed_chunk *)output)->stream, replay, step);
 }
 
-static uint32_t *recent_word(struct finder *finder, uint32_t word)
+static bool end_chunk(const void *state, void *output, const struct replay *replay,
+                      struct error *error)
 {
-    return &finder->recent_words[word * 0x9e3779b1U >> 24];
+    (void)state, (void)replay;
+    struct packed_chunk *chunk = output;
+    return event_stream_end(&chunk->stream, error) && (!chunk->failed || fail_memory(error));
+}
+
+static void free_chunk(void *output)
+{
+    struct packed_chunk *chunk = output;
+    struct error reported;
+    event_stream_end(&chunk->stream, &reported);
+    array_free(&chunk->accesses);
+    array_free(&chunk->events);
+    array_free(&chunk->bytes);
+}
+
+static uint32_t *recent_word(struct string_scan *scan, uint32_t word)
+{
+    return &scan->recent_words[word * 0x9e3779b1U >> 24];
 }
 
 /* Hashes load their input as big-endian words, which leaves text that only looks like text. */
-static bool is_swapped(struct finder *finder, const struct effect *range, bool writes)
+static bool is_swapped(struct string_scan *scan, const struct packed_access *access)
 {
-    if (range->size == 1 && !writes) {
-        finder->last_bytes = finder->last_bytes << 8 | range->bytes[0];
-        *recent_word(finder, finder->last_bytes) = finder->last_bytes;
+    if (access->size == 1 && !access->writes) {
+        scan->last_bytes = scan->last_bytes << 8 | access->bytes[0];
+        *recent_word(scan, scan->last_bytes) = scan->last_bytes;
     }
     bool swapped = false;
-    for (size_t at = 0; at + 4 <= range->size; at += 4) {
-        uint32_t word = load_le32(range->bytes + at), other = __builtin_bswap32(word);
-        if (writes)
-            swapped |= word != other && *recent_word(finder, word) == word &&
-                       *recent_word(finder, other) != other;
+    for (size_t at = 0; at + 4 <= access->size; at += 4) {
+        uint32_t word = load_le32(access->bytes + at), other = __builtin_bswap32(word);
+        if (access->writes)
+            swapped |= word != other && *recent_word(scan, word) == word &&
+                       *recent_word(scan, other) != other;
         else
-            *recent_word(finder, other) = other;
+            *recent_word(scan, other) = other;
     }
     return swapped;
 }
 
-static bool is_spill(const struct finder *finder, const struct memory_event *event)
+static void take_access(struct string_scan *scan, const struct packed_access *packed,
+                        struct text_access *access)
 {
-    const struct insn *insn = trace_insn(finder->trace, event->step->site);
-    return insn->vector_reads && (insn->general_reads >> finder->trace->arch->sp & 1);
+    int16_t values[ACCESS_MAX_VALUE];
+    bool is_number = false;
+    for (size_t i = 0; i < packed->size; i++) {
+        values[i] = packed->bytes[i];
+        is_number |= values[i] && !may_be_text(packed->bytes[i]);
+    }
+    access->values = values;
+    access->count = packed->size;
+    access->clears_swapped = !packed->writes && packed->size == 1;
+    access->may_overrun = packed->size >= sizeof(uint32_t);
+    access->flags |= (is_swapped(scan, packed) ? SWAPPED : 0) | (packed->is_spill ? SPILLED : 0) |
+                     (packed->size == 1                               ? BY_ITSELF
+                      : is_number && packed->size <= sizeof(uint64_t) ? IN_NUMBER
+                                                                      : 0);
+    text_take(&scan->finder, access);
+    access->values = NULL;
 }
 
-static int known_byte(void *context, uint64_t address)
+static int known_byte(void *finder, uint64_t address)
 {
-    const struct text_cell *cell = shadow_find(&((struct finder *)context)->shadow, address);
+    const struct text_cell *cell = text_cell(finder, address);
     return cell && (cell->flags & (SEEN | STALE)) == SEEN ? cell->value : UNKNOWN_BYTE;
 }
 
@@ -332,58 +194,109 @@ static void make_used(void *cells, size_t count)
         cell->flags &= ~SPILLED;
 }
 
-static void visit(void *context, const struct memory_event *event)
+static void take_event(struct string_scan *scan, const struct packed_event *event,
+                       struct text_access *access)
 {
-    struct finder *finder = context;
+    struct text_finder *finder = &scan->finder;
     const struct effect *range = &event->range;
-    bool writes = event->role == MEM_WRITE;
-    struct text_access access = { event->step->number, (uint16_t)(event->step->site % SITES),
-                                  SEEN | PENDING | (writes ? TOUCHED_BY_WRITE : 0),
-                                  !writes && (range->size == 1 || !event->access) };
-    if (event->access && range->byte_count) {
-        int16_t values[ACCESS_MAX_VALUE];
-        for (size_t i = 0; i < range->byte_count; i++)
-            values[i] = range->bytes[i];
-        access.flags |= is_swapped(finder, range, writes) ? SWAPPED : 0;
-        access.flags |= writes && is_spill(finder, event) ? SPILLED : 0;
-        take_values(finder, range->address, values, range->byte_count, &access);
-        return;
+    scan->values.count = 0;
+    if (!event->outdates) {
+        finder->failed |= !call_values_find(&scan->values, range, known_byte, finder);
+        edits_list(finder, range->address, range->size, event->writes);
     }
-    if (event->role <= MEM_WRITE)
-        finder->failed |= !call_values_find(&finder->values, range, known_byte, finder);
-    if (writes || event_outdates(event))
-        shadow_each(&finder->shadow, range->address, range->size, make_stale);
-    else if (event->role == MEM_READ)
-        shadow_each(&finder->shadow, range->address, range->size, make_used);
-    access.flags |= range->ends_in_nul ? CERTAIN : 0;
-    if (event->role <= MEM_WRITE && finder->values.count)
-        take_values(finder, range->address, finder->values.items, finder->values.count, &access);
+    shadow_each(&finder->shadow, range->address, range->size,
+                event->reads ? make_used : make_stale);
+    access->values = scan->values.items;
+    access->count = scan->values.count;
+    access->source = range->kind == EFFECT_COPY ? range->source : 0;
+    access->clears_swapped = event->reads;
+    access->may_overrun = !event->is_string && (access->source || event->is_copied);
+    access->flags |= range->ends_in_nul ? CERTAIN : 0;
+    if (access->count)
+        text_take(finder, access);
+}
+
+static bool check(const struct string_scan *scan, struct error *error)
+{
+    return !(scan->finder.failed || scan->finder.shadow.failed) || fail_memory(error);
+}
+
+static bool merge_chunk(void *state, void *output, size_t index, struct error *error)
+{
+    (void)index;
+    struct packed_chunk *chunk = output;
+    size_t events = 0, bytes = 0;
+    for (size_t i = 0; i < chunk->accesses.count; i++) {
+        const struct packed_access *packed = &chunk->accesses.items[i];
+        struct text_access access = { chunk->first + packed->index, packed->address,
+                                      .site = packed->site,
+                                      .flags = SEEN | PENDING |
+                                               (packed->writes ? TOUCHED_BY_WRITE : 0) };
+        if (packed->size) {
+            take_access(state, packed, &access);
+            continue;
+        }
+        struct packed_event *event = &chunk->events.items[events++];
+        event->range.bytes = event->range.byte_count ? chunk->bytes.items + bytes : NULL;
+        bytes += event->range.byte_count;
+        take_event(state, event, &access);
+    }
+    return check(state, error);
+}
+
+static void settle_page(void *finder, struct shadow_page *page)
+{
+    const struct text_cell *cells = (const struct text_cell *)page->cells;
+    edits_list(finder, page->address, SHADOW_PAGE, true);
+    for (size_t i = 0; i < SHADOW_PAGE; i++)
+        if (cell_is_pending_text(&cells[i]))
+            text_settle(finder, page->address + i, 0);
+}
+
+static bool finish(void *state, struct task *task)
+{
+    struct text_finder *finder = &((struct string_scan *)state)->finder;
+    for (size_t i = 0; !finder->failed && i < finder->shadow.pages.count; i++)
+        settle_page(finder, finder->shadow.pages.items[i]);
+    if (!check(state, &task->error))
+        return false;
+    string_list_finish(finder->list);
+    return true;
+}
+
+static void close_scan(void *state)
+{
+    struct string_scan *scan = state;
+    shadow_free(&scan->finder.shadow);
+    array_free(&scan->values);
+    free(scan);
+}
+
+bool strings_scan(const struct memory *memory, struct string_list *list,
+                  struct scan_consumer *consumer, struct error *error)
+{
+    struct string_scan *scan = calloc(1, sizeof *scan);
+    if (!scan)
+        return fail_memory(error);
+    scan->memory = *memory;
+    scan->finder.shadow = (struct shadow){ sizeof(struct text_cell), MOST_PAGES,
+                                           .evict = settle_page, .context = &scan->finder };
+    scan->finder.list = list;
+    *consumer = (struct scan_consumer){ .state = scan,
+                                        .output_size = sizeof(struct packed_chunk),
+                                        .begin = begin_chunk,
+                                        .step = take_step,
+                                        .end = end_chunk,
+                                        .merge = merge_chunk,
+                                        .finish = finish,
+                                        .free_output = free_chunk,
+                                        .close = close_scan };
+    return true;
 }
 
 bool strings_find(const struct memory *memory, struct string_list *list, struct task *task)
 {
-    uint64_t length = trace_length(memory->trace);
-    if (!length)
-        return true;
-    struct finder *finder = calloc(1, sizeof *finder);
-    if (!finder)
-        return fail_memory(&task->error);
-    finder->shadow = (struct shadow){ sizeof(struct text_cell), MOST_PAGES, .evict = settle_page,
-                                      .context = finder };
-    finder->trace = memory->trace;
-    finder->list = list;
-    struct event_scan scan = event_scan_of_all(memory->trace, 0, length - 1, visit, finder);
-    scan.done = &finder->failed;
-    bool sound = event_scan_run(memory, &scan, task);
-    for (size_t i = 0; sound && !finder->failed && i < finder->shadow.pages.count; i++)
-        settle_page(finder, finder->shadow.pages.items[i]);
-    sound = sound && (!(finder->failed || finder->shadow.failed) || fail_memory(&task->error));
-    shadow_free(&finder->shadow);
-    array_free(&finder->values);
-    free(finder);
-    if (sound)
-        string_list_finish(list);
-    else
-        string_list_free(list);
-    return sound;
+    struct scan_consumer consumer;
+    return strings_scan(memory, list, &consumer, &task->error) &&
+           scan_run(memory->trace, &consumer, 1, memory->threads, task);
 }

@@ -3,6 +3,10 @@
 
 #include "decoder/analysis/memory/events.h"
 #include "decoder/analysis/memory/string_list.h"
+#include "decoder/analysis/scan.h"
 
-/* Fills an empty list, in one pass over the trace. On failure it is left empty. */
+/* Sets up a zeroed consumer that fills an empty list. The caller frees the list in any case. */
+bool strings_scan(const struct memory *memory, struct string_list *list,
+                  struct scan_consumer *consumer, struct error *error);
+
 bool strings_find(const struct memory *memory, struct string_list *list, struct task *task);

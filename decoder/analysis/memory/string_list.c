@@ -5,7 +5,7 @@
 
 bool string_list_add(struct string_list *list, struct found_string string, const uint8_t *bytes)
 {
-    uint64_t hash = hash_bytes(0, bytes, string.size);
+    uint64_t hash = hash_bytes(string.length, bytes, string.size);
     const uint64_t *known = map_find(&list->by_hash, hash);
     if (known) {
         struct found_string *first = &list->items.items[*known];
@@ -58,7 +58,7 @@ static int compare_texts(const void *a, const void *b, void *ordering)
 static bool stands_alone(const struct found_string *part, const struct found_string *whole,
                          bool from_end)
 {
-    if (part->address == whole->address + (from_end ? whole->size - part->size : 0))
+    if (part->address == whole->address + (from_end ? whole->length - part->length : 0))
         return false;
     return part->is_terminated || (part->is_written && part->number < whole->number);
 }
@@ -72,6 +72,7 @@ static void drop_parts(struct string_list *list, bool from_end)
     for (size_t i = 0; i < list->items.count; i++) {
         const struct found_string *part = &items[i], *whole = part + 1;
         bool is_part = i + 1 < list->items.count && part->size < whole->size &&
+                       (part->size == part->length) == (whole->size == whole->length) &&
                        compare_shared(&ordering, part, whole) == 0;
         if (!is_part || stands_alone(part, whole, from_end))
             items[kept++] = *part;

@@ -8,7 +8,9 @@ enum { MOST_STRINGS = 1 << 19, MOST_STRING_BYTES = 32 << 20 };
 
 struct found_string {
     uint64_t number, address; /* where it was first whole */
-    uint32_t text, size;      /* in `texts` */
+    uint32_t text;            /* where in `texts`, which are UTF-8 */
+    uint16_t size;            /* there */
+    uint16_t length;          /* in memory, which differs for UTF-16 */
     bool is_written, is_terminated;
 };
 

@@ -15,8 +15,10 @@ static bool parse_register(struct word word, struct buffer_name *name)
         return false;
     memcpy(name->register_name, word.text, word.length);
     name->base = BUFFER_REGISTER;
-    return pointer_slot(arch_find(ARCH_AARCH64), name->register_name) != NO_SLOT ||
-           pointer_slot(arch_find(ARCH_X86_64), name->register_name) != NO_SLOT;
+    for (unsigned i = 0; arch_at(i); i++)
+        if (pointer_slot(arch_at(i), name->register_name) != NO_SLOT)
+            return true;
+    return false;
 }
 
 bool buffer_parse(struct word word, struct buffer_name *name)

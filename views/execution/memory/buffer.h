@@ -21,7 +21,7 @@ struct buffer {
     uint64_t tag; /* the top byte as it was given, in its place */
 };
 
-/* Needs no trace, so it takes a register of either architecture, and a length past the limit. */
+/* Needs no trace, so it takes a register of any architecture, and a length past the limit. */
 bool buffer_parse(struct word word, struct buffer_name *name);
 
 /*

@@ -4,6 +4,8 @@
 #include "views/execution/memory/memory.h"
 #include "views/execution/views.h"
 
+#define MOMENT_NAMES "a moment, such as 1042.txt, after-1042.bin or end.txt"
+
 #define DUMP_HELP                                                                                  \
     "  1042.txt        the bytes just before instruction 1042, with ?? for those not known\n"      \
     "  after-1042.txt  just after it, and after the library call that it makes\n"                  \
@@ -35,6 +37,7 @@ static const struct view buffer_folder = {
     .exists = buffer_exists,
     .entries = buffer_entries,
     .resolve = resolve_moment,
+    .names = MOMENT_NAMES,
     .help = "history.txt has each access that overlaps this buffer, and each library or system\n"
             "call that is known to; history/500-900.txt is that of instructions 500 to 900:\n\n"
             "  N CODE_ADDRESS R|W DATA_ADDRESS SIZE VALUE BYTES |TEXT| [was=VALUE] [# CALL]\n\n"
@@ -45,6 +48,7 @@ static const struct view register_buffer_folder = {
     NODE_FOLDER,
     .exists = buffer_exists,
     .resolve = resolve_moment,
+    .names = MOMENT_NAMES,
     .help = "The buffer at which the register points at the moment asked for:\n\n" DUMP_HELP,
 };
 
@@ -69,6 +73,7 @@ const struct view memory_folder = {
     NODE_FOLDER,
     .entries = memory_entries,
     .resolve = resolve_buffer,
+    .names = "a buffer, such as 0x7000+64, static-0x60c68+16 or x2+32",
     .help = "writes.txt and reads.txt have a line for each access, its bytes in memory order:\n\n"
             "  N CODE_ADDRESS DATA_ADDRESS SIZE VALUE BYTES |TEXT| [was=VALUE]\n\n"
             "regions.txt has the ranges touched, KIND being stack, module, heap or ?:\n\n"

@@ -9,16 +9,6 @@ extern const struct view buffer_history_file, dump_file, raw_dump_file;
 extern const struct view regions_file, strings_file;
 extern const struct view text_search_folder, bytes_search_folder;
 
-/* What is found on first need, each behind its `struct once`. */
-struct memory_findings {
-    struct once regions_once, strings_once;
-    regions regions;
-    struct string_list strings;
-};
-
-struct memory_findings *memory_findings_open(struct error *error);
-void memory_findings_close(struct memory_findings *findings);
-
 /* The `resolve` of calls/: a moment names the call that runs then. */
 const struct view *call_resolve(const char *name, struct question *question);
 

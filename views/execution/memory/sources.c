@@ -7,6 +7,7 @@ static const char *const phrases[] = {
     [CAUSE_IMAGE] = " memory image",
     [CAUSE_WRITTEN] = " written by ",
     [CAUSE_PERHAPS_WRITTEN] = " perhaps written by ",
+    [CAUSE_GAP] = " perhaps written in a gap before ",
     [CAUSE_READ] = " read by ",
     [CAUSE_READ_LATER] = " read later by ",
     [CAUSE_REPLACED_LATER] = " replaced later by ",

@@ -13,8 +13,10 @@ enum { OF_INSTRUCTIONS = 1, OF_CALLS, OF_ENDS, KIND_MASK = 3, DATA_ONLY = 4 };
 static bool is_register(const char *name)
 {
     struct result named;
-    return place_named(arch_find(ARCH_AARCH64), name, &named) ||
-           place_named(arch_find(ARCH_X86_64), name, &named);
+    for (unsigned i = 0; arch_at(i); i++)
+        if (place_named(arch_at(i), name, &named))
+            return true;
+    return false;
 }
 
 /* `d0` is a register where there is one of that name, and otherwise an address. */
@@ -135,8 +137,10 @@ static const char help[] =
     "  outside       it came from, or went into, a call that cannot be followed\n"
     "  overwritten   it was replaced by something that does not depend on the value\n"
     "  live          it is still there when the trace ends\n"
-    "  unknown       the trace lacks the instruction's bytes, its access, or a lost block\n\n"
-    "A ? stands for unseen code that changed the bytes; after a name, that call is a guess.\n"
+    "  unknown       the trace lacks the instruction's bytes, its access, or a lost block\n"
+    "  guessed       no end: it goes on through a call's range whose length is only a bound\n\n"
+    "A ? stands for unseen code that changed the bytes; after a name, that call is a guess. A\n"
+    "line that ends in `guessed` holds only if a call reached as far as was guessed.\n"
     "trace/500-900.txt and the like are the lines for instructions 500 to 900.\n";
 
 static const struct view *resolve_what(const char *name, struct question *question)
@@ -146,16 +150,19 @@ static const struct view *resolve_what(const char *name, struct question *questi
     return is_register(name) || buffer_parse(word_of(name), &buffer) ? &slice_folder : NULL;
 }
 
-static const struct view moment_folder = { NODE_FOLDER, .exists = execution_moment_exists,
-                                           .help = help, .resolve = resolve_what };
+static const struct view moment_folder = {
+    NODE_FOLDER, .exists = execution_moment_exists, .help = help, .resolve = resolve_what,
+    .names = "a register such as x0, or a buffer such as 0x7000+64 or x2+32"
+};
 
 static const struct view *resolve_moment(const char *name, struct question *question)
 {
     return parse_moment(word_of(name), &question->moment) ? &moment_folder : NULL;
 }
 
-static const struct view direction_folder = { NODE_FOLDER, .help = help,
-                                              .resolve = resolve_moment };
+static const struct view direction_folder = { NODE_FOLDER, .help = help, .resolve = resolve_moment,
+                                              .names =
+                                                  "a moment, such as 1042, after-1042 or end" };
 
 static const struct entry taint_entries[] = {
     { "backward", &direction_folder, "N/x0/ or N/BUFFER/: where a value came from", BACKWARD },
