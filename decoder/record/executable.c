@@ -76,6 +76,15 @@ static const struct segment *segment_at(const struct executable *executable, uin
     return found;
 }
 
+static void add_extent(struct placement *placement, uint64_t start, uint64_t end)
+{
+    unsigned count = placement->extent_count;
+    if (!count || (start > placement->end && count < MAX_EXTENTS))
+        placement->extents[placement->extent_count++].start = start;
+    placement->end = max_u64(placement->end, end);
+    placement->extents[placement->extent_count - 1].end = placement->end;
+}
+
 bool executable_place(const struct executable *executable, uint64_t offset, uint64_t address,
                       struct placement *placement)
 {
@@ -83,13 +92,15 @@ bool executable_place(const struct executable *executable, uint64_t offset, uint
     if (!mapped)
         return false;
     uint64_t slide = address - (mapped->address + offset - mapped->offset);
-    uint64_t first = UINT64_MAX, end = 0;
+    *placement = (struct placement){ .slide = slide };
     for (unsigned i = 0; i < executable->segment_count; i++) {
         const struct segment *segment = &executable->segments[i];
-        first = min_u64(first, segment->address - segment->address % SMALLEST_PAGE);
-        end = max_u64(end, segment->address + segment->size);
+        uint64_t start = slide + segment->address, end = start + segment->size;
+        add_extent(placement, start - start % SMALLEST_PAGE, end + -end % SMALLEST_PAGE);
     }
-    end += -end % SMALLEST_PAGE;
-    *placement = (struct placement){ .base = first + slide, .end = end + slide, .slide = slide };
-    return placement->base <= address && address < placement->end;
+    placement->base = placement->extents[0].start;
+    for (unsigned i = 0; i < placement->extent_count; i++)
+        if (placement->extents[i].start <= address && address < placement->extents[i].end)
+            return true;
+    return false;
 }

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "decoder/base/file.h"
+#include "decoder/record/protocol.h"
 
 enum { MAX_SEGMENTS = 64 };
 
@@ -23,6 +24,8 @@ bool executable_read(struct executable *executable, const struct file *file, str
 
 struct placement {
     uint64_t base, end, slide;
+    unsigned extent_count;
+    struct extent extents[MAX_EXTENTS]; /* the pages that its segments take, in order */
 };
 
 /* Where the whole file lies, if its code at `offset` is mapped at `address`. */

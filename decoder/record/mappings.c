@@ -87,8 +87,6 @@ static void select_module(struct mappings *mappings, const struct stored_module 
     const struct selection *selection = mappings->selection;
     bool is_main = module->flags & MODULE_IS_MAIN;
     uint64_t matches = selection_match_module(selection, module->path, is_main);
-    reply->base = module->base;
-    reply->end = module->end;
     reply->is_selected = matches || !selection->module_count;
     reply->entry_count = selection_find_entries(selection, module->path, is_main, symbols,
                                                 reply->entries, MAX_FUNCTION_ENTRIES);
@@ -104,7 +102,10 @@ bool mappings_add(struct mappings *mappings, const struct request *request,
     struct placement place;
     bool is_elf = place_file(request, &place);
     if (!is_elf)
-        place = (struct placement){ .base = request->start, .end = request->end };
+        place = (struct placement){ .base = request->start,
+                                    .end = request->end,
+                                    .extent_count = 1,
+                                    .extents = { { request->start, request->end } } };
     struct stored_module module = { .id = request->module,
                                     .flags = request->module_flags,
                                     .base = place.base,
@@ -118,6 +119,8 @@ bool mappings_add(struct mappings *mappings, const struct request *request,
     if (!store_module(mappings, &module, is_elf, &kept->symbols, error))
         return false;
     kept->slide = place.slide;
+    reply->extent_count = place.extent_count;
+    memcpy(reply->extents, place.extents, sizeof place.extents);
     select_module(mappings, &module, kept->symbols, reply);
     if (kept->symbols && !mappings->selection->module_count) {
         symbols_close(kept->symbols);

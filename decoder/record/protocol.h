@@ -10,6 +10,7 @@ enum {
     PROTOCOL_VERSION = 1,
     SHARED_BLOCKS = 12,
     PROTOCOL_TEXT_SIZE = 4096,
+    MAX_EXTENTS = 8,
     MAX_FUNCTION_ENTRIES = 256, /* places in one module at which --function starts recording */
 };
 
@@ -51,6 +52,10 @@ struct request {
     char path[PROTOCOL_TEXT_SIZE]; /* sent only for MODULE */
 };
 
+struct extent {
+    uint64_t start, end;
+};
+
 enum reply_kind { REPLY_BLOCK, REPLY_MODULE, REPLY_NAME };
 
 /* REPLY_BLOCK is only the kind. */
@@ -58,7 +63,9 @@ struct reply {
     uint32_t kind;
     union {
         struct module_reply {
-            uint64_t base, end;
+            /* Other code may come to lie in the holes between these. */
+            uint32_t extent_count;
+            struct extent extents[MAX_EXTENTS];
             bool is_selected;
             uint32_t entry_count;
             uint64_t entries[MAX_FUNCTION_ENTRIES];

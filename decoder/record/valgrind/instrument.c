@@ -169,7 +169,7 @@ static void cut_short(IRSB *in, const struct module *module, Addr start)
         may_have_changed |= is_writable && statement->tag == Ist_Store;
         Addr pc = statement->tag == Ist_IMark ? statement->Ist.IMark.addr : start;
         if (pc != start &&
-            (may_have_changed || pc >= module->facts.end || module_has_entry(module, pc))) {
+            (may_have_changed || !module_holds(module, pc) || module_has_entry(module, pc))) {
             in->stmts_used = i;
             in->next = mkIRExpr_HWord(pc);
             in->jumpkind = Ijk_Boring;

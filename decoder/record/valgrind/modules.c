@@ -31,10 +31,23 @@ static void on_unmap(Addr start, SizeT size)
             link = &(*link)->next;
 }
 
-static void unload_overlapping(Addr start, Addr end)
+static bool overlaps(const struct module *module, Addr start, Addr end)
+{
+    for (unsigned i = 0; i < module->facts.extent_count; i++)
+        if (module->facts.extents[i].start < end && module->facts.extents[i].end > start)
+            return true;
+    return false;
+}
+
+bool module_holds(const struct module *module, Addr pc)
+{
+    return overlaps(module, pc, pc + 1);
+}
+
+static void unload_overlapping(struct extent extent)
 {
     for (struct module **link = &modules; *link;)
-        if ((*link)->facts.base < end && (*link)->facts.end > start)
+        if (overlaps(*link, extent.start, extent.end))
             unload(link);
         else
             link = &(*link)->next;
@@ -52,12 +65,14 @@ static void describe(const NSegment *segment, Addr pc, unsigned flags)
                                 .start = segment->start,
                                 .end = segment->end + 1,
                                 .inode = segment->ino };
-    for (const struct module *module = modules; module; module = module->next) {
-        if (module->facts.end <= pc && module->facts.end > request.start)
-            request.start = module->facts.end;
-        if (module->facts.base > pc && module->facts.base < request.end)
-            request.end = module->facts.base;
-    }
+    for (const struct module *module = modules; module; module = module->next)
+        for (unsigned i = 0; i < module->facts.extent_count; i++) {
+            struct extent taken = module->facts.extents[i];
+            if (taken.end <= pc && taken.end > request.start)
+                request.start = taken.end;
+            if (taken.start > pc && taken.start < request.end)
+                request.end = taken.start;
+        }
     request.file_offset = segment->offset + (request.start - segment->start);
     if (!path || is_valgrinds)
         request.module_flags |= MODULE_HAS_NO_FILE;
@@ -75,7 +90,8 @@ static struct module *load(Addr pc, unsigned flags)
         return NULL;
     struct module *module = VG_(malloc)("qbdt.module", sizeof *module);
     *module = (struct module){ .id = request.module, .code = pc, .facts = reply.module };
-    unload_overlapping(module->facts.base, module->facts.end);
+    for (unsigned i = 0; i < module->facts.extent_count; i++)
+        unload_overlapping(module->facts.extents[i]);
     module->next = modules;
     return modules = module;
 }
@@ -85,7 +101,7 @@ struct module *module_at(Addr pc)
     if (channel.is_closed)
         return NULL;
     for (struct module *module = modules; module; module = module->next)
-        if (pc >= module->facts.base && pc < module->facts.end)
+        if (module_holds(module, pc))
             return module;
     return load(pc, 0);
 }
@@ -100,7 +116,7 @@ static void on_map(Addr start, SizeT size, Bool readable, Bool writable, Bool ex
     if (!executable || !segment || segment->kind != SkFileC || channel.is_closed)
         return;
     for (struct module **link = &modules; *link; link = &(*link)->next)
-        if (start >= (*link)->facts.base && start < (*link)->facts.end) {
+        if (module_holds(*link, start)) {
             const NSegment *code = VG_(am_find_nsegment)((*link)->code);
             if (code && code->kind == SkFileC)
                 return;

@@ -29,6 +29,7 @@ struct module *module_at(Addr pc);
 /* Has the site's bytes stored again if they should run after their module has gone. */
 void module_add_site(struct module *module, struct site *site);
 
+bool module_holds(const struct module *module, Addr pc);
 bool module_has_entry(const struct module *module, Addr pc);
 
 /* Valid while the module is. NULL if the channel closed. */
