@@ -15,8 +15,8 @@ struct taint_question {
     bool addresses; /* a loaded value depends on its address */
     /* Some bytes of a register, or with PLACE_MEMORY a range that is not empty and has no tag. */
     struct result what;
-    const struct footprint *footprints;
     uint64_t address, size;
+    const struct footprint *footprints; /* of the trace's chunks; they outlast the slice */
 };
 
 enum reason {
@@ -60,8 +60,8 @@ struct refined_read {
 /* A zeroed one is empty. Spools are by chunk. */
 struct slice {
     struct spool selection, ends;
-    struct spool unplaced, placed; /* ends that are found late: see slice_place_ends() */
-    const struct footprint *footprints;
+    struct spool unplaced, placed;      /* ends that are found late: see slice_place_ends() */
+    const struct footprint *footprints; /* the question's */
     ARRAY(struct refined_read) refined_reads;
     ARRAY(uint64_t) far_calls; /* call_key()s, of calls selected from another chunk than theirs */
 };

@@ -4,7 +4,7 @@
 #include "views/execution/memory/memory.h"
 #include "views/execution/views.h"
 
-#define MOMENT_NAMES "a moment, such as 1042.txt, after-1042.bin or end.txt"
+#define MOMENT_NAMES "N.txt, after-N.txt or end.txt, or the same with .bin"
 
 #define DUMP_HELP                                                                                  \
     "  1042.txt        the bytes just before instruction 1042, with ?? for those not known\n"      \
@@ -73,7 +73,7 @@ const struct view memory_folder = {
     NODE_FOLDER,
     .entries = memory_entries,
     .resolve = resolve_buffer,
-    .names = "a buffer, such as 0x7000+64, static-0x60c68+16 or x2+32",
+    .names = "ADDRESS+LEN or REGISTER+LEN, such as 0x7ff0+64 or x0+16",
     .help = "writes.txt and reads.txt have a line for each access, its bytes in memory order:\n\n"
             "  N CODE_ADDRESS DATA_ADDRESS SIZE VALUE BYTES |TEXT| [was=VALUE]\n\n"
             "regions.txt has the ranges touched, KIND being stack, module, heap or ?:\n\n"

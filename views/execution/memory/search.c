@@ -89,7 +89,7 @@ static const struct view *resolve_bytes(const char *name, struct question *quest
 const struct view text_search_folder = {
     NODE_FOLDER,
     .resolve = resolve_text,
-    .names = "TEXT.txt, with %NN for any byte, such as api%2fv1.txt",
+    .names = "TEXT.txt, with %NN for any byte",
     .help =
         "TEXT.txt says where and when some text lay in memory. Write it as it is, with %NN for\n"
         "any byte: api%2fv1.txt. TEXT/500-900.txt has the lines of those "
@@ -99,7 +99,7 @@ const struct view text_search_folder = {
 const struct view bytes_search_folder = {
     NODE_FOLDER,
     .resolve = resolve_bytes,
-    .names = "HEX.txt, with two digits a byte, such as 5c8de97c.txt",
+    .names = "HEX.txt, with two hex digits for each byte",
     .help = "HEX.txt says where and when some bytes lay in memory. Write two digits a byte, in\n"
             "memory order: 5c8de97c.txt. HEX/500-900.txt has the lines of those "
             "instructions.\n\n" MATCHES_HELP,

@@ -150,10 +150,9 @@ static const struct view *resolve_what(const char *name, struct question *questi
     return is_register(name) || buffer_parse(word_of(name), &buffer) ? &slice_folder : NULL;
 }
 
-static const struct view moment_folder = {
-    NODE_FOLDER, .exists = execution_moment_exists, .help = help, .resolve = resolve_what,
-    .names = "a register such as x0, or a buffer such as 0x7000+64 or x2+32"
-};
+static const struct view moment_folder = { NODE_FOLDER, .exists = execution_moment_exists,
+                                           .help = help, .resolve = resolve_what,
+                                           .names = "a register, ADDRESS+LEN or REGISTER+LEN" };
 
 static const struct view *resolve_moment(const char *name, struct question *question)
 {
@@ -162,7 +161,7 @@ static const struct view *resolve_moment(const char *name, struct question *ques
 
 static const struct view direction_folder = { NODE_FOLDER, .help = help, .resolve = resolve_moment,
                                               .names =
-                                                  "a moment, such as 1042, after-1042 or end" };
+                                                  "an instruction's number N, after-N or end" };
 
 static const struct entry taint_entries[] = {
     { "backward", &direction_folder, "N/x0/ or N/BUFFER/: where a value came from", BACKWARD },
