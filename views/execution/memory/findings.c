@@ -4,10 +4,11 @@
 #include "views/execution/memory/memory.h"
 #include "views/execution/rows.h"
 
-static bool find_regions(void *found, struct execution *execution, struct task *task)
+static bool scan_regions(void *found, struct execution *execution, struct scan_consumer *consumer,
+                         struct task *task)
 {
     struct memory memory = memory_of(execution);
-    return regions_find(&memory, found, task);
+    return regions_scan(&memory, found, consumer, &task->error);
 }
 
 static void free_regions(void *found)
@@ -24,7 +25,7 @@ static void saved_regions(void *found, struct execution *execution, struct saved
 const struct result_type regions_result = {
     .name = "regions",
     .size = sizeof(regions),
-    .make = find_regions,
+    .scan = scan_regions,
     .free = free_regions,
     .saved = saved_regions,
 };
@@ -58,10 +59,11 @@ static bool open_regions(const struct node *node, struct log *log, struct task *
 
 const struct view regions_file = { NODE_FILE, .open = open_regions };
 
-static bool find_strings(void *list, struct execution *execution, struct task *task)
+static bool scan_strings(void *list, struct execution *execution, struct scan_consumer *consumer,
+                         struct task *task)
 {
     struct memory memory = memory_of(execution);
-    return strings_find(&memory, list, task);
+    return strings_scan(&memory, list, consumer, &task->error);
 }
 
 static void free_strings(void *list)
@@ -81,7 +83,7 @@ static void saved_strings(void *result, struct execution *execution, struct save
 const struct result_type strings_result = {
     .name = "strings",
     .size = sizeof(struct string_list),
-    .make = find_strings,
+    .scan = scan_strings,
     .free = free_strings,
     .saved = saved_strings,
 };
@@ -94,7 +96,7 @@ static bool write_strings(const struct log *log, size_t chunk, struct span span,
     span = span_in_chunk(log, chunk, span);
     for (size_t i = count_while(k, list->items.count, items[k].number < span.first);
          i < list->items.count && items[i].number <= span.last; i++) {
-        text_sighting(out, items[i].number, items[i].address, items[i].size, items[i].is_written);
+        text_sighting(out, items[i].number, items[i].address, items[i].length, items[i].is_written);
         text_put(out, " \"");
         text_escaped(out, list->texts.items + items[i].text, items[i].size);
         text_put(out, "\"\n");
