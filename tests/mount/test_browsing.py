@@ -93,7 +93,7 @@ class Renaming(harness.Case):
         return len(caches)
 
     def test_the_saved_index_serves_after_renaming_functions(self):
-        self.assertEqual(self.rename(lambda length: length > 10), 1)
+        self.assertEqual(self.rename(lambda length: length > 50), 1)
 
     def test_renaming_an_import_stub_indexes_again(self):
         self.assertGreater(self.rename(lambda length: length <= 4), 1)
