@@ -32,8 +32,8 @@ void base64_store(struct base64_watch *watch, const struct step *step, const str
             continue;
         uint32_t loaded = word_ending_at(watch->loaded, watch->recent[i]);
         if (loaded == letters)
-            clues_add(clues, sighting_of(step), BASE64_DECODES, (uint8_t)hash_number(letters), 0);
+            clues_add(clues, run_point_of(step), BASE64_DECODES, (uint8_t)hash_number(letters), 0);
         else if (encode(loaded) == stored)
-            clues_add(clues, sighting_of(step), BASE64_ENCODES, (uint8_t)hash_number(stored), 0);
+            clues_add(clues, run_point_of(step), BASE64_ENCODES, (uint8_t)hash_number(stored), 0);
     }
 }

@@ -111,7 +111,7 @@ bool crypto_call_of(const struct trace *trace, const struct replay *replay, cons
                            : NULL;
     if (!name)
         return false;
-    *found = (struct crypto_call){ sighting_of(step), name, NULL, ALGORITHM_UNKNOWN };
+    *found = (struct crypto_call){ run_point_of(step), name, NULL, ALGORITHM_UNKNOWN };
     if (frame->site &&
         ((caller->stub_api && !caller->is_no_stub) || import_name(trace, caller->pc))) {
         found->at.site = frame->site;

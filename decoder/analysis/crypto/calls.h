@@ -5,9 +5,9 @@
 
 /* Its texts last as long as the trace. */
 struct crypto_call {
-    struct sighting at; /* through a stub, the site and function are those of the stub's caller */
-    const char *name;   /* may come from the trace's symbols */
-    const char *detail; /* what an argument chose, or NULL */
+    struct run_point at; /* through a stub, the site and function are those of the stub's caller */
+    const char *name;    /* may come from the trace's symbols */
+    const char *detail;  /* what an argument chose, or NULL */
     enum algorithm algorithm;
 };
 

@@ -197,7 +197,7 @@ bool dictionary_report(const struct dictionary *dictionary, uint64_t value, enum
     for (uint64_t next = first ? *first : 0; next;) {
         const struct meaning *meaning = &dictionary->meanings.items[next - 1];
         if (!(signatures[meaning->signature].not_in & source))
-            clues_add(clues, sighting_of(step), meaning->signature, meaning->part, meaning->group);
+            clues_add(clues, run_point_of(step), meaning->signature, meaning->part, meaning->group);
         next = meaning->next;
     }
     return first;

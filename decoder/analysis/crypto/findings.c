@@ -3,27 +3,27 @@
 #include "decoder/analysis/crypto/inspect.h"
 #include "decoder/base/hash.h"
 
-enum { USUAL_PATIENCE = 50000, MOST_SUSPICIONS = 1 << 16 };
+enum { USUAL_CLUE_DISTANCE = 50000, MOST_CANDIDATES = 1 << 16 };
 
 /* The clues to one signature in one function. */
-struct suspicion {
-    struct sighting first;
+struct candidate {
+    struct run_point first;
     uint64_t latest;
     struct parts parts;
     uint16_t counts[2]; /* below the signature's split, and from it on */
     uint8_t signature;
 };
 
-struct suspicions {
-    ARRAY(struct suspicion) list;
+struct candidates {
+    ARRAY(struct candidate) list;
     struct map ids; /* 1 more than the index */
 };
 
 struct scan {
     struct findings *findings;
     struct inspector *inspector;
-    struct suspicions open;   /* by function, signature and group */
-    struct suspicions proved; /* by function and signature */
+    struct candidates open;   /* by function, signature and group */
+    struct candidates proved; /* by function and signature */
     struct map call_ids;
 };
 
@@ -33,29 +33,29 @@ static uint64_t proof_key(uint32_t function, enum signature_id signature)
 }
 
 /* A new one is zeroed. NULL if memory ran out. */
-static struct suspicion *suspicion_at(struct suspicions *suspicions, uint64_t key)
+static struct candidate *candidate_at(struct candidates *candidates, uint64_t key)
 {
-    uint64_t *id = map_add(&suspicions->ids, key);
-    if (!id || (!*id && !array_add(&suspicions->list, 1)))
+    uint64_t *id = map_add(&candidates->ids, key);
+    if (!id || (!*id && !array_add(&candidates->list, 1)))
         return NULL;
-    *id = *id ? *id : suspicions->list.count;
-    return &suspicions->list.items[*id - 1];
+    *id = *id ? *id : candidates->list.count;
+    return &candidates->list.items[*id - 1];
 }
 
-static void suspicions_free(struct suspicions *suspicions)
+static void candidates_free(struct candidates *candidates)
 {
-    array_free(&suspicions->list);
-    map_free(&suspicions->ids);
+    array_free(&candidates->list);
+    map_free(&candidates->ids);
 }
 
-/* True if the suspicion then has enough parts. */
-static bool add_part(struct suspicion *suspicion, uint8_t part)
+/* True if the candidate then has enough parts. */
+static bool add_part(struct candidate *candidate, uint8_t part)
 {
-    const struct signature *signature = &signatures[suspicion->signature];
-    if (parts_add(&suspicion->parts, part))
-        suspicion->counts[part >= signature->split]++;
-    return suspicion->counts[1] >= signature->least &&
-           (!signature->split || suspicion->counts[0] >= signature->least);
+    const struct signature *signature = &signatures[candidate->signature];
+    if (parts_add(&candidate->parts, part))
+        candidate->counts[part >= signature->split]++;
+    return candidate->counts[1] >= signature->least &&
+           (!signature->split || candidate->counts[0] >= signature->least);
 }
 
 static bool has_shifts(const struct shifts *seen, const struct shifts *wanted)
@@ -71,23 +71,25 @@ static bool take_clue(struct scan *scan, const struct clue *clue)
     const uint64_t *proof = map_find(&scan->proved.ids, key);
     if (proof)
         add_part(&scan->proved.list.items[*proof - 1], clue->part);
-    if (proof || !has_shifts(&scan->inspector->marks.by_function.items[clue->at.function],
+    if (proof || !has_shifts(&scan->inspector->code_facts.by_function.items[clue->at.function],
                              &signature->wants))
         return true;
-    if (scan->open.list.count == MOST_SUSPICIONS)
-        suspicions_free(&scan->open);
-    struct suspicion *suspicion = suspicion_at(&scan->open, hash_number(key) ^ clue->group);
-    if (!suspicion)
+    if (scan->open.list.count == MOST_CANDIDATES)
+        candidates_free(&scan->open);
+    struct candidate *candidate = candidate_at(&scan->open, hash_number(key) ^ clue->group);
+    if (!candidate)
         return false;
-    uint64_t patience = signature->patience ? signature->patience : USUAL_PATIENCE;
-    if (suspicion->signature != clue->signature || clue->at.number > suspicion->latest + patience)
-        *suspicion = (struct suspicion){ .first = clue->at, .signature = clue->signature };
-    suspicion->latest = max_u64(suspicion->latest, clue->at.number);
-    if (!add_part(suspicion, clue->part))
+    uint64_t clue_distance =
+        signature->clue_distance ? signature->clue_distance : USUAL_CLUE_DISTANCE;
+    if (candidate->signature != clue->signature ||
+        clue->at.number > candidate->latest + clue_distance)
+        *candidate = (struct candidate){ .first = clue->at, .signature = clue->signature };
+    candidate->latest = max_u64(candidate->latest, clue->at.number);
+    if (!add_part(candidate, clue->part))
         return true;
-    struct suspicion *proved = suspicion_at(&scan->proved, key);
+    struct candidate *proved = candidate_at(&scan->proved, key);
     if (proved)
-        *proved = *suspicion;
+        *proved = *candidate;
     return proved;
 }
 
@@ -147,13 +149,13 @@ static bool take_inspection(void *state, void *output, size_t chunk, struct erro
 
 static int by_signature(const void *a, const void *b)
 {
-    const struct suspicion *first = a, *second = b;
+    const struct candidate *first = a, *second = b;
     int order = ORDER(first->signature, second->signature);
     return order ? order : ORDER(first->first.number, second->first.number);
 }
 
 /* Turns the proofs into findings, except weak ones that other findings explain or rule out. */
-static bool judge(struct scan *scan)
+static bool make_findings(struct scan *scan)
 {
     struct findings *findings = scan->findings;
     uint32_t found = 0;
@@ -162,7 +164,7 @@ static bool judge(struct scan *scan)
     array_sort(&scan->proved.list, by_signature);
     unsigned last_shown = NO_SIGNATURE;
     for (size_t i = 0; i < scan->proved.list.count; i++) {
-        const struct suspicion *proof = &scan->proved.list.items[i];
+        const struct candidate *proof = &scan->proved.list.items[i];
         const struct signature *signature = &signatures[proof->signature];
         if ((signature->needs && (!(found & signature->needs) || last_shown == proof->signature)) ||
             (found & signature->unless) ||
@@ -231,7 +233,7 @@ static void point_at_texts(struct findings *findings)
 static bool finish_scan(void *state, struct task *task)
 {
     struct findings *findings = ((struct scan *)state)->findings;
-    if (!judge(state))
+    if (!make_findings(state))
         return fail_memory(&task->error);
     put_in_order(findings);
     for (size_t i = 0; i < findings->list.count; i++)
@@ -246,8 +248,8 @@ static void close_scan(void *state)
 {
     struct scan *scan = state;
     inspector_close(scan->inspector);
-    suspicions_free(&scan->open);
-    suspicions_free(&scan->proved);
+    candidates_free(&scan->open);
+    candidates_free(&scan->proved);
     map_free(&scan->call_ids);
     free(scan);
 }

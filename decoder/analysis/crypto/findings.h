@@ -7,7 +7,7 @@
 
 /* One kind of evidence of one algorithm in one function. */
 struct finding {
-    struct sighting at; /* its first clue */
+    struct run_point at; /* its first clue */
     enum algorithm algorithm;
     enum signature_id signature;
     uint64_t count;            /* of different parts, or of calls */

@@ -4,7 +4,7 @@
 #include "decoder/analysis/crypto/rc4.h"
 
 /* A byte often equals an HMAC pad by chance, but not this many times running at one instruction. */
-enum { XOR_SITES = 64, XOR_STREAK = 8 };
+enum { XOR_SITES = 64, XOR_REPEATS = 8 };
 
 struct watch {
     const struct inspector *inspector;
@@ -12,10 +12,10 @@ struct watch {
     struct lookups lookups;
     struct rc4_watch rc4;
     struct base64_watch base64;
-    struct xor_streak {
+    struct xor_repeat {
         uint32_t site, length;
         int part;
-    } streaks[XOR_SITES];
+    } repeats[XOR_SITES];
 };
 
 struct inspector *inspector_open(const struct trace *trace, struct task *task)
@@ -28,7 +28,7 @@ struct inspector *inspector_open(const struct trace *trace, struct task *task)
     inspector->trace = trace;
     lookup_index_make(&inspector->lookup_index);
     if (dictionary_make(&inspector->dictionary, &task->error) &&
-        marks_make(&inspector->marks, trace, task))
+        code_facts_make(&inspector->code_facts, trace, task))
         return inspector;
     inspector_close(inspector);
     return NULL;
@@ -39,7 +39,7 @@ void inspector_close(struct inspector *inspector)
     if (!inspector)
         return;
     dictionary_free(&inspector->dictionary);
-    marks_free(&inspector->marks);
+    code_facts_free(&inspector->code_facts);
     free(inspector);
 }
 
@@ -56,14 +56,14 @@ static void see_xor(struct watch *watch, const struct step *step)
                            ? part_value(step->before->general[slot], insn->reads[i].part)
                            : step->before->vectors[slot - VECTOR_SLOT][0]);
         if (pad_part(value, 4) != NO_PAD)
-            clues_add(&watch->clues, sighting_of(step), HMAC_XOR, (unsigned)pad_part(value, 4), 0);
+            clues_add(&watch->clues, run_point_of(step), HMAC_XOR, (unsigned)pad_part(value, 4), 0);
         byte_part = byte_part == NO_PAD ? pad_part(value, 1) : byte_part;
     }
-    struct xor_streak *streak = &watch->streaks[step->site % XOR_SITES];
-    if (streak->site != step->site || streak->part != byte_part)
-        *streak = (struct xor_streak){ step->site, 0, byte_part };
-    if (byte_part != NO_PAD && ++streak->length == XOR_STREAK)
-        clues_add(&watch->clues, sighting_of(step), HMAC_XOR, (unsigned)byte_part, 0);
+    struct xor_repeat *repeat = &watch->repeats[step->site % XOR_SITES];
+    if (repeat->site != step->site || repeat->part != byte_part)
+        *repeat = (struct xor_repeat){ step->site, 0, byte_part };
+    if (byte_part != NO_PAD && ++repeat->length == XOR_REPEATS)
+        clues_add(&watch->clues, run_point_of(step), HMAC_XOR, (unsigned)byte_part, 0);
 }
 
 ALWAYS_INLINE void see_value(struct watch *watch, const struct step *step, uint64_t value,
@@ -91,7 +91,7 @@ ALWAYS_INLINE void see_load(struct watch *watch, const struct step *step,
     int part = pad_part((uint32_t)access->value[0], 4);
     for (uint64_t at = 0; unlikely(part != NO_PAD) && at < access->size; at += 4)
         if (pad_part((uint32_t)(access->value[at / 8] >> at % 8 * 8), 4) == part)
-            clues_add(&watch->clues, sighting_of(step), HMAC_BLOCKS,
+            clues_add(&watch->clues, run_point_of(step), HMAC_BLOCKS,
                       (unsigned)part + (access->address + at) / 4 % OUTER_PAD_PARTS, 0);
 }
 
@@ -125,17 +125,17 @@ ALWAYS_INLINE void see_results(struct watch *watch, const struct step *step, uin
 
 ALWAYS_INLINE void see_step(struct watch *watch, const struct step *step)
 {
-    const struct mark *mark = &watch->inspector->marks.by_site.items[step->site];
-    if (mark->restores)
+    const struct site_facts *facts = &watch->inspector->code_facts.by_site.items[step->site];
+    if (facts->restores)
         return;
-    if (unlikely(mark->signature))
-        clues_add(&watch->clues, sighting_of(step), mark->signature, mark->part, 0);
-    if (mark->constant)
-        see_value(watch, step, mark->constant, IN_CODE);
-    if (mark->is_xor)
+    if (unlikely(facts->signature))
+        clues_add(&watch->clues, run_point_of(step), facts->signature, facts->part, 0);
+    if (facts->constant)
+        see_value(watch, step, facts->constant, IN_CODE);
+    if (facts->is_xor)
         see_xor(watch, step);
     see_accesses(watch, step);
-    see_results(watch, step, mark->results);
+    see_results(watch, step, facts->results);
 }
 
 bool inspect_begin(const struct inspector *inspector, struct inspection *inspection,

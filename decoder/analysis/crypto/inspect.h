@@ -4,13 +4,13 @@
 #include "decoder/analysis/crypto/calls.h"
 #include "decoder/analysis/crypto/dictionary.h"
 #include "decoder/analysis/crypto/lookups.h"
-#include "decoder/analysis/crypto/marks.h"
+#include "decoder/analysis/crypto/site_facts.h"
 
 struct inspector {
     const struct trace *trace;
     struct dictionary dictionary;
     struct lookup_index lookup_index;
-    struct marks marks;
+    struct code_facts code_facts;
 };
 
 /* A zeroed one is empty. */

@@ -52,8 +52,8 @@ static void end_trial(struct lookups *lookups, struct lookup_trial *trial)
     trial->size = 0;
 }
 
-static void hear_trials(struct lookups *lookups, const struct lookup_place *places, unsigned count,
-                        const struct access *access)
+static void check_trials(struct lookups *lookups, const struct lookup_place *places, unsigned count,
+                         const struct access *access)
 {
     for (struct lookup_trial *trial = lookups->trials; trial < lookups->trials + LOOKUP_TRIALS;
          trial++) {
@@ -92,19 +92,19 @@ void lookups_load(struct lookups *lookups, const struct lookup_index *index,
                   const struct step *step, const struct access *access, struct clues *clues)
 {
     const struct lookup_place *place = index->places[access->value[0]];
-    hear_trials(lookups, place, index->counts[access->value[0]], access);
+    check_trials(lookups, place, index->counts[access->value[0]], access);
     for (unsigned left = index->counts[access->value[0]]; left; left--, place++) {
         uint64_t key = key_of(place, access);
         struct lookup_guess *guess = guess_for(lookups, key);
         if (guess->key != key && guess->strength) {
             guess->strength--;
         } else if (guess->key != key) {
-            *guess = (struct lookup_guess){ key, sighting_of(step), { place->part }, 1, 0 };
+            *guess = (struct lookup_guess){ key, run_point_of(step), { place->part }, 1, 0 };
         } else if (support(lookups, index, guess, place, access)) {
             if (guess->count == LOOKUP_CONFIRMED && guess->first.function == step->function)
                 clues_add(clues, guess->first, place->signature, guess->parts[0], key);
             guess->count = LOOKUP_CONFIRMED + 1;
-            clues_add(clues, sighting_of(step), place->signature, place->part, key);
+            clues_add(clues, run_point_of(step), place->signature, place->part, key);
         }
     }
 }

@@ -24,7 +24,7 @@ struct lookup_index {
 struct lookups {
     struct lookup_guess {
         uint64_t key; /* the table and its start */
-        struct sighting first;
+        struct run_point first;
         uint8_t parts[LOOKUP_CONFIRMED], count, strength;
     } guesses[LOOKUP_GUESSES];
     struct lookup_trial {

@@ -23,7 +23,7 @@ static void report(const struct rc4_chain *chain, unsigned length, enum signatur
     if (chain->length == length && chain->first.function == step->function)
         clues_add(clues, chain->first, signature, value, 0);
     if (chain->length >= length)
-        clues_add(clues, sighting_of(step), signature, value, 0);
+        clues_add(clues, run_point_of(step), signature, value, 0);
 }
 
 void rc4_store(struct rc4_watch *watch, const struct step *step, const struct access *access,
@@ -33,7 +33,7 @@ void rc4_store(struct rc4_watch *watch, const struct step *step, const struct ac
     if (!was_just_loaded(watch, value, 2 * RECENT_LOADS))
         return;
     unsigned cell_bits = (unsigned)__builtin_ctz(access->size);
-    struct rc4_chain schedule = { sighting_of(step), access->address, access->address, 1 };
+    struct rc4_chain schedule = { run_point_of(step), access->address, access->address, 1 };
     struct rc4_chain stream = schedule;
     for (unsigned i = 0; i < RC4_RECENT_STORES; i++) {
         uint8_t rest = (uint8_t)(((access->address - watch->addresses[i]) >> cell_bits) - value);

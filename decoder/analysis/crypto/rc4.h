@@ -10,7 +10,7 @@ enum { RC4_RECENT_STORES = 8 };
 
 /* Stores that each follow from the one before. */
 struct rc4_chain {
-    struct sighting first;
+    struct run_point first;
     uint64_t low, high; /* their addresses */
     unsigned length;
 };

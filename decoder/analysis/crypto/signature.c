@@ -37,9 +37,9 @@ const struct signature signatures[SIGNATURE_COUNT] = {
     [SM4_TABLES] = { ALGORITHM_SM4, .least = 24, "words of the round tables" },
     [SM4_KEY_CONSTANTS] = { ALGORITHM_SM4, .least = 4, "the 4 constants FK of the key schedule" },
     [RC4_SCHEDULE] = { ALGORITHM_RC4, 64, "swaps with j += S[i] + key, as the key schedule",
-                       .patience = 4000 },
+                       .clue_distance = 4000 },
     [RC4_STREAM] = { ALGORITHM_RC4, 16, "swaps with j += S[i], as the key stream",
-                     .patience = 4000 },
+                     .clue_distance = 4000 },
     [CHACHA_ROUNDS] = { ALGORITHM_CHACHA20, 4, "\"expand 32-byte k\" and rotations by 12 and 7",
                         .wants.left = ONE(12) | ONE(7) },
     [SALSA_ROUNDS] = { ALGORITHM_SALSA20, 4,
@@ -86,11 +86,11 @@ const struct signature signatures[SIGNATURE_COUNT] = {
     [BASE64_ALPHABET] = { ALGORITHM_BASE64, 2, "looks up the alphabet",
                           .split = SMALL_LETTER_PARTS, .wants.takes_six_bits = true },
     [BASE64_ENCODES] = { ALGORITHM_BASE64, 4, "writes the encoding of what it reads",
-                         .patience = 2000 },
+                         .clue_distance = 2000 },
     [BASE64_INVERSE] = { ALGORITHM_BASE64, 2, "looks up the inverse alphabet",
                          .split = SMALL_LETTER_PARTS },
     [BASE64_DECODES] = { ALGORITHM_BASE64, 4, "writes the decoding of what it reads",
-                         .patience = 2000 },
+                         .clue_distance = 2000 },
 };
 /* clang-format on */
 

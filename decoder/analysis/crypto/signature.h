@@ -112,9 +112,9 @@ struct signature {
     unsigned least;       /* different parts; with a `split`, on either side of it */
     const char *evidence; /* a `#` in it stands for the number of parts */
     unsigned split;
-    unsigned not_in;     /* sources that do not count */
-    uint32_t patience;   /* instructions from one clue to the next, or 0 for the usual */
-    struct shifts wants; /* of the function */
+    unsigned not_in;        /* sources that do not count */
+    uint32_t clue_distance; /* instructions from one clue to the next, or 0 for the usual */
+    struct shifts wants;    /* of the function */
     /* Weak evidence counts once, in the first function to show it. These have a bit for each. */
     uint32_t needs;              /* algorithms, one of which must have been found anywhere */
     uint32_t unless;             /* algorithms, none of which may have been */
@@ -124,13 +124,13 @@ struct signature {
 extern const struct signature signatures[SIGNATURE_COUNT];
 
 /* A place in the run. */
-struct sighting {
+struct run_point {
     uint64_t number;
     uint32_t site, function;
 };
 
 struct clue {
-    struct sighting at;
+    struct run_point at;
     uint64_t group; /* clues add up only within one, such as a table's address */
     uint8_t signature, part;
 };
@@ -141,12 +141,12 @@ struct clues {
     bool failed;
 };
 
-static inline struct sighting sighting_of(const struct step *step)
+static inline struct run_point run_point_of(const struct step *step)
 {
-    return (struct sighting){ step->number, step->site, step->function };
+    return (struct run_point){ step->number, step->site, step->function };
 }
 
-static inline void clues_add(struct clues *clues, struct sighting at, enum signature_id signature,
+static inline void clues_add(struct clues *clues, struct run_point at, enum signature_id signature,
                              unsigned part, uint64_t group)
 {
     if (array_reserve(&clues->list, 1))

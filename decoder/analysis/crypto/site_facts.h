@@ -3,7 +3,7 @@
 
 #include "decoder/analysis/crypto/signature.h"
 
-struct mark {
+struct site_facts {
     uint64_t constant;       /* that the instruction has in it or completes, or 0 */
     uint32_t results;        /* the general registers that it may write: a record can list all */
     uint8_t signature, part; /* that running it is a clue to */
@@ -12,13 +12,13 @@ struct mark {
 };
 
 /* A zeroed one is empty. */
-struct marks {
-    ARRAY(struct mark) by_site;
+struct code_facts {
+    ARRAY(struct site_facts) by_site;
     ARRAY(struct shifts) by_function;
 };
 
-bool marks_make(struct marks *marks, const struct trace *trace, struct task *task);
-void marks_free(struct marks *marks);
+bool code_facts_make(struct code_facts *code_facts, const struct trace *trace, struct task *task);
+void code_facts_free(struct code_facts *code_facts);
 
 enum { NO_PAD = -1 };
 

@@ -1,4 +1,4 @@
-#include "decoder/analysis/crypto/marks.h"
+#include "decoder/analysis/crypto/site_facts.h"
 
 #include "decoder/arch/summary.h"
 
@@ -76,12 +76,12 @@ static uint64_t completed_constant(const struct trace *trace, uint32_t id)
     return 0;
 }
 
-static struct mark mark_of(const struct trace *trace, uint32_t id,
-                           const struct insn_summary *summary)
+static struct site_facts mark_of(const struct trace *trace, uint32_t id,
+                                 const struct insn_summary *summary)
 {
     const struct arch *arch = trace->arch;
     const struct insn *insn = trace_insn(trace, id);
-    struct mark mark = {
+    struct site_facts facts = {
         .constant = summary->operation == OPERATION_INSERT ? completed_constant(trace, id)
                                                            : summary->long_constant,
         .results = (uint32_t)(insn->general_writes & ~((uint64_t)1 << arch->flags)),
@@ -92,34 +92,34 @@ static struct mark mark_of(const struct trace *trace, uint32_t id,
                     (insn->general_writes & trace->abi->preserved),
     };
     int part = pad_part((uint32_t)summary->immediate, summary->immediate > UINT8_MAX ? 4 : 1);
-    if (part != NO_PAD && (mark.is_xor || summary->operation == OPERATION_FILL)) {
-        mark.signature = HMAC_XOR;
-        mark.part = (uint8_t)part;
+    if (part != NO_PAD && (facts.is_xor || summary->operation == OPERATION_FILL)) {
+        facts.signature = HMAC_XOR;
+        facts.part = (uint8_t)part;
     }
-    return mark;
+    return facts;
 }
 
-bool marks_make(struct marks *marks, const struct trace *trace, struct task *task)
+bool code_facts_make(struct code_facts *code_facts, const struct trace *trace, struct task *task)
 {
-    if (!array_add(&marks->by_site, trace_site_count(trace)) ||
-        !array_add(&marks->by_function, trace->functions.count))
+    if (!array_add(&code_facts->by_site, trace_site_count(trace)) ||
+        !array_add(&code_facts->by_function, trace->functions.count))
         return fail_memory(&task->error);
     for (uint32_t id = 1; id < trace_site_count(trace); id++) {
         const struct site *site = trace_site(trace, id);
         if (id % SITES_BETWEEN_CHECKS == 0 && !task_continue(task))
             return false;
-        marks->by_site.items[id].results = UINT32_MAX;
+        code_facts->by_site.items[id].results = UINT32_MAX;
         if (!site->runs || site->flow == FLOW_UNKNOWN)
             continue;
         struct insn_summary summary = summary_of(trace, id);
-        marks->by_site.items[id] = mark_of(trace, id, &summary);
-        note_shifts(&marks->by_function.items[site->owner], &summary);
+        code_facts->by_site.items[id] = mark_of(trace, id, &summary);
+        note_shifts(&code_facts->by_function.items[site->owner], &summary);
     }
     return true;
 }
 
-void marks_free(struct marks *marks)
+void code_facts_free(struct code_facts *code_facts)
 {
-    array_free(&marks->by_site);
-    array_free(&marks->by_function);
+    array_free(&code_facts->by_site);
+    array_free(&code_facts->by_function);
 }
