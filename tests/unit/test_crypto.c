@@ -110,6 +110,44 @@ static struct tree *load_sha1_constants(unsigned count, uint64_t pause)
     return open_built(b);
 }
 
+/* Encodes a sentence through a table at 0x7000, which it reads whole at the end. */
+static struct tree *encode_with(const char *alphabet)
+{
+    static const char text[] = "Many hands make light work, they say";
+    struct builder *b = builder_new(RECIPE(0));
+    STEP(b, 0x12001400); /* and w0, w0, #0x3f */
+    for (size_t at = 0; at + 3 < sizeof text; at += 3) {
+        for (size_t i = at; i < at + 3; i++)
+            STEP(b, LDRB, .memory = { LOAD(0x5000 + i, 1, text[i]) });
+        unsigned group = text[at] << 16 | text[at + 1] << 8 | text[at + 2];
+        for (int shift = 18; shift >= 0; shift -= 6) {
+            unsigned index = group >> shift & 63;
+            STEP(b, LDRB, .memory = { LOAD(0x7000 + index, 1, alphabet[index]) });
+        }
+    }
+    for (size_t i = 0; i < 60; i += 4)
+        STEP(b, LDR_W, .memory = { LOAD(0x7000 + i, 4, load_le32((const uint8_t *)alphabet + i)) });
+    return open_built(b);
+}
+
+static void tells_a_custom_base64_alphabet(void **state)
+{
+    (void)state;
+    struct tree *tree =
+        encode_with("zyxwvutsrqponmlkjihgfedcbaZYXWVUTSRQPONMLKJIHGFEDCBA9876543210*!");
+    char *report = file_text(tree, REPORT);
+    assert_string_equal(strstr(report, "Base64"),
+                        "Base64 looks up the custom alphabet "
+                        "zyxwvutsrqponmlkjihgfedcbaZYXWVUTSRQPONMLKJIHGFEDCBA98765432????\n");
+    free(report);
+    tree_close(tree);
+    tree = encode_with("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
+    report = file_text(tree, REPORT);
+    assert_string_equal(strstr(report, "Base64"), "Base64 looks up the alphabet\n");
+    free(report);
+    tree_close(tree);
+}
+
 static void wants_enough_clues_close_together(void **state)
 {
     (void)state;
@@ -229,6 +267,7 @@ int main(void)
         cmocka_unit_test(finds_the_signer_and_nothing_else),
         cmocka_unit_test(finds_only_the_random_numbers_of_sqlite),
         cmocka_unit_test(finds_nothing_in_a_random_table),
+        cmocka_unit_test(tells_a_custom_base64_alphabet),
         cmocka_unit_test(wants_enough_clues_close_together),
         cmocka_unit_test(reads_constants_from_code_alone),
         cmocka_unit_test(ignores_the_registers_that_a_callee_restores),

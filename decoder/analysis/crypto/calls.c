@@ -1,7 +1,10 @@
 #include "decoder/analysis/crypto/calls.h"
 
+#include <stdio.h>
+
+#include "decoder/analysis/memory/call_effects.h"
 #include "decoder/base/ascii.h"
-#include "decoder/qbdt/apis.h"
+#include "decoder/trace/addresses.h"
 
 /* CommonCrypto takes the algorithm as an argument. */
 enum choice { FIXED, CIPHER_IN_1, HASH_IN_0, HASH_IN_1 };
@@ -47,10 +50,10 @@ static const struct family java_classes[] = {
     ROW("java/util/zip/CRC32", CRC32),           ROW("android/util/Base64", BASE64),
 };
 
-static bool read_class(const struct api_record *record, struct crypto_call *found)
+static bool read_class(const struct observed_call *call, struct crypto_call *found)
 {
-    const struct capture *class = record->strings;
-    for (size_t i = 0; record->string_count && i < COUNT_OF(java_classes); i++) {
+    const struct captured_string *class = call->strings;
+    for (size_t i = 0; call->string_count && i < COUNT_OF(java_classes); i++) {
         if (class->size == strlen(java_classes[i].start) &&
             memcmp(class->bytes, java_classes[i].start, class->size) == 0) {
             found->algorithm = java_classes[i].algorithm;
@@ -77,48 +80,8 @@ static void read_choice(const struct call *call, enum choice choice, struct cryp
         found->detail = algorithm_name(hashes[value]);
 }
 
-/* What the import stub that starts at `pc` is named after, or NULL. */
-static const char *import_name(const struct trace *trace, uint64_t pc)
+static bool read_family(const struct call *call, const char *name, struct crypto_call *found)
 {
-    const char *name = trace_symbol_name(trace, pc);
-    return name && strncmp(name, "j_", 2) == 0 ? name + 2 : NULL;
-}
-
-static const char *callee_name(const struct trace *trace, const struct call *call,
-                               const struct api_record *record, const struct function *caller)
-{
-    if (record) {
-        struct api api = api_identify(&trace->header, record->id, record->argument_count);
-        return api.doubtful ? NULL : api.name;
-    }
-    const char *name = import_name(trace, caller->pc);
-    if (name || !(call->flags & CALL_HAS_TARGET) || !trace_holds_target(trace, call))
-        return name;
-    name = import_name(trace, call->target);
-    return name ? name : trace_symbol_name(trace, call->target);
-}
-
-bool crypto_call_of(const struct trace *trace, const struct replay *replay, const struct step *step,
-                    struct crypto_call *found)
-{
-    const struct call *call = replay_call(replay, step->outgoing),
-                      *frame = replay_call(replay, step->call);
-    const struct function *caller = &trace->functions.items[step->function];
-    struct api_record record;
-    bool recorded = replay_api(replay, call, &record);
-    const char *name = call->kind == CALL_OUTSIDE
-                           ? callee_name(trace, call, recorded ? &record : NULL, caller)
-                           : NULL;
-    if (!name)
-        return false;
-    *found = (struct crypto_call){ run_point_of(step), name, NULL, ALGORITHM_UNKNOWN };
-    if (frame->site &&
-        ((caller->stub_api && !caller->is_no_stub) || import_name(trace, caller->pc))) {
-        found->at.site = frame->site;
-        found->at.function = replay_call(replay, frame->parent)->function;
-    }
-    if (recorded && strcmp(name, "FindClass") == 0)
-        return read_class(&record, found);
     for (const struct family *family = families; family < families + COUNT_OF(families); family++) {
         if (*name == *family->start && starts_with(name, family->start)) {
             found->algorithm = family->algorithm;
@@ -127,4 +90,33 @@ bool crypto_call_of(const struct trace *trace, const struct replay *replay, cons
         }
     }
     return false;
+}
+
+static bool is_import_stub(const struct trace *trace, const struct step *step)
+{
+    const struct function *function = &trace->functions.items[step->function];
+    const struct symbol *symbol = trace_symbol_at(trace, function->pc, step->number);
+    return (function->stub_api && !function->is_no_stub) || (symbol && symbol->import);
+}
+
+bool crypto_call_of(const struct trace *trace, const struct replay *replay, const struct step *step,
+                    struct crypto_call *found)
+{
+    const struct call *call = replay_call(replay, step->outgoing);
+    if (call->kind != CALL_OUTSIDE)
+        return false;
+    struct named_call named;
+    call_observe(trace, replay, call, NULL, &named);
+    *found = (struct crypto_call){ .at = run_point_of(step), .algorithm = ALGORITHM_UNKNOWN };
+    if (!named.name ||
+        !(strcmp(named.name, "FindClass") == 0 ? read_class(&named.observed, found)
+                                               : read_family(call, named.name, found)))
+        return false;
+    snprintf(found->name, sizeof found->name, "%s", named.name);
+    const struct call *frame = replay_call(replay, step->call);
+    if (frame->site && is_import_stub(trace, step)) {
+        found->at.site = frame->site;
+        found->at.function = replay_call(replay, frame->parent)->function;
+    }
+    return true;
 }

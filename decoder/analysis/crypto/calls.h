@@ -3,11 +3,10 @@
 
 #include "decoder/analysis/crypto/signature.h"
 
-/* Its texts last as long as the trace. */
 struct crypto_call {
     struct run_point at; /* through a stub, the site and function are those of the stub's caller */
-    const char *name;    /* may come from the trace's symbols */
-    const char *detail;  /* what an argument chose, or NULL */
+    char name[128];      /* may come from the trace, and is cut if it is longer */
+    const char *detail;  /* a constant text for what an argument chose, or NULL */
     enum algorithm algorithm;
 };
 

@@ -8,7 +8,7 @@ enum { USUAL_CLUE_DISTANCE = 50000, MOST_CANDIDATES = 1 << 16 };
 /* The clues to one signature in one function. */
 struct candidate {
     struct run_point first;
-    uint64_t latest;
+    uint64_t latest, group;
     struct parts parts;
     uint16_t counts[2]; /* below the signature's split, and from it on */
     uint8_t signature;
@@ -25,6 +25,7 @@ struct scan {
     struct candidates open;   /* by function, signature and group */
     struct candidates proved; /* by function and signature */
     struct map call_ids;
+    ARRAY(char *) call_names; /* until the findings have their own copies */
 };
 
 static uint64_t proof_key(uint32_t function, enum signature_id signature)
@@ -83,7 +84,9 @@ static bool take_clue(struct scan *scan, const struct clue *clue)
         signature->clue_distance ? signature->clue_distance : USUAL_CLUE_DISTANCE;
     if (candidate->signature != clue->signature ||
         clue->at.number > candidate->latest + clue_distance)
-        *candidate = (struct candidate){ .first = clue->at, .signature = clue->signature };
+        *candidate = (struct candidate){ .first = clue->at,
+                                         .group = clue->group,
+                                         .signature = clue->signature };
     candidate->latest = max_u64(candidate->latest, clue->at.number);
     if (!add_part(candidate, clue->part))
         return true;
@@ -93,16 +96,26 @@ static bool take_clue(struct scan *scan, const struct clue *clue)
     return proved;
 }
 
+static bool add_call(struct scan *scan, const struct crypto_call *call)
+{
+    char **name = array_add(&scan->call_names, 1);
+    if (!name || !(*name = strdup(call->name)))
+        return false;
+    struct finding finding = { .at = call->at,
+                               .algorithm = call->algorithm,
+                               .signature = API_CALL,
+                               .name = *name,
+                               .detail = call->detail };
+    return array_append(&scan->findings->list, &finding, 1);
+}
+
 static bool take_call(struct scan *scan, const struct crypto_call *call)
 {
     struct findings *findings = scan->findings;
     const uint64_t identity[] = { call->at.function, call->algorithm, (uintptr_t)call->detail };
-    struct finding finding = {
-        call->at, call->algorithm, API_CALL, 0, call->name, call->detail, 0
-    };
     uint64_t *id = map_add(&scan->call_ids, hash_bytes(hash_bytes(0, identity, sizeof identity),
                                                        call->name, strlen(call->name)));
-    if (!id || (!*id && !array_append(&findings->list, &finding, 1)))
+    if (!id || (!*id && !add_call(scan, call)))
         return false;
     *id = *id ? *id : findings->list.count;
     findings->list.items[*id - 1].count++;
@@ -173,7 +186,9 @@ static bool make_findings(struct scan *scan)
         struct finding finding = { .at = proof->first,
                                    .algorithm = signature->algorithm,
                                    .signature = proof->signature,
-                                   .count = (uint64_t)proof->counts[0] + proof->counts[1] };
+                                   .count = (uint64_t)proof->counts[0] + proof->counts[1],
+                                   .table = proof->group,
+                                   .last = proof->latest };
         if (!array_append(&findings->list, &finding, 1))
             return false;
         found |= 1U << signature->algorithm;
@@ -251,6 +266,9 @@ static void close_scan(void *state)
     candidates_free(&scan->open);
     candidates_free(&scan->proved);
     map_free(&scan->call_ids);
+    for (size_t i = 0; i < scan->call_names.count; i++)
+        free(scan->call_names.items[i]);
+    array_free(&scan->call_names);
     free(scan);
 }
 

@@ -12,6 +12,7 @@ struct finding {
     enum signature_id signature;
     uint64_t count;            /* of different parts, or of calls */
     const char *name, *detail; /* of an API_CALL: see struct crypto_call */
+    uint64_t table, last;      /* of BASE64_CUSTOM: the alphabet's address, and a look-up in it */
     uint64_t since;            /* the first clue of any finding of its function and algorithm */
 };
 

@@ -1,6 +1,7 @@
 #include "decoder/analysis/crypto/inspect.h"
 
 #include "decoder/analysis/crypto/base64.h"
+#include "decoder/analysis/crypto/base64_table.h"
 #include "decoder/analysis/crypto/rc4.h"
 
 /* A byte often equals an HMAC pad by chance, but not this many times running at one instruction. */
@@ -12,6 +13,7 @@ struct watch {
     struct lookups lookups;
     struct rc4_watch rc4;
     struct base64_watch base64;
+    struct base64_table_watch base64_table;
     struct xor_repeat {
         uint32_t site, length;
         int part;
@@ -78,6 +80,9 @@ ALWAYS_INLINE void see_load(struct watch *watch, const struct step *step,
 {
     if (access->size == 1)
         base64_load(&watch->base64, access);
+    if (access->size <= 8 &&
+        watch->inspector->code_facts.by_function.items[step->function].takes_six_bits)
+        base64_table_load(&watch->base64_table, step, access, &watch->clues);
     if (access->size <= 8 && access->value[0] <= UINT8_MAX) {
         rc4_load(&watch->rc4, access);
         if (access->value[0] > 1)

@@ -76,8 +76,8 @@ static uint64_t completed_constant(const struct trace *trace, uint32_t id)
     return 0;
 }
 
-static struct site_facts mark_of(const struct trace *trace, uint32_t id,
-                                 const struct insn_summary *summary)
+static struct site_facts facts_of(const struct trace *trace, uint32_t id,
+                                  const struct insn_summary *summary)
 {
     const struct arch *arch = trace->arch;
     const struct insn *insn = trace_insn(trace, id);
@@ -112,7 +112,7 @@ bool code_facts_make(struct code_facts *code_facts, const struct trace *trace, s
         if (!site->runs || site->flow == FLOW_UNKNOWN)
             continue;
         struct insn_summary summary = summary_of(trace, id);
-        code_facts->by_site.items[id] = mark_of(trace, id, &summary);
+        code_facts->by_site.items[id] = facts_of(trace, id, &summary);
         note_shifts(&code_facts->by_function.items[site->owner], &summary);
     }
     return true;
