@@ -49,6 +49,19 @@ static void take_record(const struct trace *trace, const struct api_record *reco
     }
 }
 
+uint64_t call_caller_stack(const struct replay *replay, const struct call *call)
+{
+    enum { MOST_STUBS = 8 };
+    for (unsigned left = MOST_STUBS; left && (call->flags & CALL_SHARES_RETURN); left--) {
+        const struct call *parent = replay_call(replay, call->parent);
+        if (!(parent->flags & CALL_HAS_BASE) || parent->kind > CALL_TAIL ||
+            parent->kind == CALL_ROOT)
+            break;
+        call = parent;
+    }
+    return call->flags & CALL_HAS_BASE ? call->base : 0;
+}
+
 /*
  * Code that was compiled for another system may run on Darwin, and passes a `...` in registers. It
  * shows when a preserved register points at the top of the stack: a frame record or a variable lies
@@ -74,7 +87,7 @@ void call_observe(const struct trace *trace, const struct replay *replay, const 
     struct observed_call *observed = &named->observed;
     *observed = (struct observed_call){ .abi = abi_of_call(trace, call, registers),
                                         .result = call->result,
-                                        .stack = call->flags & CALL_HAS_BASE ? call->base : 0,
+                                        .stack = call_caller_stack(replay, call),
                                         .known_arguments = call->known_arguments,
                                         .has_result = call->flags & CALL_HAS_RESULT,
                                         .is_open = call->flags & CALL_OPEN,

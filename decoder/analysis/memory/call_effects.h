@@ -25,5 +25,11 @@ void call_observe(const struct trace *trace, const struct replay *replay, const 
 bool effects_of(const struct trace *trace, const struct replay *replay, const struct call *call,
                 const struct peek *peek, struct effects *effects);
 
+/*
+ * The stack pointer of the frame that the call returns to, or 0 if it is not known. It is not the
+ * call's own `base` if a stub pushed something first, as one does to have its symbol resolved.
+ */
+uint64_t call_caller_stack(const struct replay *replay, const struct call *call);
+
 /* Whether the recorder named an outside call and then traced its instructions all the same. */
 bool call_is_followed(const struct trace *trace, const struct call *call);

@@ -50,7 +50,7 @@ static struct register_point point_of_call(const struct decoded_chunk *decoded,
 {
     const struct abi *abi = decoded->trace->abi;
     return (struct register_point){
-        .sp = call->flags & CALL_HAS_BASE ? call->base : 0,
+        .sp = call_caller_stack(decoded->replay, call),
         .pc = comparable_pc(abi->arch, call->return_address),
         .places = places_of(abi->arch, abi->preserved, abi->preserved_vectors),
         .comes_back = call->flags & CALL_HAS_RESULT,
