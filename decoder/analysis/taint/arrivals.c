@@ -251,6 +251,9 @@ static void note_entry(struct decoded_chunk *decoded, const struct step *replaye
     if (!arrival)
         return;
     struct note *note = decoded_note(decoded, index);
+    /* The return from a signal gives back every register, whatever the call stack makes of it. */
+    if (note->restore_before && decoded->points.items[note->restore_before].pc == PC_OF_SIGNAL)
+        return;
     note->arrival = arrival;
     note->arrived_from = outside_caller(decoded, call);
     /* A callback sees what its outside caller has left of the preserved registers. */
