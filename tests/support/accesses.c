@@ -40,9 +40,9 @@ void build_library_call(struct builder *b, struct library_call call)
     memcpy(b->cpu.x, call.arguments, sizeof call.arguments);
     b->cpu.pc = CALL_SITE + 8 * call.api;
     b->cpu.until_anchor = 0;
-    unsigned count = call.api == API_STRLEN || call.api == API_MALLOC || call.api == API_FREE ? 1
-                     : call.api == API_STRCAT                                                 ? 2
-                                                                                              : 3;
+    bool takes_one = call.api == API_STRLEN || call.api == API_ATOI || call.api == API_MALLOC ||
+                     call.api == API_FREE;
+    unsigned count = takes_one ? 1 : call.api == API_STRCPY || call.api == API_STRCAT ? 2 : 3;
     OUTSIDE(b, LIBRARY_CODE + 16 * call.api, .api = call.api, .argument_count = count,
             .strings = { call.string }, .result = call.result);
     build_nops(b, 1);

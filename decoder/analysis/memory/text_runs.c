@@ -137,12 +137,13 @@ static void settle_wide(struct text_finder *finder, uint64_t address)
            came_together(cell, other);
          address -= 2)
         unit = next, cell = other;
-    size_t size = 0, count = 0, plain = 0;
+    size_t size = 0, count = 0, plain = 0, counting = 0;
     while (unit && size + LONGEST_CHARACTER <= LONGEST_STRING) {
         size = append_character(finder, size, unit, cell);
         plain += unit < 0x80;
-        unit = wide_character(finder, address + 2 * ++count, &other);
-        unit = unit && came_together(cell, other) ? unit : 0;
+        next = wide_character(finder, address + 2 * ++count, &other);
+        counting += next == unit + 1;
+        unit = next && came_together(cell, other) ? next : 0;
         cell = other;
     }
     struct found_string string = { .address = address,
@@ -151,7 +152,8 @@ static void settle_wide(struct text_finder *finder, uint64_t address)
     string.is_terminated = cell_is_nul(text_cell(finder, address + string.length)) &&
                            cell_is_nul(text_cell(finder, address + string.length + 1));
     /* Tables of small 16-bit numbers are common, and have no terminator. */
-    if (count >= (string.is_terminated && 2 * plain > count ? SHORTEST : 2 * SHORTEST))
+    if (string.is_terminated && 2 * plain > count ? count >= SHORTEST
+                                                  : count - counting >= 2 * (size_t)SHORTEST)
         judge_string(finder, string, 0);
     for (size_t i = 0; count >= SHORTEST && i < size; i++)
         finder->cells[i]->flags &= ~(NEW | PENDING);
