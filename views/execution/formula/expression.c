@@ -232,6 +232,13 @@ static enum binding write_wrapping(struct expression_writer *writer, const struc
 static enum binding write_comparison(struct expression_writer *writer, const struct expr_node *node,
                                      bool is_negated)
 {
+    if (node->op == EXPR_EQUAL && node_of(writer, node->a)->op == EXPR_UREM &&
+        node_of(writer, node->b)->op == EXPR_CONSTANT) {
+        write_node(writer, node->a, EXACT);
+        text_put(writer->out, is_negated ? " != " : " == ");
+        text_decimal(writer->out, node_of(writer, node->b)->value);
+        return COMPARISON;
+    }
     if (node->op == EXPR_EQUAL)
         return write_infix(writer, node->a, is_negated ? " != " : " == ", node->b, EXACT,
                            COMPARISON);

@@ -1,6 +1,6 @@
 #include "views/execution/formula/layout.h"
 
-enum { LINE_LENGTH = 72, NAME_LENGTH = 4 };
+enum { LINE_LENGTH = 88, NAME_LENGTH = 4 };
 
 bool layout_input_word(const struct expr_pool *pool, expr e, struct input_word *word)
 {

@@ -5,7 +5,7 @@
 #include "views/execution/execution.h"
 #include "views/execution/formula/expression.h"
 
-enum { COMMENT_COLUMN = 88, NODES_BETWEEN_CHECKS = 1 << 14, BYTES_PER_LINE = 32 };
+enum { COMMENT_COLUMN = 80, NODES_BETWEEN_CHECKS = 1 << 14, BYTES_PER_LINE = 32 };
 
 struct program {
     const struct trace *trace;

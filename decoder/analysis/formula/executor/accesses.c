@@ -101,7 +101,15 @@ static bool locate(struct executor *x, const struct recorded_accesses *accesses,
     return !(node->flags & EXPR_UNRECORDED) && (!accesses->count || access_at(accesses, *place));
 }
 
-static void offer_name(struct executor *x, uint64_t place, unsigned size)
+/* What the owner is told of an address. */
+static expr told_address(struct executor *x, expr address, unsigned offset)
+{
+    return expr_varies(x->context.pool, address)
+               ? sym_with(x, EXPR_ADD, 8 * x->arch->word_size, address, offset)
+               : NO_EXPR;
+}
+
+static void offer_name(struct executor *x, expr where, uint64_t place, unsigned size)
 {
     uint64_t value = 0;
     for (unsigned i = 0; i < size; i++) {
@@ -110,7 +118,7 @@ static void offer_name(struct executor *x, uint64_t place, unsigned size)
             return;
         value |= (uint64_t)byte << 8 * i;
     }
-    expr named = x->setup.name_load(x->setup.context, place, size, value);
+    expr named = x->setup.name_load(x->setup.context, where, place, size, value);
     if (named)
         executor_set_memory(x, place, size, named);
 }
@@ -119,6 +127,7 @@ void sym_load_bytes(struct executor *x, expr address, unsigned offset, unsigned 
                     byte_ref *into)
 {
     uint64_t place;
+    expr given = address;
     if (!locate(x, &x->reads, &address, offset, &place)) {
         for (unsigned i = 0; i < size; i++)
             into[i] = doubt_freeze_byte(x, DOUBT_DISAGREES,
@@ -130,7 +139,7 @@ void sym_load_bytes(struct executor *x, expr address, unsigned offset, unsigned 
     if (address)
         sym_pin(x, address);
     if (x->setup.name_load && size <= 8 && !cells_vary(x, place, size))
-        offer_name(x, place, size);
+        offer_name(x, told_address(x, given, offset), place, size);
     for (unsigned i = 0; i < size; i++) {
         int recorded = accesses_byte(&x->reads, place + i);
         byte_ref held = recorded < 0 ? cell_read(x, place + i) : cell_expression(x, place + i);
@@ -145,6 +154,7 @@ void sym_store_bytes(struct executor *x, expr address, unsigned offset, unsigned
 {
     byte_ref bytes[VECTOR_BYTES];
     uint64_t place;
+    expr given = address;
     x->has_stored = true;
     if (!locate(x, &x->writes, &address, offset, &place)) {
         doubt_add(x, DOUBT_DISAGREES, true);
@@ -154,7 +164,8 @@ void sym_store_bytes(struct executor *x, expr address, unsigned offset, unsigned
     for (unsigned i = 0; i < size; i++)
         bytes[i] = ref_checked(x, from[i], accesses_byte(&x->writes, place + i), DOUBT_DISAGREES);
     if (x->setup.note_store && size <= 8)
-        x->setup.note_store(x->setup.context, place, size, sym_join(x, bytes, size));
+        x->setup.note_store(x->setup.context, told_address(x, given, offset), place, size,
+                            sym_join(x, bytes, size));
     if (address && table_store(x, address, offset, size, bytes))
         return;
     if (address)

@@ -169,10 +169,19 @@ static void forget_kernel_writes(struct executor *x)
             cells_forget(x, transfers[i].address, transfers[i].length);
 }
 
+/* A linker's stub may push words of its own before it jumps, so the stub's call is the one. */
+static uint64_t stack_of(const struct replay *replay, const struct call *call)
+{
+    while ((call->flags & CALL_SHARES_RETURN) && call->parent &&
+           (replay_call(replay, call->parent)->flags & CALL_HAS_BASE))
+        call = replay_call(replay, call->parent);
+    return call->flags & CALL_HAS_BASE ? call->base : 0;
+}
+
 void calls_follow(struct executor *x, const struct replay *replay, const struct call *call)
 {
     const struct abi *abi = x->context.trace->abi;
-    struct library_call library = { x, call, NULL, NO_EXPR };
+    struct library_call library = { x, call, stack_of(replay, call), NULL, NO_EXPR };
     struct effects effects;
     x->written = UINT64_MAX; /* The step's own writes come before the call. */
     if (effects_of(x->context.trace, replay, call, NULL, &effects))

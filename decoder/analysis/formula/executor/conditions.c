@@ -45,11 +45,11 @@ static bool pin_operands(struct executor *x, const struct expr_node *node, unsig
                          (node->op == EXPR_MUL && (node->flags & EXPR_NEVER_WRAPS)))) ||
         (node->op == EXPR_EQUAL && by_constant && node->value &&
          (expr_at(pool, node->a)->flags & EXPR_ONLY_TESTS));
-    if (needs_both || is_invertible || node->op == EXPR_SELECT)
-        pin(x, node->a, depth);
     if (needs_both)
         pin(x, node->b, depth);
-    else if (node->op == EXPR_SELECT)
+    if (needs_both || is_invertible || node->op == EXPR_SELECT)
+        pin(x, node->a, depth);
+    if (node->op == EXPR_SELECT)
         pin(x, expr_at(pool, node->a)->value ? node->b : node->c, depth);
     else if (node->op == EXPR_TRAILING_ZEROS)
         pin(x, expr_low(pool, node->a, node->value + 1), depth);
@@ -57,7 +57,7 @@ static bool pin_operands(struct executor *x, const struct expr_node *node, unsig
         pin(x, expr_field(pool, node->a, 0, ~low_bits(max_u64(node->bits - node->value, 1) - 1)),
             depth);
     else
-        return is_invertible;
+        return needs_both || is_invertible;
     return true;
 }
 

@@ -124,7 +124,8 @@ static const struct lifted *lifted_of(struct executor *x, uint32_t site)
         executor_run_out(x);
         return NULL;
     }
-    lifter_decode(x->lifter, x->arch, trace_disassembly(x->context.trace, site), lifted);
+    lifter_decode(x->lifter, x->arch, trace_insn(x->context.trace, site),
+                  trace_disassembly(x->context.trace, site), lifted);
     return x->sites[site] = lifted;
 }
 
@@ -221,7 +222,7 @@ static void run(struct executor *x, const struct replay *replay, const struct in
     }
     if (step->outgoing)
         calls_follow(x, replay, replay_call(replay, step->outgoing));
-    if (pool->last_varying < count && !x->keeps_nodes)
+    if (pool->last_varying < count && !x->keeps_nodes && !x->setup.note_store)
         expr_pool_rewind(pool, count);
 }
 

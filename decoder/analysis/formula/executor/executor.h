@@ -29,10 +29,11 @@ struct executor_setup {
     /*
      * Optional. Asked before each load of up to 8 bytes that hold no expression. It may give one
      * for them, such as a new symbol, or NO_EXPR. With it, every step that loads is lifted.
+     * `where` is the address as an expression, or NO_EXPR if it depends on no symbol.
      */
-    expr (*name_load)(void *context, uint64_t address, unsigned size, uint64_t value);
+    expr (*name_load)(void *context, expr where, uint64_t address, unsigned size, uint64_t value);
     /* Optional. Told of each store of up to 8 bytes that a lifted step makes. */
-    void (*note_store)(void *context, uint64_t address, unsigned size, expr value);
+    void (*note_store)(void *context, expr where, uint64_t address, unsigned size, expr value);
     /* An address that depends on a symbol is taken as recorded, with no table and no condition. */
     bool keeps_addresses;
     void *context;

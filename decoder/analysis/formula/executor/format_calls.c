@@ -2,6 +2,7 @@
 #include "decoder/abi/arguments.h"
 #include "decoder/analysis/formula/executor/library.h"
 #include "decoder/analysis/formula/lift/lanes.h"
+#include "decoder/arch/address.h"
 
 enum { MAX_WIDTH = 4096, NO_PRECISION = MAX_STRING + 1, MAX_DIGITS = 22 };
 
@@ -11,7 +12,7 @@ struct formatter {
     struct argument_cursor cursor;
     byte_refs format, text;
     size_t at; /* in the format */
-    bool has_failed;
+    bool uses_stack, has_failed;
 };
 
 struct conversion {
@@ -40,6 +41,7 @@ static expr take_value(struct formatter *formatter, unsigned bits)
     unsigned word = 8 * x->arch->word_size;
     struct argument_location place =
         arguments_take(&formatter->cursor, bits > word ? ARGUMENT_64_BITS : ARGUMENT_WORD);
+    formatter->uses_stack |= place.kind == IN_MEMORY;
     if (place.kind == IN_MEMORY)
         return executor_memory(x, place.address, bits / 8, x->number);
     expr value = library_argument(formatter->library, place.index, bits);
@@ -183,21 +185,36 @@ static bool format_text(struct formatter *formatter, expr format)
     return !formatter->has_failed;
 }
 
+/* No step shows that the stack's arguments were rightly found, so their text is looked up. */
+static void write_checked(struct formatter *formatter, uint64_t address, size_t size)
+{
+    struct executor *x = formatter->x;
+    byte_ref *text = formatter->text.items;
+    if (formatter->uses_stack) {
+        cells_forget(x, address, size);
+        executor_fetch(x, address, size, x->number + 1);
+        x->has_seen_symbol = true;
+        for (size_t i = 0; i < size; i++)
+            text[i] =
+                ref_checked(x, text[i], ref_value(x, cell_read(x, address + i)), DOUBT_DISAGREES);
+    }
+    library_write(x, address, text, size);
+}
+
 bool library_follow_format(struct library_call *library)
 {
     struct executor *x = library->x;
     const struct call *call = library->call;
-    if (!mnemonic_is(library->name, "sprintf snprintf sprintf_chk snprintf_chk") ||
-        !(call->flags & CALL_HAS_BASE))
+    if (!mnemonic_is(library->name, "sprintf snprintf sprintf_chk snprintf_chk") || !library->stack)
         return false;
     bool is_bounded = library->name[1] == 'n';
     unsigned before_format = 1 + is_bounded + (strchr(library->name, '_') ? 2 : 0);
     const struct abi *abi = x->context.trace->abi;
-    struct formatter formatter = { library, x, arguments_of_call(abi, call->base), .at = 0 };
+    struct formatter formatter = { library, x, arguments_of_call(abi, library->stack), .at = 0 };
     for (unsigned i = 0; i < before_format; i++)
         arguments_take(&formatter.cursor, ARGUMENT_WORD);
     expr format = take_value(&formatter, 8 * x->arch->word_size);
-    formatter.cursor = arguments_after_fixed(abi, call->base, before_format + 1);
+    formatter.cursor = arguments_after_fixed(abi, library->stack, before_format + 1);
     bool fits =
         format_text(&formatter, format) &&
         (!(call->flags & CALL_HAS_RESULT) || (uint32_t)call->result == formatter.text.count - 1);
@@ -205,7 +222,9 @@ bool library_follow_format(struct library_call *library)
     size = min_u64(size, formatter.text.count);
     if (fits && size) {
         formatter.text.items[size - 1] = CONSTANT_BYTE;
-        library_write(x, sym_pin(x, library_argument(library, 0, 64)), formatter.text.items, size);
+        write_checked(&formatter,
+                      address_untagged(x->arch, sym_pin(x, library_argument(library, 0, 64))),
+                      size);
     }
     array_free(&formatter.format);
     array_free(&formatter.text);

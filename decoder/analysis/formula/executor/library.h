@@ -8,6 +8,7 @@ enum { MAX_STRING = 1 << 20 };
 struct library_call {
     struct executor *x;
     const struct call *call;
+    uint64_t stack; /* where its arguments on the stack begin, or 0 */
     const char *name;
     expr result; /* NO_EXPR while it depends on no symbol */
 };

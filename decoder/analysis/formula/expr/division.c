@@ -7,7 +7,7 @@ enum { MAX_NESTING = 6, TRY_ALL_BELOW = 1 << 10, SAMPLES = 48 };
 /* An expression of one value, `dividend`, made of one product, shifts and sums. */
 struct quotient {
     const struct expr_pool *pool;
-    expr root, dividend;
+    expr root, dividend, sign;
     unsigned bits;        /* of the result */
     unsigned signed_bits; /* of the dividend, or 0 if it has no sign */
     bool has_other_inputs;
@@ -47,6 +47,8 @@ static uint64_t value_at(struct quotient *quotient, expr e, uint64_t dividend, u
     const struct expr_node *node = expr_at(pool, e), *given = expr_at(pool, quotient->dividend);
     if (e == quotient->dividend || node->op == EXPR_CONSTANT)
         return e == quotient->dividend ? dividend : node->value;
+    if (e == quotient->sign)
+        return shifted_by(dividend, 1 - (int)quotient->signed_bits);
     /* If the dividend is a field, so are its own fields, and of the same source. */
     if (node->op == EXPR_FIELD && given->op == EXPR_FIELD && node->a == given->a &&
         !(shifted_by(node->ones, -node->shift) & ~shifted_by(given->ones, -given->shift)))
@@ -101,11 +103,14 @@ expr division_recognise(struct expr_pool *pool, expr e, unsigned bits)
     const struct expr_node *product = find_product(pool, e, MAX_NESTING);
     if (!product)
         return e;
-    struct quotient quotient = { pool, e, product->a, bits, 0, false };
+    struct quotient quotient = { pool, e, product->a, NO_EXPR, bits, 0, false };
     const struct expr_node *factor = expr_at(pool, product->a);
     if (factor->op == EXPR_EXTEND || product->op == EXPR_SMUL_HIGH) {
         quotient.signed_bits = factor->op == EXPR_EXTEND ? factor->shift : product->bits;
         quotient.dividend = factor->op == EXPR_EXTEND ? factor->a : product->a;
+        if (expr_at(pool, e)->op == EXPR_FIELD)
+            return e;
+        quotient.sign = expr_extract(pool, quotient.dividend, quotient.signed_bits - 1, 1);
     }
     uint64_t most = quotient.signed_bits ? low_bits(quotient.signed_bits - 1) : factor->most;
     uint64_t highest = result_for(&quotient, most);

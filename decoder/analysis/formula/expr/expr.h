@@ -72,6 +72,8 @@ enum expr_flag {
     EXPR_NEVER_WRAPS = 1 << 3, /* a sum or product that always fits in `bits` */
     EXPR_DISJOINT = 1 << 4,    /* an add, or or xor whose operands have no bit in common */
     EXPR_PINNED = 1 << 5,      /* a condition has fixed it at `value` */
+    EXPR_IS_USED = 1 << 6,     /* as an operand */
+    EXPR_IS_REUSED = 1 << 7,
 };
 
 struct expr_node {

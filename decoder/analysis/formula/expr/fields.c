@@ -178,12 +178,17 @@ static expr field_of_parts(struct expr_pool *pool, struct field field)
     const struct expr_node *node = expr_at(pool, field.source);
     struct fields fields;
     bool is_swap = node->op == EXPR_SWAP_BYTES;
-    gather_all(pool, field, is_swap ? THROUGH_ROTATIONS : SHALLOW, &fields);
     uint64_t span = span_of(field.mask);
+    bool is_narrow = __builtin_popcountll(span) <= 8;
+    gather_all(pool, field,
+               is_swap     ? THROUGH_ROTATIONS
+               : is_narrow ? THROUGH_JOINS
+                           : SHALLOW,
+               &fields);
     bool is_bytes =
         field.shift % 8 == 0 && __builtin_ctzll(span) % 8 == 0 && bit_length(span) % 8 == 0;
-    if (fields.count <= 1 || (!is_swap && (is_bytes || (node->flags & EXPR_ONLY_TESTS) ||
-                                           (fields.count == 2 && __builtin_popcountll(span) <= 8))))
+    if (fields.count <= 1 || (fields.count == 2 && is_narrow) ||
+        (!is_swap && (is_bytes || (node->flags & EXPR_ONLY_TESTS))))
         return build_fields(pool, &fields);
     return NO_EXPR;
 }
@@ -196,7 +201,11 @@ static expr field_of_operand(struct expr_pool *pool, struct field field)
     bool is_sum = node->op == EXPR_ADD || node->op == EXPR_SUB;
     if (is_sum)
         wanted = low_bits(bit_length(wanted));
-    if (is_sum || node->op == EXPR_OR || node->op == EXPR_XOR) {
+    /* Otherwise a bit of a checksum would be traced back to the round that last changed it. */
+    bool takes_low_part = !field.shift && (field.mask & 0xff) == 0xff;
+    if (is_sum ||
+        ((node->op == EXPR_OR || node->op == EXPR_XOR) &&
+         (takes_low_part || (node->flags & EXPR_DISJOINT) || expr_is_constant(pool, node->b)))) {
         bool drops_first = node->op != EXPR_SUB && !(expr_at(pool, node->a)->ones & wanted);
         if (drops_first || !(expr_at(pool, node->b)->ones & wanted))
             return drops_first ? node->b : node->a;
@@ -264,7 +273,8 @@ expr expr_field(struct expr_pool *pool, expr a, int shift, uint64_t mask)
         expr if_true = expr_field(pool, node->b, shift, field.mask);
         return expr_select(pool, node->a, if_true, expr_field(pool, node->c, shift, field.mask));
     }
-    if (span_of(field.mask) & shifted_by(node->ones, shift) & ~field.mask)
+    bool is_set_of_tests = (node->flags & EXPR_DISJOINT) && (node->flags & EXPR_ONLY_TESTS);
+    if (!is_set_of_tests && (span_of(field.mask) & shifted_by(node->ones, shift) & ~field.mask))
         return make_field(pool, field);
     if (node->op == EXPR_FIELD)
         return field_of_field(pool, field);

@@ -13,6 +13,7 @@ enum {
     MAX_VARIABLES = 3,
     PATTERNS = 1 << MAX_VARIABLES,
     BOTH_SIDES = 3,
+    MAX_CUTS = 4,
 };
 
 enum kind { LEAF, LINEAR, BITWISE };
@@ -27,8 +28,9 @@ struct item {
 
 struct region {
     struct expr_pool *pool;
-    unsigned bits, count, inner_count, variable_count;
-    struct item items[MAX_ITEMS]; /* by falling id, so each comes before its operands */
+    unsigned bits, count, variable_count;
+    unsigned inner_count, saved_count; /* the second leaves out nodes that others use too */
+    struct item items[MAX_ITEMS];      /* by falling id, so each comes before its operands */
     uint8_t variables[MAX_VARIABLES];
 };
 
@@ -45,6 +47,7 @@ struct form {
     uint64_t constant, factor, keep, flip;
     uint64_t factors[MAX_ITEMS];
     unsigned cost;
+    bool is_xors; /* the constant and the leaves are joined by exclusive or instead */
 };
 
 static void classify_field(const struct region *region, const struct expr_node *node,
@@ -158,7 +161,7 @@ static void cut_at(struct region *region, unsigned last)
         item->is_used = !i;
         item->is_variable = false;
     }
-    region->inner_count = region->variable_count = 0;
+    region->inner_count = region->saved_count = region->variable_count = 0;
     for (unsigned i = 0; i < region->count; i++) {
         struct item *item = &region->items[i];
         item->is_inner &= item->is_used;
@@ -167,7 +170,10 @@ static void cut_at(struct region *region, unsigned last)
             region->variables[region->variable_count - 1] = i;
         if (!item->is_inner)
             continue;
-        region->inner_count += item->op != EXPR_FIELD || item->constant || ~item->mask;
+        bool is_operation = item->op != EXPR_FIELD || item->constant || ~item->mask;
+        region->inner_count += is_operation;
+        region->saved_count +=
+            is_operation && (!i || !(expr_at(region->pool, item->e)->flags & EXPR_IS_REUSED));
         struct item *first = &region->items[item->first], *second = &region->items[item->second];
         first->is_used = second->is_used = true;
         first->is_variable |= item->kind == BITWISE;
@@ -407,7 +413,7 @@ static expr build_form(const struct region *region, const struct form *form)
     for (unsigned subtracts = 0; subtracts < 2; subtracts++)
         for (unsigned i = region->count + 1; i-- > 0;) {
             uint64_t factor = i < region->count ? form->factors[i] : form->factor;
-            if (!factor || (sign_extended(factor, bits) < 0) != subtracts)
+            if (!factor || (2 * bit_length(-factor & low_bits(bits)) <= bits) != subtracts)
                 continue;
             expr term = i < region->count ? region->items[i].e : build_shape(region, form);
             term = expr_with(pool, EXPR_MUL, bits, term, subtracts ? -factor : factor);
@@ -416,39 +422,52 @@ static expr build_form(const struct region *region, const struct form *form)
     return expr_with(pool, EXPR_ADD, bits, sum, form->constant);
 }
 
-/* A chain of exclusive ors, of any number of values, in which some cancel. */
-static expr cancel_xors(struct region *region)
+static bool is_all_xors(const struct region *region)
 {
-    uint64_t constant = evaluate(region, 0, 0);
-    uint32_t kept = 0;
-    for (unsigned i = 0; i < region->count; i++) {
-        const struct item *item = &region->items[i];
-        if (item->is_inner && item->op != EXPR_XOR)
-            return NO_EXPR;
-        if (is_leaf(item) && evaluate(region, 1U << i, 1) != constant)
-            kept |= 1U << i;
-    }
-    if ((unsigned)__builtin_popcount(kept) + (constant != 0) > region->inner_count)
-        return NO_EXPR;
-    expr sum = expr_constant(region->pool, 0);
-    for (unsigned i = region->count; i-- > 0;)
-        if (kept >> i & 1)
-            sum = expr_binary(region->pool, EXPR_XOR, region->bits, sum, region->items[i].e);
-    return expr_with(region->pool, EXPR_XOR, region->bits, sum, constant);
+    for (unsigned i = 0; i < region->count; i++)
+        if (region->items[i].is_inner && region->items[i].op != EXPR_XOR)
+            return false;
+    return true;
 }
 
-static expr rewrite(struct region *region)
+/* A chain of exclusive ors, of any number of values, in which some cancel. */
+static bool fit_xors(struct region *region, struct form *form)
 {
-    if (region->variable_count > MAX_VARIABLES)
-        return cancel_xors(region);
-    struct form form = { .constant = evaluate(region, 0, 0), .cost = region->inner_count };
+    unsigned terms = form->constant != 0;
+    for (unsigned i = 0; i < region->count; i++) {
+        form->factors[i] =
+            is_leaf(&region->items[i]) && evaluate(region, 1U << i, 1) != form->constant;
+        terms += form->factors[i];
+    }
+    form->is_xors = true;
+    form->cost = terms ? terms - 1 : 0;
+    return form->cost < region->saved_count;
+}
+
+static expr build_xors(const struct region *region, const struct form *form)
+{
+    expr sum = expr_constant(region->pool, 0);
+    for (unsigned i = region->count; i-- > 0;)
+        if (form->factors[i])
+            sum = expr_binary(region->pool, EXPR_XOR, region->bits, sum, region->items[i].e);
+    return expr_with(region->pool, EXPR_XOR, region->bits, sum, form->constant);
+}
+
+static bool fit(struct region *region, struct form *form)
+{
+    bool is_xors = is_all_xors(region);
+    if (!region->items[0].is_inner || (!is_xors && region->variable_count > MAX_VARIABLES))
+        return false;
+    /* A form must cost less than this. One operation is never worse than the root alone. */
+    unsigned cost = max_u64(region->saved_count, min_u64(region->inner_count, 2));
+    *form = (struct form){ .constant = evaluate(region, 0, 0), .cost = cost };
+    if (is_xors)
+        return fit_xors(region, form);
     for (unsigned i = 0; i < region->count; i++)
         if (is_leaf(&region->items[i]) && !region->items[i].is_variable)
-            form.factors[i] =
-                (evaluate(region, 1U << i, 1) - form.constant) & low_bits(region->bits);
-    if (fit_uniform(region, &form) || (region->variable_count == 1 && fit_masked(region, &form)))
-        return build_form(region, &form);
-    return region->variable_count > 1 ? cancel_xors(region) : NO_EXPR;
+            form->factors[i] =
+                (evaluate(region, 1U << i, 1) - form->constant) & low_bits(region->bits);
+    return fit_uniform(region, form) || (region->variable_count == 1 && fit_masked(region, form));
 }
 
 expr mba_reduce(struct expr_pool *pool, expr e, unsigned bits)
@@ -459,15 +478,50 @@ expr mba_reduce(struct expr_pool *pool, expr e, unsigned bits)
     region.count = 0;
     if (pool->is_rewriting || !explore(&region, e))
         return e;
-    expr made = NO_EXPR;
-    pool->is_rewriting = true;
-    for (unsigned last = 1, tries = 0; !made && last < region.count && tries < 4; last++) {
+    struct form form, best = { .cost = 0 };
+    unsigned best_last = 0, best_gain = 0;
+    for (unsigned last = 1, tries = 0; last < region.count && tries < MAX_CUTS; last++) {
         if (region.items[last].sides != BOTH_SIDES)
             continue;
         tries++;
         cut_at(&region, last);
-        made = region.items[0].is_inner ? rewrite(&region) : NO_EXPR;
+        /* A deeper cut must give no more than a shallower one, or it only copies shared work. */
+        if (fit(&region, &form) && region.inner_count - form.cost > best_gain &&
+            (!best_last || form.cost <= best.cost)) {
+            best = form;
+            best_last = last;
+            best_gain = region.inner_count - form.cost;
+        }
     }
+    if (!best_last)
+        return e;
+    cut_at(&region, best_last);
+    pool->is_rewriting = true;
+    e = best.is_xors ? build_xors(&region, &best) : build_form(&region, &best);
     pool->is_rewriting = false;
-    return made ? made : e;
+    return e;
+}
+
+/* Whether `e` is the product of `a` and `b`. */
+static bool is_product_of(const struct expr_pool *pool, expr e, unsigned bits, expr a, expr b)
+{
+    const struct expr_node *node = expr_at(pool, e);
+    return node->op == EXPR_MUL && node->bits == bits &&
+           ((node->a == a && node->b == b) || (node->a == b && node->b == a));
+}
+
+expr mba_product(struct expr_pool *pool, unsigned bits, expr a, expr b)
+{
+    const struct expr_node *product = expr_at(pool, a);
+    if (product->op != EXPR_MUL || expr_at(pool, b)->op != EXPR_MUL)
+        return NO_EXPR;
+    const struct expr_node *either =
+        expr_at(pool, expr_at(pool, product->a)->op == EXPR_OR ? product->a : product->b);
+    if (either->op != EXPR_OR)
+        return NO_EXPR;
+    expr x = either->a, y = either->b, only_x = build_pair(pool, bits, AND_NOT, x, y);
+    bool matches =
+        is_product_of(pool, a, bits, build_pair(pool, bits, AND, x, y), either - pool->nodes) &&
+        is_product_of(pool, b, bits, only_x, build_pair(pool, bits, NOT_AND, x, y));
+    return matches ? expr_binary(pool, EXPR_MUL, bits, x, y) : NO_EXPR;
 }

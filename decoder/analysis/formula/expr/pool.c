@@ -173,13 +173,14 @@ static void bound(struct expr_node *node, const struct expr_node *a, const struc
 }
 
 /* Works out all that follows from the operands. */
-static void describe(const struct expr_pool *pool, struct expr_node *node)
+static void describe(struct expr_pool *pool, struct expr_node *node)
 {
-    const struct expr_node *a = &pool->nodes[node->a], *b = &pool->nodes[node->b],
-                           *c = &pool->nodes[node->c];
-    const struct expr_node *operands[] = { a, b, c };
+    struct expr_node *a = &pool->nodes[node->a], *b = &pool->nodes[node->b],
+                     *c = &pool->nodes[node->c];
+    struct expr_node *operands[] = { a, b, c };
     node->flags = EXPR_ONLY_TESTS;
     for (unsigned i = 0; i < expr_arity(node->op) && i < COUNT_OF(operands); i++) {
+        operands[i]->flags |= operands[i]->flags & EXPR_IS_USED ? EXPR_IS_REUSED : EXPR_IS_USED;
         node->flags |= operands[i]->flags & (EXPR_VARIES | EXPR_UNRECORDED);
         if ((operands[i]->flags & (EXPR_VARIES | EXPR_ONLY_TESTS)) == EXPR_VARIES)
             node->flags &= ~EXPR_ONLY_TESTS;

@@ -54,6 +54,8 @@ expr compare_build(struct expr_pool *pool, enum expr_op op, unsigned bits, expr 
 
 /* A shorter form of the low `bits` of a mixture of sums and bitwise operations, or else `e`. */
 expr mba_reduce(struct expr_pool *pool, expr e, unsigned bits);
+/* `a + b` as x * y, if `a` is (x & y) * (x | y) and `b` is (x & ~y) * (~x & y). */
+expr mba_product(struct expr_pool *pool, unsigned bits, expr a, expr b);
 
 /*
  * Bit n of the result is set if the low three bits of `a - b` can be n. This decides the opaque

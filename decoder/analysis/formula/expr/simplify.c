@@ -234,6 +234,17 @@ static expr finish_sum(struct expr_pool *pool, enum expr_op op, unsigned bits, e
     return mba_reduce(pool, e, bits);
 }
 
+/* ~y is -y - 1, whose constant can then meet others. */
+static expr without_complement(struct expr_pool *pool, enum expr_op op, unsigned bits, expr a,
+                               const struct expr_node *b)
+{
+    if (!node_has_constant(pool, b, EXPR_XOR) || expr_at(pool, b->b)->value != low_bits(bits) ||
+        bits < 8 || pool->is_rewriting)
+        return NO_EXPR;
+    return expr_with(pool, op == EXPR_ADD ? EXPR_SUB : EXPR_ADD, bits,
+                     expr_binary(pool, op == EXPR_ADD ? EXPR_SUB : EXPR_ADD, bits, a, b->a), 1);
+}
+
 static expr build_add(struct expr_pool *pool, unsigned bits, expr a, expr b)
 {
     const struct expr_node *left = expr_at(pool, a), *right = expr_at(pool, b);
@@ -248,7 +259,10 @@ static expr build_add(struct expr_pool *pool, unsigned bits, expr a, expr b)
         return expr_binary(pool, EXPR_SUB, bits, b, left->b);
     if (!(left->ones & right->ones))
         return fields_join(pool, a, b);
-    if ((made = division_remainder(pool, bits, a, b, true)))
+    if ((made = without_complement(pool, EXPR_ADD, bits, a, right)) ||
+        (made = without_complement(pool, EXPR_ADD, bits, b, left)) ||
+        (made = division_remainder(pool, bits, a, b, true)) ||
+        (made = mba_product(pool, bits, a, b)) || (made = mba_product(pool, bits, b, a)))
         return made;
     return finish_sum(pool, EXPR_ADD, bits, a, b);
 }
@@ -265,7 +279,8 @@ static expr build_sub(struct expr_pool *pool, unsigned bits, expr a, expr b)
         return expr_binary(pool, EXPR_ADD, bits, a, right->b);
     if (expr_is_constant(pool, a))
         return shorten_chain(pool, bits, node_make(pool, EXPR_SUB, bits, a, b, NO_EXPR));
-    if ((made = division_remainder(pool, bits, a, b, false)))
+    if ((made = without_complement(pool, EXPR_SUB, bits, a, right)) ||
+        (made = division_remainder(pool, bits, a, b, false)))
         return made;
     return finish_sum(pool, EXPR_SUB, bits, a, b);
 }
@@ -295,6 +310,9 @@ static expr logic_with_constant(struct expr_pool *pool, enum expr_op op, unsigne
         return a;
     if (op == EXPR_OR && !(node->ones & ~constant))
         return b;
+    if (op == EXPR_OR && (node->ones & constant) && (node->flags & EXPR_DISJOINT) &&
+        (node->flags & EXPR_ONLY_TESTS) && !node_has_constant(pool, node, op))
+        return node_make(pool, op, 64, expr_field(pool, a, 0, ~constant), b, NO_EXPR);
     if (node_has_constant(pool, node, op)) {
         uint64_t inner = expr_at(pool, node->b)->value;
         return node_folded_from(

@@ -53,8 +53,8 @@ static expr read_with_carry(struct executor *x, const struct term *term, expr *c
     const struct execution_context *context = sym_context(x);
     if (term->kind == TERM_PC) {
         bool is_thumb = trace_insn(context->trace, context->step->site)->mode & INSN_MODE_THUMB;
-        return sym_number(x,
-                          trace_site(context->trace, context->step->site)->pc + (is_thumb ? 4 : 8));
+        uint64_t pc = trace_site(context->trace, context->step->site)->pc + (is_thumb ? 4 : 8);
+        return shift_term(x, term, sym_number(x, pc), carry);
     }
     if (term->kind == TERM_REGISTER)
         return shift_term(x, term, sym_register(x, term->slot, BITS), carry);

@@ -10,16 +10,22 @@ const struct lifter *lifter_find(const struct arch *arch)
     return NULL;
 }
 
-void lifter_decode(const struct lifter *lifter, const struct arch *arch, const char *text,
-                   struct lifted *in)
+void lifter_decode(const struct lifter *lifter, const struct arch *arch, const struct insn *insn,
+                   const char *text, struct lifted *in)
 {
     struct statement statement;
     statement_parse(&statement, arch, text);
+    /* A code address may be spelled with the name of its module, and no rule needs it. */
+    if (statement.count &&
+        ((insn->traits & INSN_DIRECT) || argument_has(statement_last(&statement), "+0x")) &&
+        !statement_last(&statement)->is_memory)
+        statement.arguments[statement.count - 1] =
+            (struct argument){ .text = "0", .length = 1, .is_number = true };
     *in = (struct lifted){ .count = statement.count,
                            .test = TEST_ALWAYS,
                            .sets_flags = statement.sets_flags,
                            .repeats = statement.repeats };
-    memcpy(in->mnemonic, statement.mnemonic, sizeof in->mnemonic);
+    memcpy(in->mnemonic, statement.mnemonic, strlen(statement.mnemonic));
     for (const struct lift_rule *rule = lifter->decode(&statement, in); rule && rule->run; rule++)
         if (mnemonic_is(in->mnemonic, rule->patterns)) {
             in->rule = rule;

@@ -76,8 +76,8 @@ extern const struct lifter aarch64_lifter, arm_lifter, x86_64_lifter;
 /* NULL if there is none. */
 const struct lifter *lifter_find(const struct arch *arch);
 
-void lifter_decode(const struct lifter *lifter, const struct arch *arch, const char *text,
-                   struct lifted *in);
+void lifter_decode(const struct lifter *lifter, const struct arch *arch, const struct insn *insn,
+                   const char *text, struct lifted *in);
 enum lift_outcome lifter_run(const struct lifter *lifter, struct executor *x,
                              const struct lifted *in);
 
