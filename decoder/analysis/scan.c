@@ -1,5 +1,7 @@
 #include "decoder/analysis/scan.h"
 
+#include <assert.h>
+
 #include "decoder/base/parallel.h"
 #include "decoder/trace/steps.h"
 
@@ -30,12 +32,28 @@ static bool begin_output(const struct scan_consumer *consumer, struct output *ou
 
 static void feed_steps(const struct scan *scan, struct output *outputs, struct replay *replay)
 {
-    const struct scan_consumer *consumers = scan->consumers;
-    const size_t count = scan->count;
-    for (const struct step *step; (step = replay_step(replay));)
-        for (size_t i = 0; i < count; i++)
-            if (consumers[i].step && !outputs[i].skipped)
-                consumers[i].step(consumers[i].state, outputs[i].data, replay, step);
+    struct {
+        void (*step)(const void *, void *, const struct replay *, const struct step *);
+        const void *state;
+        void *output;
+    } fed[MAX_CONSUMERS];
+    size_t count = 0;
+    for (size_t i = 0; i < scan->count; i++) {
+        if (!scan->consumers[i].step || outputs[i].skipped)
+            continue;
+        fed[count].step = scan->consumers[i].step;
+        fed[count].state = scan->consumers[i].state;
+        fed[count++].output = outputs[i].data;
+    }
+    for (const struct step *step; (step = replay_step(replay));) {
+        /* Unrolled, each consumer is called from a place of its own, which the CPU can predict. */
+#pragma GCC unroll 16
+        for (size_t i = 0; i < MAX_CONSUMERS; i++) {
+            if (i == count)
+                break;
+            fed[i].step(fed[i].state, fed[i].output, replay, step);
+        }
+    }
 }
 
 static bool needs_replay(const struct scan *scan)
@@ -101,6 +119,7 @@ static void free_outputs(struct scan *scan, size_t slots)
 bool scan_run(const struct trace *trace, struct scan_consumer *consumers, size_t count,
               unsigned threads, struct task *task)
 {
+    assert(count <= MAX_CONSUMERS);
     size_t slots = pipeline_slots(threads);
     struct scan scan = { trace, consumers, count, calloc(slots * count + 1, sizeof *scan.outputs) };
     bool complete = scan.outputs

@@ -11,6 +11,8 @@
 
 #include "decoder/trace/replay.h"
 
+enum { MAX_CONSUMERS = 16 };
+
 struct scan_consumer {
     void *state;
     /* An output starts zeroed, and is used for one chunk after another, so it can keep buffers. */

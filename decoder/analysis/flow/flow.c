@@ -6,8 +6,9 @@
 /* What the scan remembers of a call that is under way. */
 struct frame {
     uint32_t routine;
-    uint32_t site;  /* that it ran last, or NO_SITE */
-    uint32_t place; /* an id for the pair of routine and site */
+    uint32_t site;     /* that it ran last, or NO_SITE */
+    uint32_t place;    /* an id for the pair of routine and site */
+    uint32_t last_run; /* the id of the counted run that ended there, or 0 */
     uint32_t stack;
     bool beyond; /* there was no room for its stack, so `stack` has only the outer calls */
 };
@@ -94,6 +95,7 @@ static bool enter(struct scan *scan, struct thread_state *thread, uint32_t depth
         thread->frames.items[thread->frames.count++] = frame;
     frame.routine = routine;
     frame.site = NO_SITE;
+    frame.last_run = 0;
     frame.place = intern(&scan->places, pair_key(routine, NO_SITE));
     if (!frame.place || (depth < FLOW_STACK_DEPTH && !frame.beyond && !extend_stack(scan, &frame)))
         return false;
@@ -115,23 +117,34 @@ static bool begin_call(struct scan *scan, struct thread_state *thread, const str
            enter(scan, thread, run->depth, run->function);
 }
 
+/* The id of the run as taken from the frame's place, numbered from 1. 0 if memory ran out. */
+static uint32_t find_run(struct scan *scan, const struct frame *frame, const struct run *run)
+{
+    uint32_t id = intern(&scan->run_ids, pair_key(frame->place, run->site << 8 | run->length));
+    if (id <= scan->counted_runs.count)
+        return id;
+    struct counted_run counted = { *run, .from = frame->site,
+                                   .end = intern(&scan->places,
+                                                 pair_key(run->function, run->last_site)) };
+    return counted.end && array_append(&scan->counted_runs, &counted, 1) ? id : 0;
+}
+
+/* A run is usually followed by the same one as the last time, which saves looking that up. */
 static bool count_run(struct scan *scan, struct frame *frame, const struct run *run)
 {
-    uint64_t key = pair_key(frame->place, run->site << 8 | run->length);
-    const uint64_t *known = map_find(&scan->run_ids, key);
-    if (!known) {
-        struct counted_run counted = {
-            *run, 0, frame->site, intern(&scan->places, pair_key(run->function, run->last_site))
-        };
-        if (!counted.end || !intern(&scan->run_ids, key) ||
-            !array_append(&scan->counted_runs, &counted, 1))
+    struct counted_run *runs = scan->counted_runs.items;
+    uint32_t id = frame->last_run ? runs[frame->last_run - 1].next : 0;
+    if (!id || runs[id - 1].run.site != run->site || runs[id - 1].run.length != run->length) {
+        if (!(id = find_run(scan, frame, run)))
             return false;
+        runs = scan->counted_runs.items;
+        if (frame->last_run)
+            runs[frame->last_run - 1].next = id;
     }
-    struct counted_run *counted =
-        &scan->counted_runs.items[(known ? *known : scan->counted_runs.count) - 1];
-    counted->count++;
+    runs[id - 1].count++;
+    frame->last_run = id;
     frame->site = run->last_site;
-    frame->place = counted->end;
+    frame->place = runs[id - 1].end;
     return true;
 }
 
@@ -283,7 +296,7 @@ bool flow_consumer(struct control_flow *flow, const struct trace *trace, struct 
     scan->source = (struct run_source){ trace, namer, NULL };
     scan->flow = flow;
     scan->trace = trace;
-    *consumer = run_list_consumer(&scan->source);
+    *consumer = run_list_consumer(&scan->source, false);
     consumer->merge = take_runs;
     consumer->finish = finish_scan;
     consumer->close = close_scan;

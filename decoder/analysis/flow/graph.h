@@ -14,7 +14,8 @@ struct counted_run {
     struct run run; /* the first of them */
     uint64_t count;
     uint32_t from;
-    uint32_t end; /* for the scan: the id of its function and last site */
+    /* For the scan: the id of its function and last site, and of the run that last came next. */
+    uint32_t end, next;
 };
 
 /* An instruction in one function. */

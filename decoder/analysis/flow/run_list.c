@@ -56,9 +56,24 @@ bool run_list_read(struct run_list *runs, const struct run_source *source, size_
     struct replay *replay = replay_open(source->trace, chunk, error);
     if (!replay)
         return false;
-    for (const struct step *step; (step = replay_step(replay)) && step->number < end;)
-        if (step->number >= first)
+    struct step plain = { 0 }; /* as much of a step as add_step() looks at */
+    struct steps steps = steps_begin(replay, STEPS_OF_ALL(first, end - 1));
+    for (enum step_form form; (form = steps_next(&steps));) {
+        const struct step *step = steps_full(&steps);
+        if (likely(form == STEP_PLAIN)) {
+            plain.number = steps_plain(&steps)->number;
+            plain.site = steps_plain(&steps)->site;
+            add_step(runs, source, replay, &plain);
+            plain.entered = false;
+        } else if (form == STEP_CONTEXT) {
+            plain = (struct step){ .entered = step->entered,
+                                   .thread = step->thread,
+                                   .function = step->function,
+                                   .call = step->call };
+        } else {
             add_step(runs, source, replay, step);
+        }
+    }
     return replay_close(replay, error) && (!runs->failed || fail_memory(error));
 }
 
@@ -75,6 +90,12 @@ static bool begin_chunk(const void *source, void *output, size_t chunk, struct e
     struct run_list *runs = output;
     runs->list.count = runs->exits.count = runs->names.count = 0;
     return true;
+}
+
+static bool read_chunk(const void *source, void *runs, size_t chunk, struct error *error)
+{
+    return begin_chunk(source, runs, chunk, error) &&
+           run_list_read(runs, source, chunk, 0, NEVER, error);
 }
 
 static void see_step(const void *source, void *runs, const struct replay *replay,
@@ -95,8 +116,13 @@ static void free_output(void *runs)
     run_list_free(runs);
 }
 
-struct scan_consumer run_list_consumer(struct run_source *source)
+struct scan_consumer run_list_consumer(struct run_source *source, bool is_alone)
 {
+    if (is_alone)
+        return (struct scan_consumer){ .state = source,
+                                       .output_size = sizeof(struct run_list),
+                                       .begin = read_chunk,
+                                       .free_output = free_output };
     return (struct scan_consumer){ .state = source,
                                    .output_size = sizeof(struct run_list),
                                    .begin = begin_chunk,
