@@ -146,7 +146,7 @@ def write_blocks(path, header, records):
 
 
 def turns(records, length):
-    """Cuts a thread's plain v5 records after every `length` instructions, and counts each part's."""
+    """Cuts a thread's plain v5 records into parts of `length` instructions, with their counts."""
     at = start = THREAD_SIZE
     count = 0
     while at < len(records):
@@ -245,7 +245,8 @@ SAMPLES = {
         "hmac tea base64 unbase64 md4 ripemd", MEMORY | DIFFS | CODE),
     "crypto/openssl-aarch64.bin": lambda path: crypto(
         path, build("openssl", "-DOPENSSL", "-DZLIB", "-w", "ciphers.c",
-                    *library("arm64", "libssl-dev", "crypto"), *library("arm64", "zlib1g-dev", "z")),
+                    *library("arm64", "libssl-dev", "crypto"),
+                    *library("arm64", "zlib1g-dev", "z")),
         "aes unaes vpaes aes-v8 des sm4 rc4 chacha md5 sha1 sha224 sha256 sha384 sha512 sha3 sm3 "
         "base64 unbase64 zlib", USUAL),
 }
