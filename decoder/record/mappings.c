@@ -129,6 +129,14 @@ bool mappings_add(struct mappings *mappings, const struct request *request,
     return true;
 }
 
+/* For a stub, the function that it leads to. Only the stub's own name is demangled. */
+static const char *called_name(const struct symbol *symbol)
+{
+    if (!symbol->import)
+        return symbol->is_unnamed ? "" : symbol->name;
+    return strncmp(symbol->name, "j_", 2) == 0 ? symbol->name + 2 : symbol->import;
+}
+
 void mappings_name(const struct mappings *mappings, const struct request *request,
                    struct name_reply *reply)
 {
@@ -139,10 +147,7 @@ void mappings_name(const struct mappings *mappings, const struct request *reques
                                       ? symbols_at(module->symbols, request->start - module->slide)
                                       : NULL;
     reply->is_stub = symbol && symbol->import;
-    snprintf(reply->text, sizeof reply->text, "%s",
-             !symbol || symbol->is_unnamed ? ""
-             : symbol->import              ? symbol->import
-                                           : symbol->name);
+    snprintf(reply->text, sizeof reply->text, "%s", symbol ? called_name(symbol) : "");
 }
 
 void mappings_free(struct mappings *mappings)

@@ -76,6 +76,15 @@ class Programs(record_case.Case):
         self.assertGreater(self.depth("on_signal"), self.depth("handle"))
         self.assertEqual(self.depth("mix"), self.depth("main") + 1)
 
+    def test_calls_go_on_after_a_handler_in_the_module_or_outside_it(self):
+        for options in ((), ("--module", "cases")):
+            self.record(self.cases, "interrupt", options=options)
+            self.assert_calls("on_signal", *[r"on_signal\(0xe"] * 2)
+            self.assert_calls("wait_busily", "wait_busily")
+            self.assert_calls("interrupt", "interrupt")
+            depths = [int(line.split()[1]) for line in self.lines("functions/mix/calls.txt")]
+            self.assertEqual(depths, [self.depth("wait_busily") + 1, self.depth("main") + 1])
+
     def test_a_fault_that_the_program_survives(self):
         self.record(self.cases, "recover")
         self.assertIn("faulted", self.lines("functions/poke/trace.txt")[-1])

@@ -143,6 +143,12 @@ static void store_call(struct raw_block *block, const guest_state *guest, Addr t
 
 static void leave_module(struct scope_state *scope, const guest_state *guest, Addr pc)
 {
+    /* A handler's return to the C library is no outside call, and SIGNAL will tell of it. */
+    if (scope->was_returning && cpu_register(guest, SLOT_SP) - scope->handler_sp <= sizeof(Addr)) {
+        scope->handler_sp = 0;
+        set_recorded(false);
+        return;
+    }
     const struct function_name *name = scope->was_returning ? NULL : name_call(scope, pc);
     struct raw_block *block = store_departure(pc);
     if (!block)
@@ -189,7 +195,7 @@ void scope_enter_superblock(void *guest_argument, Addr pc, uint64_t traits)
     scope->was_returning = traits & ENDS_IN_RETURN;
 }
 
-bool scope_enter_handler(Addr pc)
+bool scope_enter_handler(Addr pc, Addr sp)
 {
     struct scope_state *scope = &current_thread->scope;
     if (channel.is_closed || (selects_function && !scope->is_in_function))
@@ -199,7 +205,8 @@ bool scope_enter_handler(Addr pc)
         return true;
     const struct module *module =
         VG_(am_is_valid_for_client)(pc, 1, VKI_PROT_EXEC) ? module_at(pc) : NULL;
-    if (module && module->facts.is_selected)
+    scope->handler_sp = module && module->facts.is_selected ? sp : 0;
+    if (scope->handler_sp)
         return true;
     if (current_thread->is_recorded)
         store_gap(GAP_CHANGES_MEMORY);

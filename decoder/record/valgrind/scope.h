@@ -13,7 +13,7 @@ uint64_t scope_traits(struct module *module, Addr pc, IRJumpKind ending);
 void scope_enter_superblock(void *guest_argument, Addr pc, uint64_t traits);
 
 /* Whether the signal handler that is about to start will be recorded. */
-bool scope_enter_handler(Addr pc);
+bool scope_enter_handler(Addr pc, Addr sp);
 
 /* Whether a system call is just what the outside call under way was asked to do, as in read(). */
 bool scope_is_outside_call(const uint64_t *arguments);

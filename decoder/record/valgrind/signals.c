@@ -68,7 +68,8 @@ void signal_before_running(ThreadId tid)
     if (!signal->is_starting)
         return;
     signal->is_starting = false;
-    struct raw_block *block = scope_enter_handler(VG_(get_IP)(tid)) ? step_block() : NULL;
+    struct raw_block *block =
+        scope_enter_handler(VG_(get_IP)(tid), VG_(get_SP)(tid)) ? step_block() : NULL;
     signal->stored_handlers = signal->stored_handlers << 1 | (block != NULL);
     if (!block)
         return;

@@ -31,6 +31,7 @@ struct scope_state {
     unsigned stub_age;  /* in superblocks */
     bool is_in_outside_call;
     uint64_t outside_arguments[2];
+    uint64_t handler_sp; /* at the start of the latest handler that is recorded, or 0 */
 };
 
 struct thread {

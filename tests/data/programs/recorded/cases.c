@@ -99,6 +99,23 @@ static void restart(void)
         counter = read(ends[0], &byte, 1);
 }
 
+KEPT static void wait_busily(void)
+{
+    while (!counter)
+        continue;
+    mix(1, 2);
+    counter = 0;
+}
+
+static void interrupt(void)
+{
+    signal(SIGALRM, on_signal);
+    setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 30000 }, NULL);
+    wait_busily();
+    raise(SIGALRM);
+    counter = 0;
+}
+
 static void spin(void)
 {
     for (announce();;)
@@ -217,7 +234,7 @@ int main(int count, char **arguments)
         CASE(plain), CASE(environment), CASE(copy), CASE(crash), CASE(give_up), CASE(wild_call),
         CASE(trap), CASE(divide), CASE(overflow), CASE(handle), CASE(recover), CASE(leave_by_jump),
         CASE(restart), CASE(spin), CASE(wait_for_input), CASE(churn), CASE(threads), CASE(plugins),
-        CASE(jit), CASE(patch), CASE(children), CASE(replace), CASE(sort),
+        CASE(jit), CASE(patch), CASE(children), CASE(replace), CASE(sort), CASE(interrupt),
     };
     words = arguments + 2;
     for (size_t i = 0; count > 1 && i < sizeof cases / sizeof *cases; i++)
