@@ -333,8 +333,8 @@ static const char *check_text_alone(const struct trial *trial)
                &parsed, text);
     memcpy(parsed.bytes, insn->bytes, sizeof parsed.bytes);
     parsed.traits ^= INSN_NO_BYTES;
-    return memcmp((const char *)&parsed, (const char *)insn, sizeof parsed) ||
-                   strcmp(text, trial->text)
+    return memcmp((const char *)&parsed, (const char *)insn, sizeof parsed) != 0 ||
+                   strcmp(text, trial->text) != 0
                ? "its text alone says otherwise"
                : NULL;
 }
