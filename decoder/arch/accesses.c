@@ -11,7 +11,8 @@ bool access_pattern_of(const struct arch *arch, const struct insn *insn, const c
     struct statement statement;
     statement_parse(&statement, arch, text);
     if (arch->operations->find_accesses &&
-        arch->operations->find_accesses(insn, &statement, pattern) && pattern->count)
+        arch->operations->find_accesses(insn, &statement, pattern) && pattern->count &&
+        (pattern->operand < arch->register_count || pattern->operand == ZERO_SLOT))
         return true;
     pattern->count = 0;
     return false;

@@ -200,5 +200,8 @@ void dataflow_of(const struct arch *arch, const struct insn *insn, const char *t
     if (builder.overflowed || dataflow->count > MAX_MOVES - MOVES_KEPT_FREE)
         dataflow->count = dataflow->result_count = 0;
     add_other_results(&builder);
+    /* With text that no disassembler wrote, a rule may move bytes past its result. */
+    for (unsigned i = 0; (insn->traits & INSN_NO_BYTES) && i < dataflow->count; i++)
+        dataflow_write(&builder, dataflow->items[i].to, dataflow->items[i].to_bytes);
     add_addresses(&builder);
 }

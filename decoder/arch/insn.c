@@ -142,6 +142,21 @@ static bool copy_source(const struct insn_source *source, char text[INSN_TEXT_MA
     return text[0] >= 'a' && text[0] <= 'z';
 }
 
+static bool reads_slot(const struct insn *insn, unsigned slot)
+{
+    return slot < VECTOR_SLOT && (insn->general_reads >> slot & 1);
+}
+
+/* Text that no disassembler wrote can yield a rule that names what is no general register. */
+static void check_sp_rule(struct insn *insn)
+{
+    const struct sp_rule *rule = &insn->sp;
+    if (rule->kind != SP_UNTOUCHED && rule->kind != SP_UNWORKABLE &&
+        !(reads_slot(insn, rule->base) &&
+          (rule->index == NO_SLOT || reads_slot(insn, rule->index))))
+        insn->sp.kind = SP_UNWORKABLE;
+}
+
 void insn_parse(const struct arch *arch, const struct insn_source *source, struct insn *insn,
                 char text[INSN_TEXT_MAX])
 {
@@ -155,6 +170,7 @@ void insn_parse(const struct arch *arch, const struct insn_source *source, struc
     struct statement statement;
     statement_parse(&statement, arch, text);
     arch->operations->describe(insn, &statement, source->address);
+    check_sp_rule(insn);
     const struct argument *last = statement_last(&statement);
     if (source->slide && (insn->traits & (INSN_DIRECT | INSN_PC_RELATIVE)) && last->is_number &&
         (uint64_t)last->number == insn->target) {

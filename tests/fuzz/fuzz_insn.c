@@ -65,7 +65,8 @@ static void check_accesses(const struct arch *arch, const struct insn *insn, con
          each < pattern.elements + pattern.count; each++) {
         bool is_vector = (unsigned)each->slot - VECTOR_SLOT < arch->vector_count;
         assert(is_vector || each->slot < arch->register_count || each->slot >= ZERO_SLOT);
-        assert(each->size && each->register_offset + each->size <= (is_vector ? 16 : 8));
+        assert(each->size &&
+               each->register_offset + each->size <= (is_vector || each->slot == NO_SLOT ? 16 : 8));
         if (pattern.atomic_operation)
             atomic_result(pattern.atomic_operation, each->size, 1, 2);
     }

@@ -95,5 +95,5 @@ bool arm_accesses(const struct insn *insn, const struct statement *statement,
     for (unsigned i = first; i < end; i++)
         if (!add_registers(pattern, &arguments[i], is_store, size))
             return false;
-    return pattern->operand != NO_SLOT;
+    return true;
 }
