@@ -38,10 +38,10 @@ uint64_t name_uses_hash(const struct name_uses *uses, const struct trace *trace)
 {
     if (uses->outside.count == MOST_OUTSIDE_CALLS)
         return modules_names_hash(trace->modules);
-    uint64_t hash = 0, start;
+    uint64_t hash = 0;
     for (size_t i = 0; i < uses->outside.count; i++) {
         const struct call *call = &uses->outside.items[i];
-        const struct symbol *target = trace_symbol_around(trace, call->target, call->first, &start);
+        const struct symbol *target = trace_symbol_at(trace, call->target, call->first);
         hash = hash_name(hash_name(hash, trace_callee_name(trace, call)),
                          target ? target->name : NULL);
     }
