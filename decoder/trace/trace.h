@@ -9,6 +9,7 @@
 #include "decoder/base/chunk_sizes.h"
 #include "decoder/base/progress.h"
 #include "decoder/qbdt/annotation.h"
+#include "decoder/qbdt/apis.h"
 #include "decoder/qbdt/blocks.h"
 #include "decoder/qbdt/record.h"
 #include "decoder/trace/call.h"
@@ -60,8 +61,7 @@ struct deferred_outcome {
     bool taken;
 };
 
-/* Just before instruction `number`, its thread went back to the stack whose innermost call this is.
- */
+/* Just before instruction `number`, its thread switched to the stack that has `call` on top. */
 struct resumption {
     uint64_t number;
     uint32_t call;
@@ -241,6 +241,12 @@ const char *trace_symbol_name(const struct trace *trace, uint64_t pc);
 
 /* Whether a call's target lies in the module, whose size the header does not give. */
 bool trace_holds_target(const struct trace *trace, const struct call *call);
+
+/* The library function that an id in a `struct api_record` or a `stub_api` stands for. */
+static inline struct api trace_api(const struct trace *trace, unsigned id, unsigned argument_count)
+{
+    return api_identify(&trace->header, id, argument_count);
+}
 
 /* The name, arguments and error of a system call. */
 struct syscall trace_syscall(const struct trace *trace, const struct call *call);

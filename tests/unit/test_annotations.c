@@ -174,6 +174,24 @@ static void a_handler_is_a_call_and_the_thread_goes_on_after_it(void **state)
           { "registers/history/x8.txt", "2 0x4000 0x8b\n4 0x2000 0x0 # restored before it\n" });
 }
 
+static void a_handler_may_return_through_code_that_is_not_traced(void **state)
+{
+    (void)state;
+    struct made m;
+    begin(&m, ARCH_AARCH64);
+    A64(&m, 0x1000, NOP, END);
+    mark(&m, ANNOTATION_SIGNAL, SIGNAL_DELIVERED, 10);
+    m.registers[X30] = 0x7100000000, m.registers[SP] = FIRST_SP - 0x1000;
+    anchor(&m, 0x3000);
+    A64(&m, 0x3000, RET, END);
+    encode_event(m.at, 3, 0x7100000000, 0x3000);
+    mark(&m, ANNOTATION_SIGNAL, SIGNAL_RETURNED, 10);
+    m.registers[X30] = 0, m.registers[SP] = FIRST_SP;
+    anchor(&m, 0x1004);
+    A64(&m, 0x1004, NOP, END);
+    CHECK(&m, { "registers/2.txt", "frame 0 0x1004 sub_1000 trace/0-2.txt\n" });
+}
+
 static void a_jump_out_of_a_handler_on_its_own_stack_ends_it(void **state)
 {
     (void)state;
@@ -398,6 +416,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(registers_are_unknown_until_they_are_given),
         cmocka_unit_test(a_handler_is_a_call_and_the_thread_goes_on_after_it),
+        cmocka_unit_test(a_handler_may_return_through_code_that_is_not_traced),
         cmocka_unit_test(a_jump_out_of_a_handler_on_its_own_stack_ends_it),
         cmocka_unit_test(a_call_has_its_name_and_strings),
         cmocka_unit_test(a_gap_is_no_branch_and_may_end_the_calls),

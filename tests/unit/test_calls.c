@@ -1,4 +1,6 @@
 /* How calls pair with returns, and where functions start. */
+#include <stdio.h>
+
 #include "tests/support/probe.h"
 
 #define LIBRARY 0x7100000000
@@ -43,6 +45,39 @@ static void recursion_counts_each_instruction_once(void **state)
         build_nops(b, 1);
         assert_index(b, "0x1000 sub_1000 1 2 14 0\n0x2000 sub_2000 3 12 12 1\n");
     }
+}
+
+/* The stub pushes before it jumps to the resolver, which pops that and jumps to the function. */
+static void a_lazily_bound_function_is_a_tail_call_of_its_stub(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(0));
+    build_call(b, 0x3000);
+    build_return(b);
+    build_call(b, 0x5000);
+    build_prologue(b);
+    build_jump(b, 0x4000);
+    build_epilogue(b);
+    b->cpu.x[16] = 0x3000;
+    build_anchor(b);
+    STEP(b, 0xd61f0200, .to = 0x3000); /* br x16 */
+    build_return(b);
+    build_nops(b, 1);
+    static const char symbols[] = "0000000000004000 T resolve\n";
+    char path[40];
+    FILE *list = tmpfile();
+    fputs(symbols, list);
+    fflush(list);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(list));
+    struct text file = builder_file(b);
+    struct tree *tree = open_bytes(&file, OPTIONS(.symbols = path));
+    assert_file_has(tree, "calls/tree.txt", "3 1 sub_5000() = 0x0 trace/3-7.txt\n");
+    assert_file_has(tree, "calls/tree.txt", "7 2 sub_3000() = 0x0 trace/7-7.txt\n");
+    assert_file_has(tree, "registers/8.txt", "frame 0 0x1008 sub_1000 trace/0-8.txt\n");
+    tree_close(tree);
+    fclose(list);
+    text_free(&file);
+    builder_free(b);
 }
 
 static void a_further_tail_call_takes_the_place_of_the_last(void **state)
@@ -305,6 +340,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recursion_counts_each_instruction_once),
+        cmocka_unit_test(a_lazily_bound_function_is_a_tail_call_of_its_stub),
         cmocka_unit_test(a_further_tail_call_takes_the_place_of_the_last),
         cmocka_unit_test(a_jump_inside_a_frame_is_no_tail_call),
         cmocka_unit_test(a_jump_to_the_next_instruction_is_no_tail_call),

@@ -1,4 +1,3 @@
-#include "decoder/qbdt/apis.h"
 #include "decoder/trace/addresses.h"
 #include "decoder/trace/index/indexer.h"
 #include "decoder/trace/index/sites.h"
@@ -268,7 +267,7 @@ void functions_see_api(struct indexer *indexer, const struct call *call, unsigne
     struct function *function = &indexer->trace->functions.items[caller->function];
     if (id != STUB_OF_OBJC)
         indexer->trace->facts.has_doubtful_api |=
-            api_identify(&indexer->trace->header, id, argument_count).doubtful;
+            trace_api(indexer->trace, id, argument_count).doubtful;
     bool forwards = (call->flags & CALL_SHARES_RETURN) &&
                     call->thread_count - caller->thread_count <= LONGEST_STUB;
     for (unsigned i = 0; i < abi->argument_count; i++)

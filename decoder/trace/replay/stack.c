@@ -39,6 +39,12 @@ void stack_push(struct replay *replay, struct frame frame)
     call->first = frame.kind == CALL_OUTSIDE ? thread->last.number : replay->number;
     call->return_address = frame.return_address;
     call->base = thread->stack.sp + pushed(replay);
+    /* A tail call returns as its caller would, whatever that has pushed, as a lazy PLT stub does.
+     */
+    const struct call *caller = top_of(replay);
+    if (frame.kind == CALL_TAIL && caller->kind != CALL_ROOT && can_compare(replay, caller) &&
+        caller->base - call->base <= SMALL_FRAME)
+        call->base = caller->base;
     call->caller_used = thread->stack.used;
     call->caller_written = thread->stack.written;
     call->thread_count = thread->count;
@@ -292,50 +298,6 @@ static bool ret_is_jump(const struct replay *replay)
     return false;
 }
 
-/* Whether the innermost call is a signal handler, or a function that one has tail-called. */
-static bool in_handler(const struct replay *replay)
-{
-    const struct call *top = top_of(replay);
-    return (top->kind == CALL_TAIL ? machine_call(replay, top->parent) : top)->kind == CALL_SIGNAL;
-}
-
-static void enter_handler(struct replay *replay, uint32_t site)
-{
-    struct thread *thread = replay->thread;
-    struct frame frame = { CALL_SIGNAL, function_starting(replay, site), thread->last.site, 0,
-                           thread->last.flow == FLOW_NEXT ? CALL_AFTER_PLAIN : 0 };
-    stack_push(replay, frame);
-    struct call *call = replay->failed ? NULL : machine_edit_call(replay, thread->stack.top);
-    if (call) {
-        call->target = thread->since.signal;
-        call->next_signal = thread->since.next_signal;
-    }
-    thread->since.signal = thread->since.next_signal = 0;
-    thread->news.restored = true;
-}
-
-void stack_leave_handler(struct replay *replay)
-{
-    struct thread *thread = replay->thread;
-    uint32_t id = thread->stack.top;
-    for (unsigned left = SEARCH_DEPTH; id && machine_call(replay, id)->kind != CALL_SIGNAL;)
-        id = left-- ? machine_call(replay, id)->parent : NO_CALL;
-    thread->news.restored = true;
-    if (!id)
-        return;
-    while (thread->stack.top != id)
-        stack_pop(replay, false);
-    const struct call *handler = top_of(replay);
-    const struct site *site = machine_site(replay, handler->site);
-    thread->last.site = handler->site;
-    thread->last.pc = site->pc;
-    thread->last.flow = handler->flags & CALL_AFTER_PLAIN ? FLOW_NEXT : site->flow;
-    thread->last.size = site->size;
-    thread->since.signal = handler->next_signal;
-    stack_pop(replay, false);
-    thread->since.left = top_of(replay)->kind == CALL_OUTSIDE;
-}
-
 static void after_return(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
@@ -343,7 +305,8 @@ static void after_return(struct replay *replay, uint32_t site)
     uint32_t id = stack_find_return(replay, machine_site(replay, site)->pc, SEARCH_DEPTH);
     if (id)
         stack_return_from(replay, id);
-    else if (in_handler(replay) && (!can_compare(replay, top) || thread->stack.sp == top->base))
+    else if (stack_in_handler(replay) &&
+             (!can_compare(replay, top) || thread->stack.sp == top->base))
         enter_tail(replay, site); /* the code that makes the sigreturn call */
     else if (!can_compare(replay, top) ? stack_unwind_to_owner(replay, site) : false)
         return;
@@ -368,8 +331,12 @@ static bool may_switch_stacks(const struct replay *replay)
 void stack_arrive(struct replay *replay, uint32_t site)
 {
     struct thread *thread = replay->thread;
+    /* The handler has returned through code that the trace does not have. */
+    if (thread->since.left && thread->last.flow == FLOW_RETURN && !thread->since.signal &&
+        stack_in_handler(replay))
+        stack_leave_handler(replay);
     if (thread->since.signal) {
-        enter_handler(replay, site);
+        stack_enter_handler(replay, site);
     } else if (!thread->last.pc_known || (thread->news.after_gap && !thread->stack.top)) {
         if (site)
             stack_abandon(replay);

@@ -1,4 +1,4 @@
-/* What stack.c and stack_outside.c share. All of it is about the current thread of a replay. */
+/* What the files of the call tracker share. All of it is about the current thread of a replay. */
 #pragma once
 
 #include "decoder/trace/replay/stack.h"
@@ -90,6 +90,12 @@ void stack_return_from(struct replay *replay, uint32_t id);
  * way and gives true. The thread is then back in calls that were suspended before, or has none.
  */
 bool stack_switch(struct replay *replay, uint32_t site);
+
+/* Whether the innermost call is a signal handler, or a function that one has tail-called. */
+bool stack_in_handler(const struct replay *replay);
+
+/* Begins the call of the handler of the thread's `signal`. */
+void stack_enter_handler(struct replay *replay, uint32_t site);
 
 /* Ends the innermost call alone. */
 void stack_pop(struct replay *replay, bool returned);

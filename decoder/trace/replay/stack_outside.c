@@ -26,7 +26,7 @@ bool stack_return_outside(struct replay *replay, uint64_t target, bool surely)
     uint32_t id = stack_find_return(replay, target, surely ? SEARCH_DEPTH : 1);
     if (id)
         stack_return_from(replay, id);
-    else if (surely)
+    else if (surely && !stack_in_handler(replay))
         stack_finish(replay, true);
     return id || surely;
 }
