@@ -98,7 +98,15 @@ struct histories {
     /* Only during the scan: */
     const struct execution *execution;
     uint64_t plain_slots; /* the general registers whose values are written as hex numbers */
+    struct site_writes *sites;
     struct table_builder builder;
+};
+
+/* What the scan needs of a site. It is gathered so that it stays in the CPU's cache. */
+struct site_writes {
+    uint64_t general : MAX_REGISTERS;
+    uint64_t address_length : 16;
+    uint64_t has_vectors : 1, is_unknown : 1;
 };
 
 static void count_changes(uint64_t *sizes, const struct trace *trace, const struct replay *replay,
@@ -115,14 +123,12 @@ static void count_changes(uint64_t *sizes, const struct trace *trace, const stru
 }
 
 /* What put_changes() writes in the usual case: a register that is known before and after. */
-static void count_plain_changes(uint64_t *sizes, const struct execution *execution,
+static void count_plain_changes(uint64_t *sizes, const struct trace *trace, struct site_writes site,
                                 const struct step *step, uint64_t slots)
 {
-    const struct trace *trace = execution->trace;
-    const struct line_templates *templates = &execution->templates;
     struct line_writer start = COUNTING_WRITER;
     line_put_decimal(&start, step->number);
-    start.at += templates->list.items[step->site].address_length;
+    start.at += site.address_length;
     line_put_char(&start, '\n');
     for (; slots; slots &= slots - 1) {
         unsigned slot = __builtin_ctzll(slots);
@@ -140,15 +146,16 @@ static void measure_step(const void *state, void *sizes, const struct replay *re
 {
     const struct histories *histories = state;
     const struct trace *trace = histories->execution->trace;
-    const struct insn *insn = trace_insn(trace, step->site);
-    bool anything = step->outgoing || step->prior || !step->site ||
-                    trace_site(trace, step->site)->flow == FLOW_UNKNOWN;
-    uint64_t general = anything ? UINT64_MAX : step->listed | insn->general_writes;
-    uint64_t vectors = anything ? UINT32_MAX : (uint32_t)step->vectors_listed | insn->vector_writes;
+    struct site_writes site = histories->sites[step->site];
+    bool anything = step->outgoing || step->prior || site.is_unknown;
+    uint64_t general = anything ? UINT64_MAX : step->listed | site.general;
+    uint64_t vectors = anything ? UINT32_MAX : (uint32_t)step->vectors_listed;
+    if (unlikely(site.has_vectors))
+        vectors |= trace_insn(trace, step->site)->vector_writes;
     uint64_t plain =
         anything ? 0 : general & histories->plain_slots & step->before->known & step->after->known;
     if (plain)
-        count_plain_changes(sizes, histories->execution, step, plain);
+        count_plain_changes(sizes, trace, site, step, plain);
     if (general != plain)
         count_changes(sizes, trace, replay, step, general & ~plain, 0);
     if (vectors && trace_has(trace, HAS_VECTORS))
@@ -166,14 +173,24 @@ static bool merge_sizes(void *state, void *sizes, size_t chunk, struct error *er
 static bool finish_sizes(void *state, struct task *task)
 {
     struct histories *histories = state;
+    free(histories->sites);
+    histories->sites = NULL;
     return table_builder_finish(&histories->builder, SLOT_COUNT, &histories->tables, &task->error);
 }
 
 static bool scan_sizes(void *result, struct execution *execution, struct scan_consumer *consumer,
                        struct task *task)
 {
-    (void)task;
+    const struct trace *trace = execution->trace;
     struct histories *histories = result;
+    if (!(histories->sites = calloc(trace_site_count(trace), sizeof *histories->sites)))
+        return fail_memory(&task->error);
+    for (uint32_t id = 0; id < trace_site_count(trace); id++)
+        histories->sites[id] =
+            (struct site_writes){ trace_insn(trace, id)->general_writes,
+                                  execution->templates.list.items[id].address_length,
+                                  trace_insn(trace, id)->vector_writes != 0,
+                                  !id || trace_site(trace, id)->flow == FLOW_UNKNOWN };
     histories->execution = execution;
     for (unsigned slot = 0; slot < VECTOR_SLOT; slot++)
         histories->plain_slots |= (uint64_t)has_history(execution->trace, slot) << slot;
@@ -190,6 +207,7 @@ static void free_sizes(void *result)
     struct histories *histories = result;
     tables_free(&histories->tables);
     array_free(&histories->builder.rows);
+    free(histories->sites);
 }
 
 static void saved_sizes(void *result, struct execution *execution, struct saved *saved)
