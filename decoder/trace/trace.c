@@ -60,7 +60,6 @@ static bool open_parts(struct trace *trace, const struct trace_options *options,
     modules.symbols = options->symbols;
     if (!(trace->modules = modules_open(header, &modules, error)))
         return false;
-    trace->symbols = modules_item(trace->modules, MAIN_MODULE)->symbols;
     return (trace->pool = replay_pool_open(error));
 }
 
@@ -103,15 +102,6 @@ bool trace_key(const struct trace *trace, unsigned threads, uint64_t *key, struc
     const char *fault = trace->blocks.index_fault;
     *key = hash_bytes(hash_bytes(0, fault, strlen(fault)), options, sizeof options);
     return file_hash(trace->blocks.file, threads, key, task);
-}
-
-const char *trace_symbol_name(const struct trace *trace, uint64_t pc)
-{
-    const struct symbol *symbol =
-        pc >= trace->header.module_base
-            ? symbols_at(trace->symbols, header_static_address(&trace->header, pc))
-            : NULL;
-    return symbol && symbol->name && *symbol->name ? symbol->name : NULL;
 }
 
 const struct abi *trace_syscall_abi(const struct trace *trace, uint32_t site, uint64_t number)

@@ -1,7 +1,7 @@
 /*
- * A QBDT trace and its index: what one pass over it has learnt, and a checkpoint for each chunk,
- * from which that chunk can be replayed alone (replay.h). Once indexed it is constant, and any
- * thread may read it.
+ * An instruction trace and its index, which is what one pass over it has learnt. The trace is cut
+ * into chunks, and each has a checkpoint from which it can be replayed alone: see replay.h. Once
+ * indexed it is constant, and any thread may read it.
  */
 #pragma once
 
@@ -123,7 +123,6 @@ struct trace {
     const struct abi *abi;
     struct record_layout layout;
     struct modules *modules;
-    struct symbols *symbols; /* the main module's */
     bool runtime_addresses;
     enum vector_layout vectors;
     struct chunk_sizes chunk_sizes; /* with the defaults filled in */
@@ -235,9 +234,6 @@ static inline bool trace_has(const struct trace *trace, enum header_flag flag)
 {
     return trace->header.flags & flag;
 }
-
-/* The name of the symbol that starts at a runtime address, or NULL. */
-const char *trace_symbol_name(const struct trace *trace, uint64_t pc);
 
 /* Whether a call's target lies in the module, whose size the header does not give. */
 bool trace_holds_target(const struct trace *trace, const struct call *call);

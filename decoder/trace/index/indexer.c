@@ -163,39 +163,6 @@ static void lose_sync(struct pass *pass, uint64_t stream_offset, const char *cau
     pass->sync = LOST;
 }
 
-/*
- * A block of an annotated trace starts with a whole record, so after a loss its records can be read
- * up to the first anchor. Those that describe code or name the thread still count.
- */
-static bool skip_to_anchor(struct indexer *indexer, bool *knows_thread)
-{
-    struct replay *replay = &indexer->replay;
-    size_t size;
-    const char *fault;
-    for (const uint8_t *record;
-         (record = replay->cursor.at) < replay->cursor.end && !replay->failed;
-         replay->cursor.at += size) {
-        if (record_check(&indexer->trace->layout, record, replay->cursor.end - record, &size,
-                         &fault) != RECORD_SOUND)
-            return find_sound_anchor(indexer, &replay->cursor.at);
-        switch (record[0]) {
-        case RECORD_ANCHOR: return true;
-        case RECORD_THREAD:
-            threads_select(indexer, record_address(record));
-            *knows_thread = true;
-            break;
-        case RECORD_CODE:
-        case ANNOTATION_INFO:
-        case ANNOTATION_MODULE:
-        case ANNOTATION_UNLOAD:
-        case ANNOTATION_SYMBOLS:
-        case ANNOTATION_CODE_TEXT: descriptions_take(indexer, record); break;
-        default: break;
-        }
-    }
-    return false;
-}
-
 /* False if the block has no place to read on from. */
 static bool find_sync(struct pass *pass)
 {
@@ -344,7 +311,6 @@ static bool complete(struct pass *pass, struct error *error)
         !array_append(&trace->firsts, &pass->indexer.replay.number, 1))
         return fail_memory(error);
     bool finished = modules_finish(trace->modules, error);
-    trace->symbols = modules_item(trace->modules, MAIN_MODULE)->symbols;
     return finished;
 }
 

@@ -7,7 +7,6 @@ void trace_saved(struct trace *trace, struct saved *saved)
     saved_value(saved, &trace->blocks.losses);
     scratch_saved(&trace->blocks.scratch, saved);
     modules_saved(trace->modules, saved);
-    trace->symbols = modules_item(trace->modules, MAIN_MODULE)->symbols;
     code_saved(&trace->code, saved);
     saved_value(saved, &trace->facts);
     saved_array(saved, &trace->chunks);

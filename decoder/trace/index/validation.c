@@ -1,6 +1,7 @@
 #include "decoder/trace/index/validation.h"
 
 #include "decoder/trace/index/attribution.h"
+#include "decoder/trace/index/descriptions.h"
 
 enum { ZERO_RUN = 256, PROVING_RECORDS = 16 };
 
@@ -143,5 +144,34 @@ bool find_sound_anchor(const struct indexer *indexer, const uint8_t **at)
             return true;
     }
     *at = end;
+    return false;
+}
+
+bool skip_to_anchor(struct indexer *indexer, bool *knows_thread)
+{
+    struct replay *replay = &indexer->replay;
+    size_t size;
+    const char *fault;
+    for (const uint8_t *record;
+         (record = replay->cursor.at) < replay->cursor.end && !replay->failed;
+         replay->cursor.at += size) {
+        if (record_check(&indexer->trace->layout, record, replay->cursor.end - record, &size,
+                         &fault) != RECORD_SOUND)
+            return find_sound_anchor(indexer, &replay->cursor.at);
+        switch (record[0]) {
+        case RECORD_ANCHOR: return true;
+        case RECORD_THREAD:
+            threads_select(indexer, record_address(record));
+            *knows_thread = true;
+            break;
+        case RECORD_CODE:
+        case ANNOTATION_INFO:
+        case ANNOTATION_MODULE:
+        case ANNOTATION_UNLOAD:
+        case ANNOTATION_SYMBOLS:
+        case ANNOTATION_CODE_TEXT: descriptions_take(indexer, record); break;
+        default: break;
+        }
+    }
     return false;
 }

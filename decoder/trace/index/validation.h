@@ -1,4 +1,4 @@
-/* The indexer's look at each record before the replay believes it. */
+/* Checks each record before the replay takes it, and finds where to go on after damage. */
 #pragma once
 
 #include "decoder/trace/index/indexer.h"
@@ -28,8 +28,13 @@ ALWAYS_INLINE bool validate_plain_inst(const struct indexer *indexer)
 }
 
 /*
- * After damage: the first anchor from `*at` on that the records after it bear out. If there is
- * none,
- * `*at` is left at the bytes that must be looked at again with the next block.
+ * After damage: moves `*at` to the first anchor that is followed by sound records. If there is
+ * none, it leaves `*at` at the bytes that must be looked at again with the next block.
  */
 bool find_sound_anchor(const struct indexer *indexer, const uint8_t **at);
+
+/*
+ * A block of an annotated trace starts with a whole record, so after a loss its records can be read
+ * up to the first anchor. Those that describe code or name the thread still count.
+ */
+bool skip_to_anchor(struct indexer *indexer, bool *knows_thread);
