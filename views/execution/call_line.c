@@ -1,6 +1,5 @@
 #include "views/execution/call_line.h"
 
-#include "decoder/qbdt/apis.h"
 #include "views/core/escape.h"
 #include "views/core/line_writer.h"
 
@@ -41,7 +40,7 @@ static void put_api_name(struct text *out, const struct trace *trace,
         put_capture(out, &record->name);
         return;
     }
-    struct api api = api_identify(&trace->header, record->id, record->argument_count);
+    struct api api = trace_api(trace, record->id, record->argument_count);
     text_put(out, api.name ? api.name : "api_");
     if (!api.name)
         text_decimal(out, record->id);

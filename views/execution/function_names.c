@@ -5,7 +5,6 @@
 
 #include "decoder/base/ascii.h"
 #include "decoder/base/hash.h"
-#include "decoder/qbdt/apis.h"
 #include "views/core/escape.h"
 #include "views/execution/call_line.h"
 #include "views/execution/code_address.h"
@@ -58,7 +57,7 @@ static const char *raw_name(const struct trace *trace, uint32_t id, char buffer[
     if (function->stub_api == STUB_OF_OBJC)
         api.name = "objc_msgSend";
     else if (function->stub_api)
-        api = api_identify(&trace->header, function->stub_api, function->stub_arguments);
+        api = trace_api(trace, function->stub_api, function->stub_arguments);
     if (!api.name || api.doubtful || function->is_no_stub)
         return name_by_address(trace, trace_function_shown(trace, id), buffer);
     snprintf(buffer, NAME_MAX_BYTES + 1, "j_%s", api.name);
