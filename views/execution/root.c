@@ -2,6 +2,7 @@
 #include "views/core/ignore.h"
 #include "views/execution/analysis/analyses.h"
 #include "views/execution/diff/diff.h"
+#include "views/execution/dispatch/dispatch.h"
 #include "views/execution/export/export.h"
 #include "views/execution/formula/folder.h"
 #include "views/execution/logs.h"
@@ -66,6 +67,8 @@ static const struct entry root_entries[] = {
     { "formula", &formula_folder, "A-B/INPUT/OUTPUT.py: a program that computes one from the other",
       0 },
     { "analysis", &analysis_folder, NULL, 0 },
+    { "dispatch", &dispatch_folder, "ADDRESS/program.txt: the bytecode that an interpreter ran",
+      0 },
     { "diff", &diff_folder, "with -o compare=OTHER: where two runs differ", 0 },
     { "export", &export_folder, NULL, 0 },
     { 0 },
