@@ -13,7 +13,8 @@ class Restores(record_case.Case):
     def assert_values_cross(self):
         for index in range(3):
             source, sink = (f"{self.addresses[name] + 8 * index:#x}+8" for name in ("in", "out"))
-            ends = self.lines(f"taint/backward/end/{sink}/data-ends.txt")
+            moment = self.lines(f"memory/{sink}/history.txt")[-1].split()[0]
+            ends = self.lines(f"taint/backward/after-{moment}/{sink}/data-ends.txt")
             self.assertEqual([line.split()[1:] for line in ends], [["input", source]])
             self.assertIn(f"live {sink}", "\n".join(
                 self.lines(f"taint/forward/0/{source}/data-ends.txt")))

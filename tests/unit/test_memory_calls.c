@@ -91,6 +91,37 @@ static void a_guessed_length_is_marked_and_does_not_swallow_real_inputs(void **s
     tree_close(tree);
 }
 
+static void what_a_freed_block_held_is_unconfirmed(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(.with = WITH_CALL_META));
+    LIBRARY(b, API_MALLOC, { 256 }, A);
+    LIBRARY(b, API_MALLOC, { 16 }, A + 272);
+    build_stores(b, STORES, A + 200, "password", 8, 8);
+    build_stores(b, STORES, A + 272, "neighbor", 8, 8);
+    LIBRARY(b, API_FREE, { A });
+    struct tree *tree = open_built(b);
+    assert_file_lacks(tree, "memory/0x5000c8+8/6.txt", "unconfirmed");
+    assert_file_has(tree, "memory/0x5000c8+8/end.txt",
+                    "|password|\nsource 0x5000c8+8 written by 4 0x1010 unconfirmed\n");
+    assert_file_lacks(tree, "memory/0x500110+8/end.txt", "unconfirmed");
+    tree_close(tree);
+}
+
+static void a_trail_says_where_an_unknown_call_may_have_written(void **state)
+{
+    (void)state;
+    struct builder *b = builder_new(RECIPE(.with = WITH_CALL_META));
+    build_stores(b, STORES, A, "old text", 8, 8);
+    LIBRARY(b, API_UNKNOWN, { A, B });
+    STEP(b, 0xf94003e1, .set = { SET(1, 1) }, .memory = { LOAD(B, 8, 1) }); /* ldr x1, [sp] */
+    struct tree *tree = open_built(b);
+    assert_file(tree, "taint/backward/end/x1/data-ends.txt", "3 input 0x600000+8 unconfirmed\n");
+    assert_file(tree, "taint/backward/end/0x500000+8/data-ends.txt",
+                "0 constant 0x500000+8\n1 outside 0x500000+8 sub_200000?\n");
+    tree_close(tree);
+}
+
 static void the_signers_format_reads_only_its_own_strings(void **state)
 {
     (void)state;
@@ -113,6 +144,8 @@ int main(void)
         cmocka_unit_test(history_has_formatted_output_as_one_write),
         cmocka_unit_test(later_reads_tell_where_a_copied_string_ends),
         cmocka_unit_test(a_guessed_length_is_marked_and_does_not_swallow_real_inputs),
+        cmocka_unit_test(what_a_freed_block_held_is_unconfirmed),
+        cmocka_unit_test(a_trail_says_where_an_unknown_call_may_have_written),
         cmocka_unit_test(the_signers_format_reads_only_its_own_strings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

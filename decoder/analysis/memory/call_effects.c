@@ -1,30 +1,7 @@
 #include "decoder/analysis/memory/call_effects.h"
 
 #include "decoder/qbdt/apis.h"
-
-/* The symbol that covers a runtime address, or with `is_start` the one that starts there. */
-static const struct symbol *symbol_of(const struct trace *trace, uint64_t address, uint64_t number,
-                                      bool is_start)
-{
-    uint32_t id = modules_find(trace->modules, address, number);
-    if (id == NO_MODULE)
-        return NULL;
-    const struct module *module = modules_item(trace->modules, id);
-    return (is_start ? symbols_at : symbols_around)(module->symbols, address - module->slide);
-}
-
-/* The name of the import stub that the call left from, or else of its target. */
-static const char *symbol_name(const struct trace *trace, const struct call *call)
-{
-    const struct symbol *symbol =
-        call->site ? symbol_of(trace, trace_site(trace, call->site)->pc, call->first, false) : NULL;
-    if (symbol && symbol->import)
-        return symbol->import;
-    symbol = call->flags & CALL_HAS_TARGET
-                 ? symbol_of(trace, arch_code_address(trace->arch, call->target), call->first, true)
-                 : NULL;
-    return !symbol ? NULL : symbol->import ? symbol->import : symbol->name;
-}
+#include "decoder/trace/addresses.h"
 
 static void take_record(const struct trace *trace, const struct api_record *record,
                         struct named_call *named)
@@ -106,7 +83,7 @@ void call_observe(const struct trace *trace, const struct replay *replay, const 
     } else if (replay_api(replay, call, &record)) {
         take_record(trace, &record, named);
     } else if (!call->objc) {
-        named->name = symbol_name(trace, call);
+        named->name = trace_callee_name(trace, call);
     }
 }
 

@@ -66,6 +66,8 @@ static bool run_batch(struct batch *batch, struct task *task)
 
 static bool is_wanted(const struct memory *memory, const struct event_scan *scan, size_t chunk)
 {
+    if (scan->needs & ~memory->footprints[chunk].flags)
+        return false;
     if (scan->unseen_only)
         return memory->footprints[chunk].flags & FOOTPRINT_HAS_UNSEEN;
     /* A chunk may have a MEM_UNSEEN and nothing else. */

@@ -7,6 +7,7 @@ struct event_scan {
     struct event_visitor visitor;
     size_t from, to;   /* chunks, both in; the second may be the lower */
     bool unseen_only;  /* go to the chunks with a MEM_UNSEEN, not to those of the range */
+    uint8_t needs;     /* go only to the chunks with these flags in their footprint */
     size_t *budget;    /* if set, how many more chunks may be visited */
     const bool *done;  /* if set, it is looked at after each chunk */
     bool is_cut_short; /* on return: the budget ran out */

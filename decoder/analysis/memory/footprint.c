@@ -50,6 +50,8 @@ void footprint_note_step(struct footprint_maker *maker, const struct trace *trac
 static void note_event(void *context, const struct memory_event *event)
 {
     struct footprint_maker *maker = context;
+    if (event->role == MEM_ALLOCATED || event->role == MEM_RELEASED)
+        maker->flags |= FOOTPRINT_USES_HEAP;
     if (event->role == MEM_UNSEEN)
         maker->flags |= FOOTPRINT_HAS_UNSEEN;
     else if (event->role != MEM_EXPOSED)

@@ -14,6 +14,7 @@ enum footprint_flag {
     FOOTPRINT_ANYWHERE = 1 << 2,
     /* An outside call does not return, as `longjmp` does not, in this chunk or in a later one. */
     FOOTPRINT_BEFORE_UNWIND = 1 << 3,
+    FOOTPRINT_USES_HEAP = 1 << 4, /* one of its calls allocates or frees */
 };
 
 struct footprint {

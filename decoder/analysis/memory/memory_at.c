@@ -1,6 +1,7 @@
 #include "decoder/analysis/memory/memory_at.h"
 
 #include "decoder/analysis/memory/evidence.h"
+#include "decoder/analysis/memory/freed.h"
 
 /* How far the copies that outside code makes are followed, and over how many chunks in all. */
 enum { MOST_COPIES = 4, COPY_BUDGET = 256 };
@@ -96,6 +97,7 @@ static struct memory_byte judge(const struct evidence *evidence, const struct by
     if (byte->bounded_write.stamp > last->stamp)
         return because_perhaps_written(&byte->bounded_write);
     older.is_unconfirmed = older.is_known && is_doubted;
+    older.has_no_later_read = older.is_known;
     return older;
 }
 
@@ -129,7 +131,7 @@ static void take_found(struct byte_evidence *byte, struct memory_byte *judged,
         byte->write.has_value = true;
         byte->write.is_unconfirmed = found->is_unconfirmed;
     } else if (judged->is_known && judged->value == found->value) {
-        judged->is_unconfirmed = false;
+        judged->is_unconfirmed = judged->has_no_later_read = false;
     } else if (!judged->is_known && judged->cause == CAUSE_WRITTEN) {
         judged->value = found->value;
         judged->is_known = true;
@@ -235,7 +237,12 @@ bool memory_at(const struct memory *memory, uint64_t address, size_t size, uint6
                size_t *budget, struct memory_byte *into, struct task *task)
 {
     struct evidence evidence = { .address = address, .size = size, .moment = stamp_before(number) };
-    return ask(memory, evidence, true, budget, into, task);
+    if (!ask(memory, evidence, true, budget, into, task))
+        return false;
+    bool may_be_freed = false;
+    for (size_t i = 0; i < size; i++)
+        may_be_freed |= into[i].has_no_later_read && !into[i].is_unconfirmed;
+    return budget || !may_be_freed || freed_mark(memory, address, size, number, into, task);
 }
 
 bool memory_at_roughly(const struct memory *memory, uint64_t address, size_t size, uint64_t number,

@@ -26,7 +26,8 @@ struct memory_byte {
     uint64_t source;  /* from which that call copied the byte, or 0 */
     uint8_t value, cause;
     bool is_known;
-    bool is_unconfirmed; /* outside code has run since, and no read follows */
+    bool is_unconfirmed;    /* outside code has run since, and no read follows */
+    bool has_no_later_read; /* it is known from before the moment alone */
 };
 
 enum { MEMORY_AT_MOST = 1 << 16 };

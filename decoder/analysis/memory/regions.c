@@ -297,10 +297,3 @@ bool regions_scan(const struct memory *memory, regions *found, struct scan_consu
                                         .close = close_scan };
     return true;
 }
-
-bool regions_find(const struct memory *memory, regions *found, struct task *task)
-{
-    struct scan_consumer consumer;
-    return regions_scan(memory, found, &consumer, &task->error) &&
-           scan_run(memory->trace, &consumer, 1, memory->threads, task);
-}

@@ -19,5 +19,3 @@ typedef ARRAY(struct region) regions;
 /* Sets up a zeroed consumer that fills an empty array, by address. */
 bool regions_scan(const struct memory *memory, regions *found, struct scan_consumer *consumer,
                   struct error *error);
-
-bool regions_find(const struct memory *memory, regions *found, struct task *task);

@@ -293,10 +293,3 @@ bool strings_scan(const struct memory *memory, struct string_list *list,
                                         .close = close_scan };
     return true;
 }
-
-bool strings_find(const struct memory *memory, struct string_list *list, struct task *task)
-{
-    struct scan_consumer consumer;
-    return strings_scan(memory, list, &consumer, &task->error) &&
-           scan_run(memory->trace, &consumer, 1, memory->threads, task);
-}

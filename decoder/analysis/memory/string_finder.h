@@ -8,5 +8,3 @@
 /* Sets up a zeroed consumer that fills an empty list. The caller frees the list in any case. */
 bool strings_scan(const struct memory *memory, struct string_list *list,
                   struct scan_consumer *consumer, struct error *error);
-
-bool strings_find(const struct memory *memory, struct string_list *list, struct task *task);

@@ -1,23 +1,41 @@
 /* One instruction at a time from a value to where it came from. */
 #include "decoder/analysis/taint/calls.h"
 
+static struct end guess_of(const struct set_line *line)
+{
+    return (struct end){ .number = line->suspect.number,
+                         .call = line->suspect.call,
+                         .reason = END_OUTSIDE,
+                         .blame = BLAME_GUESS };
+}
+
 void tracker_end_changed(struct tracker *tracker, uint64_t address, uint64_t mask)
 {
     for (uint64_t left = mask; left; left &= left - 1) {
         uint64_t at = address + __builtin_ctzll(left), bit = (uint64_t)1 << at % SET_LINE;
         const struct set_line *line = byte_set_line(&tracker->memory, at);
-        struct end guess = { .number = line->suspect.number,
-                             .call = line->suspect.call,
-                             .reason = END_OUTSIDE,
-                             .blame = BLAME_GUESS };
+
         if (line->bytes.covered & bit)
             continue;
         if (line->suspect.mask & bit)
-            tracker_list_bytes(tracker, &tracker->late_ends, guess, at, 1);
+            tracker_list_bytes(tracker, &tracker->late_ends, guess_of(line), at, 1);
         else
             tracker_end_bytes(tracker, at, 1, cause_of_call(END_OUTSIDE, NO_CALL));
     }
     byte_set_remove(&tracker->memory, address, mask);
+}
+
+/* No read shows whether a call that was given a pointer close to these bytes has replaced them, so
+ * it is listed beside the store. */
+static void list_unchecked(struct tracker *tracker, uint64_t address, uint64_t mask)
+{
+    for (; mask; mask &= mask - 1) {
+        uint64_t at = address + __builtin_ctzll(mask);
+        const struct set_line *line = byte_set_line(&tracker->memory, at);
+        uint64_t unchecked = line->suspect.mask & ~line->bytes.known & ~line->bytes.guessed;
+        if (line->suspect.distance < SET_LINE && (unchecked >> at % SET_LINE & 1))
+            tracker_list_bytes(tracker, &tracker->late_ends, guess_of(line), at, 1);
+    }
 }
 
 /* Which of the bytes that the instruction stores are followed. */
@@ -38,6 +56,8 @@ static uint64_t wanted_stores(struct tracker *tracker)
                 : 0;
         if (unlikely(changed))
             tracker_end_changed(tracker, access->address, changed);
+        if (unlikely(tracker->has_suspects))
+            list_unchecked(tracker, access->address, mask & ~changed);
         wanted |= (mask & ~changed) << access->offset;
     }
     return wanted;

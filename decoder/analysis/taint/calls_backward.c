@@ -12,7 +12,7 @@ struct needs {
 static void note_suspect(struct tracker *tracker, const struct action *action,
                          const struct effect *exposed)
 {
-    tracker_find(tracker, exposed->address, exposed->size);
+    tracker->has_suspects |= tracker_find(tracker, exposed->address, exposed->size);
     for (size_t i = 0; i < tracker->found.list.count; i++) {
         const struct byte_line *line = &tracker->found.list.items[i];
         struct suspect *suspect = &byte_set_line(&tracker->memory, line->address)->suspect;

@@ -1,6 +1,8 @@
 /* From what a library or system call is given, on to what it writes and returns. */
 #include "decoder/analysis/taint/calls.h"
 
+enum { ARGUMENT_AREA = 256 };
+
 /* Whether what the call reads comes out again in a way that is known. */
 static bool passes_on(const struct action *action)
 {
@@ -33,6 +35,15 @@ static bool take_unlisted_inputs(struct tracker *tracker, const struct action *a
     bool any = false;
     for (unsigned i = 0; !action->is_known && i < action->exposed_count; i++)
         any |= end_pointed_at(tracker, action, action->exposed[i].address, action->exposed[i].size);
+    /* Arguments on the stack, and those behind a va_list, lie just above the stack pointer. */
+    uint64_t stack = action->reads_more
+                         ? address_untagged(arch, call_caller_stack(tracker->decoded->replay, call))
+                         : 0;
+    if (stack && tracker_find(tracker, stack, address_room(arch, stack, ARGUMENT_AREA))) {
+        struct cause cause = cause_of_call(END_OUTSIDE, action->call);
+        cause.is_guessed = true;
+        tracker_end_found(tracker, cause);
+    }
     /* Where the format is not known, a value may be a string that is printed. */
     for (unsigned i = 0; action->reads_more && i < MAX_ARGUMENTS; i++) {
         uint64_t pointer = address_untagged(arch, call->arguments[i]);

@@ -35,7 +35,7 @@ static void note_read(struct placing *placing, uint64_t address, uint64_t size, 
         const struct end *input = &placing->inputs[index];
         if (input->address + input->size - 1 < address)
             return;
-        if (is_guess && !input->is_guessed)
+        if (is_guess && input->doubt != DOUBT_GUESSED)
             continue;
         uint64_t old = placing->readers[index];
         while (number < old &&

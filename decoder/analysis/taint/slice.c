@@ -66,16 +66,22 @@ static enum reason memory_reason(const struct tracker *tracker, enum reason reas
     return trace_has(tracker->trace, HAS_MEMORY) ? reason : END_UNKNOWN;
 }
 
-/* Lists the `found` bytes by address, and marks those that are followed only on a guess. */
-static void list_found(struct tracker *tracker, struct ends *ends, struct end end,
-                       bool skips_covered)
+/* Lists the `found` bytes by address, each with its doubt. */
+static void list_found(struct tracker *tracker, struct ends *ends, struct end end, bool are_inputs)
 {
     for (size_t i = 0; i < tracker->found.list.count; i++) {
         const struct byte_line *line = &tracker->found.list.items[i];
-        for (uint64_t left = line->mask & ~(skips_covered ? line->covered : 0), run; left;
+        uint64_t exposed =
+            byte_set_line(&tracker->memory, line->address)->suspect.mask & ~line->guessed;
+        const uint64_t masks[] = { [DOUBT_NONE] = ~(line->guessed | exposed),
+                                   [DOUBT_GUESSED] = line->guessed,
+                                   [DOUBT_EXPOSED] = exposed };
+        for (uint64_t left = line->mask & ~(are_inputs ? line->covered : 0), run; left;
              left &= ~run) {
-            end.is_guessed = line->guessed >> __builtin_ctzll(left) & 1;
-            uint64_t others = left & (end.is_guessed ? ~line->guessed : line->guessed);
+            end.doubt = DOUBT_NONE;
+            while (!(masks[end.doubt] & left & -left))
+                end.doubt++;
+            uint64_t others = left & ~masks[end.doubt];
             run = left & ((others & -others) - 1);
             tracker_list_bytes(tracker, ends, end, line->address, run);
         }

@@ -36,6 +36,13 @@ enum blame {
     BLAME_UNSEEN, /* code outside the trace, of which no more is known */
 };
 
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_GUESSED, /* the trail comes here only if a call reaches as far as was guessed */
+    DOUBT_EXPOSED, /* a call of unknown effect was given a pointer to this input, and may have
+                      written it */
+};
+
 struct end {
     uint64_t number;
     uint64_t address; /* with `size`, if the place is PLACE_MEMORY */
@@ -43,7 +50,7 @@ struct end {
     uint32_t call; /* its id in a replay of the chunk */
     uint32_t thread;
     uint8_t reason, place, blame;
-    bool is_guessed; /* the trail comes here only if a call reaches as far as was guessed */
+    uint8_t doubt; /* enum doubt */
 };
 
 struct ends {

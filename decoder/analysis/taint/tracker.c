@@ -81,7 +81,7 @@ static struct end end_here(const struct tracker *tracker, struct cause cause)
                          .call = cause.call,
                          .reason = cause.reason,
                          .blame = cause.blame,
-                         .is_guessed = cause.is_guessed };
+                         .doubt = cause.is_guessed ? DOUBT_GUESSED : DOUBT_NONE };
 }
 
 void tracker_list_places(struct tracker *tracker, struct ends *ends, struct end end,
@@ -112,8 +112,8 @@ void tracker_list_bytes(struct tracker *tracker, struct ends *ends, struct end e
         mask &= ~bytes_between(start, end.size);
         struct end *last = ends->list.count ? &ends->list.items[ends->list.count - 1] : NULL;
         if (last && last->place == PLACE_MEMORY && last->number == end.number &&
-            last->reason == end.reason && last->blame == end.blame &&
-            last->is_guessed == end.is_guessed && last->address + last->size == end.address)
+            last->reason == end.reason && last->blame == end.blame && last->doubt == end.doubt &&
+            last->address + last->size == end.address)
             last->size += end.size;
         else
             list_end(tracker, ends, &end);

@@ -52,6 +52,7 @@ struct tracker {
 
     struct slice_selection selection;
     bool has_selection;
+    bool has_suspects; /* a call of unknown effect has been given a pointer to followed bytes */
     uint32_t selected_call;
     struct map far_calls;
     struct ends ends, late_ends;

@@ -113,7 +113,9 @@ static void put_end(const struct execution *execution, const struct replay *repl
         call_write_name(execution, replay, replay_call(replay, end->call), out);
     if (end->blame == BLAME_GUESS || end->blame == BLAME_UNSEEN)
         text_char(out, '?');
-    text_put(out, end->is_guessed ? " guessed" : "");
+    text_put(out, end->doubt == DOUBT_GUESSED   ? " guessed"
+                  : end->doubt == DOUBT_EXPOSED ? " unconfirmed"
+                                                : "");
     text_char(out, '\n');
 }
 

@@ -140,7 +140,8 @@ static const char help[] =
     "  unknown       the trace lacks the instruction's bytes, its access, or a lost block\n"
     "  guessed       no end: it goes on through a call's range whose length is only a bound\n\n"
     "A ? stands for unseen code that changed the bytes; after a name, that call is a guess. A\n"
-    "line that ends in `guessed` holds only if a call reached as far as was guessed.\n"
+    "line that ends in `guessed` holds only if a call reached as far as was guessed, and an\n"
+    "`unconfirmed` input may have been written by a call of unknown effect.\n"
     "trace/500-900.txt and the like are the lines for instructions 500 to 900.\n";
 
 static const struct view *resolve_what(const char *name, struct question *question)
