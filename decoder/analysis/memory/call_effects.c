@@ -1,6 +1,5 @@
 #include "decoder/analysis/memory/call_effects.h"
 
-#include "decoder/qbdt/apis.h"
 #include "decoder/trace/addresses.h"
 
 static void take_record(const struct trace *trace, const struct api_record *record,
@@ -17,7 +16,7 @@ static void take_record(const struct trace *trace, const struct api_record *reco
         };
     }
     if (record->id) {
-        struct api api = api_identify(&trace->header, record->id, record->argument_count);
+        struct api api = trace_api(trace, record->id, record->argument_count);
         named->name = api.doubtful ? NULL : api.name;
     } else if (record->name.size && record->name.size < sizeof named->spelling) {
         memcpy(named->spelling, record->name.bytes, record->name.size);

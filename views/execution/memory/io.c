@@ -1,6 +1,7 @@
 /* calls/N/io.txt. */
 #include "decoder/analysis/memory/io.h"
 
+#include "views/execution/diff/diff.h"
 #include "views/execution/memory/memory.h"
 
 static void put_buffer(struct text *out, const struct abi *abi, const struct io *io,
@@ -27,28 +28,13 @@ static void put_buffer(struct text *out, const struct abi *abi, const struct io 
     text_char(out, '\n');
 }
 
-static bool find_call(const struct execution *execution, struct moment moment, struct call *call,
-                      struct error *error)
-{
-    const struct step *step;
-    moment_settle(&moment, trace_length(execution->trace));
-    struct replay *replay = execution_replay_at(execution, moment.number, &step, error);
-    if (!replay)
-        return false;
-    uint32_t id = step->call;
-    replay_complete(replay, id);
-    *call = *replay_call(replay, id);
-    call->last = min_u64(max_u64(call->last, moment.number), trace_length(execution->trace) - 1);
-    return replay_close(replay, error);
-}
-
 static bool write_io(const struct node *node, struct text *out, struct task *task)
 {
     const struct execution *execution = execution_of(node);
     struct memory memory = memory_of(execution);
     struct call call;
     struct io io = { 0 };
-    bool sound = find_call(execution, node_question(node)->moment, &call, &task->error) &&
+    bool sound = execution_call_at(execution, node_question(node)->moment, &call, &task->error) &&
                  io_find(&memory, &call, execution->names.list.items[call.function].argument_count,
                          &io, task);
     for (size_t i = 0; sound && i < io.buffers.count; i++)
@@ -59,7 +45,9 @@ static bool write_io(const struct node *node, struct text *out, struct task *tas
 
 static const struct view io_file = { NODE_FILE, .write = write_io };
 
-static const struct entry call_entries[] = { { "io.txt", &io_file, NULL, 0 }, { 0 } };
+static const struct entry call_entries[] = { { "io.txt", &io_file, NULL, 0 },
+                                             { "diff", &call_diffs_folder, NULL, 0 },
+                                             { 0 } };
 
 static const struct view call_folder = {
     NODE_FOLDER,
