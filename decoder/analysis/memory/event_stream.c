@@ -106,7 +106,7 @@ static void emit_arrival(struct event_stream *stream)
     if (step->entered && stream->has_unseen &&
         call_follows_unseen(stream->trace, replay_call(stream->replay, step->call)))
         emit_unseen(stream);
-    for (; stream->gaps < stream->gaps_end && stream->gaps->number <= step->number; stream->gaps++)
+    for (; stream->gaps != stream->gaps_end && stream->gaps->number <= step->number; stream->gaps++)
         event_stream_emit(
             stream, &(struct memory_event){ gap_range(stream->trace->arch, stream->gaps),
                                             .role = stream->gaps->length ? MEM_GAP : MEM_UNSEEN });
@@ -115,16 +115,16 @@ static void emit_arrival(struct event_stream *stream)
 static void find_next_annotated(struct event_stream *stream)
 {
     stream->next_annotated =
-        min_u64(stream->transfers < stream->transfers_end ? stream->transfers->number : NEVER,
-                stream->gaps < stream->gaps_end ? stream->gaps->number : NEVER);
+        min_u64(stream->transfers != stream->transfers_end ? stream->transfers->number : NEVER,
+                stream->gaps != stream->gaps_end ? stream->gaps->number : NEVER);
 }
 
 static void emit_outgoing(struct event_stream *stream)
 {
     const struct step *step = stream->step;
     size_t count = 0;
-    while (stream->transfers + count < stream->transfers_end &&
-           stream->transfers[count].number <= step->number)
+    for (const struct transfer *at = stream->transfers;
+         at != stream->transfers_end && at->number <= step->number; at++)
         count++;
     if (step->outgoing || count)
         call_events_emit(
@@ -231,10 +231,10 @@ bool memory_chunk_meets(const struct memory *memory, size_t chunk, uint64_t firs
         return false;
     struct event_stream stream = { .trace = memory->trace };
     find_annotations(&stream, chunk);
-    for (const struct transfer *at = stream.transfers; at < stream.transfers_end; at++)
+    for (const struct transfer *at = stream.transfers; at != stream.transfers_end; at++)
         if (range_meets(arch, at->address, at->length, first, last))
             return true;
-    for (const struct memory_gap *at = stream.gaps; at < stream.gaps_end; at++)
+    for (const struct memory_gap *at = stream.gaps; at != stream.gaps_end; at++)
         if (range_meets(arch, at->address, at->length, first, last))
             return true;
     return false;

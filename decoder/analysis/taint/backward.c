@@ -33,7 +33,7 @@ static void list_unchecked(struct tracker *tracker, uint64_t address, uint64_t m
         uint64_t at = address + __builtin_ctzll(mask);
         const struct set_line *line = byte_set_line(&tracker->memory, at);
         uint64_t unchecked = line->suspect.mask & ~line->bytes.known & ~line->bytes.guessed;
-        if (line->suspect.distance < SET_LINE && (unchecked >> at % SET_LINE & 1))
+        if (line->suspect.is_close && (unchecked >> at % SET_LINE & 1))
             tracker_list_bytes(tracker, &tracker->late_ends, guess_of(line), at, 1);
     }
 }

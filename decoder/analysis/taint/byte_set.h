@@ -21,7 +21,9 @@ struct byte_line {
 /* A call of unknown effect that was given a pointer, `distance` below the bytes in `mask`. */
 struct suspect {
     uint64_t mask, number;
-    uint32_t call, distance;
+    uint32_t call;
+    uint16_t distance;
+    bool is_close; /* followed bytes begin near the pointer, and run on as far as these */
 };
 
 struct set_line {

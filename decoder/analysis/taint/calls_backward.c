@@ -13,13 +13,18 @@ static void note_suspect(struct tracker *tracker, const struct action *action,
                          const struct effect *exposed)
 {
     tracker->has_suspects |= tracker_find(tracker, exposed->address, exposed->size);
+    uint64_t reached = exposed->address;
     for (size_t i = 0; i < tracker->found.list.count; i++) {
         const struct byte_line *line = &tracker->found.list.items[i];
         struct suspect *suspect = &byte_set_line(&tracker->memory, line->address)->suspect;
-        uint32_t distance =
-            (uint32_t)(line->address + __builtin_ctzll(line->mask) - exposed->address);
+        uint64_t first = line->address + __builtin_ctzll(line->mask);
+        uint16_t distance = (uint16_t)(first - exposed->address);
+        bool is_close = first - reached < SET_LINE;
+        if (is_close)
+            reached = line->address + SET_LINE - __builtin_clzll(line->mask);
         if (!suspect->mask || distance < suspect->distance)
-            *suspect = (struct suspect){ line->mask, tracker->number, action->call, distance };
+            *suspect =
+                (struct suspect){ line->mask, tracker->number, action->call, distance, is_close };
     }
 }
 

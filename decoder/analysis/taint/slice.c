@@ -71,8 +71,8 @@ static void list_found(struct tracker *tracker, struct ends *ends, struct end en
 {
     for (size_t i = 0; i < tracker->found.list.count; i++) {
         const struct byte_line *line = &tracker->found.list.items[i];
-        uint64_t exposed =
-            byte_set_line(&tracker->memory, line->address)->suspect.mask & ~line->guessed;
+        const struct suspect *suspect = &byte_set_line(&tracker->memory, line->address)->suspect;
+        uint64_t exposed = suspect->is_close ? suspect->mask & ~line->guessed : 0;
         const uint64_t masks[] = { [DOUBT_NONE] = ~(line->guessed | exposed),
                                    [DOUBT_GUESSED] = line->guessed,
                                    [DOUBT_EXPOSED] = exposed };
