@@ -42,7 +42,9 @@ void accesses_gather(struct executor *x)
 
 uint64_t sym_recorded_address(const struct executor *x)
 {
-    return x->reads.count ? x->reads.lowest : x->writes.count ? x->writes.lowest : 0;
+    return x->reads.count    ? x->reads.items[0].address
+           : x->writes.count ? x->writes.items[0].address
+                             : 0;
 }
 
 static int byte_of(const struct access *access, uint64_t offset)

@@ -21,12 +21,25 @@ static void add_condition(struct executor *x, expr holds)
     x->keeps_nodes = true;
 }
 
-/* A bounds check tells how large a table is. */
-static void narrow_bound(struct expr_pool *pool, const struct expr_node *test)
+/* A bounds check tells how large a table is, and the end of a loop what its count was. */
+static void learn_from(struct expr_pool *pool, const struct expr_node *test)
 {
+    if (test->op == EXPR_EQUAL && test->value && expr_is_constant(pool, test->b) &&
+        expr_at(pool, test->a)->op != EXPR_SYMBOL)
+        pool->nodes[test->a].flags |= EXPR_PINNED;
     if (test->op == EXPR_BELOW && test->value && expr_is_constant(pool, test->b))
         pool->nodes[test->a].most =
             min_u64(expr_at(pool, test->a)->most, expr_at(pool, test->b)->value - 1);
+}
+
+/* A search may first choose which of two words to look in. */
+static void pin_choice(struct executor *x, expr searched, unsigned depth)
+{
+    const struct expr_node *node = expr_at(x->context.pool, searched);
+    if (node->op == EXPR_SWAP_BYTES)
+        node = expr_at(x->context.pool, node->a);
+    if (node->op == EXPR_SELECT)
+        pin(x, node->a, depth);
 }
 
 /* Pins the operands instead, where that says the same more plainly. */
@@ -45,6 +58,8 @@ static bool pin_operands(struct executor *x, const struct expr_node *node, unsig
                          (node->op == EXPR_MUL && (node->flags & EXPR_NEVER_WRAPS)))) ||
         (node->op == EXPR_EQUAL && by_constant && node->value &&
          (expr_at(pool, node->a)->flags & EXPR_ONLY_TESTS));
+    if (node->op == EXPR_LEADING_ZEROS || node->op == EXPR_TRAILING_ZEROS)
+        pin_choice(x, node->a, depth);
     if (needs_both)
         pin(x, node->b, depth);
     if (needs_both || is_invertible || node->op == EXPR_SELECT)
@@ -71,7 +86,7 @@ static void pin(struct executor *x, expr e, unsigned depth)
     if (depth == MAX_NESTING || !pin_operands(x, node, depth + 1)) {
         add_condition(x, node->ones == 1 ? sym_with(x, EXPR_XOR, 1, e, !node->value)
                                          : sym_with(x, EXPR_EQUAL, 64, e, node->value));
-        narrow_bound(pool, node);
+        learn_from(pool, node);
     }
     mark(x, e);
 }

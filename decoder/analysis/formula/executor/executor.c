@@ -25,6 +25,7 @@ struct executor *executor_open(const struct executor_setup *setup, struct task *
     x->setup = *setup;
     x->arch = setup->trace->arch;
     x->lifter = lifter;
+    x->trusts_vectors = trace_is_annotated(setup->trace);
     x->task = task;
     x->sites = sites;
     x->number = setup->first;
@@ -176,11 +177,17 @@ static void lift(struct executor *x, const struct insn *insn)
 static bool loses_constants(const struct executor *x, const struct insn *insn)
 {
     const struct registers *after = x->context.step->after;
-    uint64_t known = after->vectors_known;
+    uint64_t known = x->trusts_vectors ? after->vectors_known : 0;
     if (insn->vector_writes && insn->writes[0].is_wide)
         known &= known >> VECTOR_COUNT;
     return (insn->vector_writes & ~known) ||
            ((insn->general_writes & ~after->known) >> x->arch->flags & 1);
+}
+
+/* Such an instruction may still change vectors, as vzeroupper does. */
+static bool names_no_register(const struct insn *insn)
+{
+    return !insn->read_count && !insn->write_count && insn->flow == FLOW_NEXT;
 }
 
 /* Code has run that the trace does not show, or shows without its bytes. */
@@ -236,7 +243,7 @@ bool executor_step(struct executor *x, const struct replay *replay, const struct
     x->context.step = step;
     bool touches = ((insn->general_reads | insn->general_writes) & x->values->held) ||
                    ((insn->vector_reads | insn->vector_writes) & x->values->vectors_held) ||
-                   loses_constants(x, insn);
+                   loses_constants(x, insn) || (x->values->vectors_held && names_no_register(insn));
     bool is_unusual = step->outgoing || step->follows_gap || step->follows_restore || !insn->size ||
                       (insn->traits & INSN_UNDECODED);
     if (likely(!touches && !is_unusual &&

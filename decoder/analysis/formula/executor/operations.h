@@ -130,7 +130,7 @@ void sym_store_bytes(struct executor *x, expr address, unsigned offset, unsigned
                      const byte_ref *from);
 expr sym_load(struct executor *x, expr address, unsigned offset, unsigned size);
 void sym_store(struct executor *x, expr address, unsigned offset, unsigned size, expr value);
-/* The lowest address that the step is recorded to use, or 0. */
+/* The first address that the step is recorded to use, or 0. */
 uint64_t sym_recorded_address(const struct executor *x);
 
 /* Entry `index` of `count` bytes, which must not be past them. */

@@ -55,6 +55,17 @@ expr sym_register(struct executor *x, unsigned slot, unsigned bits)
     return value;
 }
 
+/* Whether it finds the first byte that passes a test, as strlen does a word or a vector at a time.
+ */
+static bool is_length(const struct expr_pool *pool, const struct expr_node *node)
+{
+    if (node->op != EXPR_LEADING_ZEROS && node->op != EXPR_TRAILING_ZEROS)
+        return false;
+    uint64_t ones = expr_at(pool, node->a)->ones;
+    return (node->flags & EXPR_ONLY_TESTS) || !(ones & 0x7f7f7f7f7f7f7f7f) ||
+           !(ones & 0xfefefefefefefefe);
+}
+
 void sym_guard_registers(struct executor *x, expr condition)
 {
     x->guard = condition;
@@ -69,15 +80,13 @@ void sym_set_register(struct executor *x, unsigned slot, expr value)
     const struct registers *after = x->context.step->after;
     uint64_t known = known_bits(after, slot), recorded = after->general[slot];
     bool is_unrecorded = node->flags & EXPR_UNRECORDED, varies = node->flags & EXPR_VARIES;
-    /* A search through the results of comparisons gives the length of a string. */
-    bool is_length = (node->op == EXPR_LEADING_ZEROS || node->op == EXPR_TRAILING_ZEROS) &&
-                     (node->flags & EXPR_ONLY_TESTS);
+
     x->written |= 1ULL << slot;
     if (is_unrecorded ? varies && known == UINT64_MAX
                       : x->has_seen_symbol && ((node->value ^ recorded) & known)) {
         value = doubt_freeze(x, is_unrecorded ? DOUBT_NOT_RECORDED : DOUBT_DISAGREES,
                              8 * x->arch->word_size, recorded & known, true);
-    } else if (varies && (slot == x->arch->sp || is_length)) {
+    } else if (varies && (slot == x->arch->sp || is_length(pool, node))) {
         sym_pin(x, value);
         value = NO_EXPR;
     } else if (!varies && (known || is_unrecorded)) {
@@ -154,6 +163,8 @@ void sym_vector(struct executor *x, unsigned slot, unsigned offset, unsigned siz
     bool is_new = x->vectors_written >> (slot - VECTOR_SLOT) & 1;
     for (unsigned i = 0, at = offset; i < size; i++, at++) {
         int recorded = recorded_byte(is_new ? x->context.step->after : x->before, slot, at);
+        if (!x->trusts_vectors && at < VECTOR_BYTES && held[at])
+            recorded = -1;
         into[i] = at < VECTOR_BYTES ? ref_checked(x, held[at], recorded, DOUBT_CHANGED_UNSEEN) : 0;
     }
 }
@@ -170,11 +181,13 @@ static void note_vector(struct executor *x, unsigned number)
 void sym_set_vector(struct executor *x, unsigned slot, unsigned offset, unsigned size,
                     const byte_ref *from)
 {
+    const struct step *step = x->context.step;
+    bool is_recorded = x->trusts_vectors || step->vectors_listed == 1ULL << (slot - VECTOR_SLOT);
     byte_ref *held = x->values->vectors[slot - VECTOR_SLOT];
     for (unsigned i = 0, at = offset; i < size && at < VECTOR_BYTES; i++, at++) {
-        int recorded = recorded_byte(x->context.step->after, slot, at);
+        int recorded = is_recorded ? recorded_byte(step->after, slot, at) : -1;
         byte_ref ref = ref_checked(x, from[i], recorded, DOUBT_DISAGREES);
-        held[at] = recorded < 0 || ref_is_expression(ref) ? ref : 0;
+        held[at] = recorded < 0 || !x->trusts_vectors || ref_is_expression(ref) ? ref : 0;
     }
     x->vectors_written |= 1U << (slot - VECTOR_SLOT);
     note_vector(x, slot - VECTOR_SLOT);

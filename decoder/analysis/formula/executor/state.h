@@ -46,6 +46,8 @@ struct executor {
     const struct lifter *lifter;
     struct task *task;
     bool has_failed;
+    /* The official recorder misses or misnames changes to vectors, so those are worked out. */
+    bool trusts_vectors;
     struct executor_findings findings;
     struct map doubt_places;
     struct lifted **sites;

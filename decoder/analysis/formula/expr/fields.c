@@ -180,11 +180,7 @@ static expr field_of_parts(struct expr_pool *pool, struct field field)
     bool is_swap = node->op == EXPR_SWAP_BYTES;
     uint64_t span = span_of(field.mask);
     bool is_narrow = __builtin_popcountll(span) <= 8;
-    gather_all(pool, field,
-               is_swap     ? THROUGH_ROTATIONS
-               : is_narrow ? THROUGH_JOINS
-                           : SHALLOW,
-               &fields);
+    gather_all(pool, field, is_swap || is_narrow ? THROUGH_ROTATIONS : SHALLOW, &fields);
     bool is_bytes =
         field.shift % 8 == 0 && __builtin_ctzll(span) % 8 == 0 && bit_length(span) % 8 == 0;
     if (fields.count <= 1 || (fields.count == 2 && is_narrow) ||

@@ -119,8 +119,8 @@ static void bound_sum(struct expr_node *node, const struct expr_node *a, const s
 }
 
 /* Narrows `ones` and `most`, which start as all that fits in the node's bits. */
-static void bound(struct expr_node *node, const struct expr_node *a, const struct expr_node *b,
-                  const struct expr_node *c)
+static void bound(const struct expr_pool *pool, struct expr_node *node, const struct expr_node *a,
+                  const struct expr_node *b, const struct expr_node *c)
 {
     bool by_constant = b->op == EXPR_CONSTANT;
     switch (node->op) {
@@ -143,8 +143,12 @@ static void bound(struct expr_node *node, const struct expr_node *a, const struc
         }
         break;
     case EXPR_AND: node->ones = a->ones & b->ones, node->most = min_u64(a->most, b->most); break;
-    case EXPR_OR:
-    case EXPR_XOR: node->ones = a->ones | b->ones; break;
+    case EXPR_OR: node->ones = a->ones | b->ones; break;
+    case EXPR_XOR:
+        node->ones = a->ones | b->ones;
+        if (by_constant && node_has_constant(pool, a, EXPR_OR))
+            node->ones &= ~(b->value & expr_at(pool, a->b)->value);
+        break;
     case EXPR_EQUAL:
     case EXPR_BELOW:
     case EXPR_LESS: node->most = 1, node->flags |= EXPR_ONLY_TESTS; break;
@@ -192,7 +196,7 @@ static void describe(struct expr_pool *pool, struct expr_node *node)
         node->flags = EXPR_VARIES | (b->flags & EXPR_UNRECORDED);
     else
         node->value = node_compute(node, a->value, b->value, c->value);
-    bound(node, a, b, c);
+    bound(pool, node, a, b, c);
 }
 
 static expr append(struct expr_pool *pool, const struct expr_node *node)

@@ -321,7 +321,7 @@ expr arm_block_address(struct executor *x, const struct lifted *in, unsigned siz
     bool goes_down = uses_stack ? pushes : mode[0] == 'd';
     bool moves_first = uses_stack ? pushes : mode[0] && mode[1] == 'b';
     unsigned slot = uses_stack ? STACK_POINTER : in->terms[0].slot;
-    if (slot >= VECTOR_SLOT || (!sym_holds(x, slot) && sym_context(x)->step->access_count))
+    if (slot >= VECTOR_SLOT || (!sym_holds(x, slot) && sym_context(x)->step->access_count == 1))
         return NO_EXPR;
     expr base = sym_register(x, slot, BITS);
     if (in->terms[0].writes_back)

@@ -90,9 +90,10 @@ bool lift_nothing(struct executor *x, const struct lifted *in);
 /* The operands of AArch64 and ARM, whose shifts are joined to what they shift. */
 void arm_syntax_decode(const struct statement *statement, struct lifted *in);
 
-/* Whether an address must be worked out, because the recorded one will not do. */
+/* Whether an address must be worked out, because it may depend on a symbol or because
+ * no single access gives it. An emulator may record an access that is not aligned twice over. */
 static inline bool address_is_needed(const struct executor *x, const struct term *memory)
 {
     return sym_holds(x, memory->slot) || sym_holds(x, memory->index) ||
-           !sym_context(x)->step->access_count;
+           sym_context(x)->step->access_count != 1;
 }

@@ -7,6 +7,7 @@ enum { RAX, RBX, RCX, RDX, RSI, RDI, RBP = 14, RSP };
 enum { OP_MASK = 0xff, DISCARDS = 1 << 8, CARRIES = 1 << 9 };
 
 enum { CARRY_AND_OVERFLOW = 1 << CARRY_FLAG | 1 << OVERFLOW_FLAG, DIRECTION_BIT = 10 };
+enum { BUT_CARRY_AND_ZERO = BUT_CARRY & ~(1 << ZERO_FLAG) };
 
 static struct term register_term(unsigned slot, unsigned size)
 {
@@ -170,7 +171,11 @@ static void flags_of_shift(struct executor *x, const struct lifted *in, expr val
         return;
     if (!rotates)
         flags_of_result(x, EVERY_FLAG, bits, result);
-    flags_not_followed(x, 1 << OVERFLOW_FLAG, result);
+    flags_not_followed(x, 1 << OVERFLOW_FLAG, value);
+    if (!rotates && node->value >= bits) {
+        flags_not_followed(x, 1 << CARRY_FLAG, value);
+        return;
+    }
     unsigned last = (is_left ? bits - node->value : node->value - 1) % bits;
     sym_set_flags(x, 1 << CARRY_FLAG, (struct flag_source){ FLAGS_GIVEN, last + 1, .a = value });
 }
@@ -331,6 +336,7 @@ static bool lift_count(struct executor *x, const struct lifted *in)
     expr is_zero = expr_settled(sym_pool(x), sym_with(x, EXPR_EQUAL, bits, value, 0));
     bool scans = in->mnemonic[0] == 'b';
     flags_of_result(x, EVERY_FLAG, bits, scans || in->variant == EXPR_COUNT_ONES ? value : count);
+    flags_not_followed(x, scans ? BUT_CARRY_AND_ZERO | 1 << CARRY_FLAG : BUT_CARRY_AND_ZERO, value);
     if (!scans && in->variant != EXPR_COUNT_ONES)
         sym_set_flag(x, CARRY_FLAG, is_zero);
     /* A scan of zero leaves its destination as it was. */
@@ -352,6 +358,7 @@ static bool lift_bit_test(struct executor *x, const struct lifted *in)
     expr value = read_term(x, in, 0),
          place = sym_with(x, EXPR_AND, bits, read_term(x, in, 1), bits - 1);
     sym_set_flag(x, CARRY_FLAG, sym_bits(x, sym_op(x, EXPR_SHR, bits, value, place), 0, 1));
+    flags_not_followed(x, BUT_CARRY_AND_ZERO, sym_op(x, EXPR_SHR, bits, value, place));
     if (in->variant == EXPR_CONSTANT)
         return true;
     expr bit = sym_op(x, EXPR_SHL, bits, sym_number(x, 1), place);
@@ -384,6 +391,7 @@ static bool lift_bit_trick(struct executor *x, const struct lifted *in)
         carry = sym_with(x, EXPR_XOR, 1, sym_with(x, EXPR_EQUAL, bits, a, 0), isolates);
     }
     flags_of_result(x, EVERY_FLAG, bits, result);
+    flags_not_followed(x, 1 << PARITY_FLAG | (in->mnemonic[1] == 'e') << SIGN_FLAG, result);
     sym_set_flag(x, CARRY_FLAG, carry);
     return set_result(x, in, result);
 }

@@ -271,6 +271,27 @@ static bool lift_insert(struct executor *x, const struct lifted *in)
     return set_result(x, in, from.a);
 }
 
+static bool lift_insert_single(struct executor *x, const struct lifted *in)
+{
+    struct sources from = read_sources(x, in);
+    struct vector zeros = vector_of_zeros();
+    bool is_from_memory = in->terms[1 + in->clears_upper].kind == TERM_MEMORY;
+    lane_copy(&from.a, from.control >> 4 & 3, &from.b, is_from_memory ? 0 : from.control >> 6, 4);
+    for (unsigned i = 0; i < 4; i++)
+        if (from.control >> i & 1)
+            lane_copy(&from.a, i, &zeros, 0, 4);
+    return set_result(x, in, from.a);
+}
+
+/* Each pair of lanes becomes two of its first, or of its second if the variant's number is 1. */
+static bool lift_duplicate(struct executor *x, const struct lifted *in)
+{
+    struct vector value = read_vector(x, &in->terms[1]), made = value;
+    for (unsigned i = 0; i < in->terms[0].size / lane_size_of(in); i++)
+        lane_copy(&made, i, &value, (i & ~1U) + number_of(in), lane_size_of(in));
+    return set_result(x, in, made);
+}
+
 static bool lift_extract(struct executor *x, const struct lifted *in)
 {
     struct vector value = read_vector(x, &in->terms[1]), made = vector_of_zeros();
@@ -429,6 +450,10 @@ const struct lift_rule x86_64_vector_rules[] = {
     { "broadcast?128", lift_broadcast, SIZED(0, HALF) },
     { "pinsr?", lift_insert, 0 },
     { "insert?128", lift_insert, SIZED(0, HALF) },
+    { "insertps", lift_insert_single, 0 },
+    { "movddup", lift_duplicate, SIZED(0, 8) },
+    { "movsldup", lift_duplicate, SIZED(0, 4) },
+    { "movshdup", lift_duplicate, SIZED(1, 4) },
     { "pextr?", lift_extract, 0 },
     { "extractps", lift_extract, SIZED(0, 4) },
     { "extract?128", lift_extract, SIZED(0, HALF) },
