@@ -263,7 +263,7 @@ static enum binding write_xor(struct expression_writer *writer, const struct exp
                               unsigned need)
 {
     const struct expr_node *a = node_of(writer, node->a), *b = node_of(writer, node->b);
-    if (node->ones == 1 && b->op == EXPR_CONSTANT) {
+    if (a->ones == 1 && b->op == EXPR_CONSTANT && b->value == 1) {
         if (a->op >= EXPR_EQUAL && a->op <= EXPR_LESS && !is_named(writer, node->a))
             return write_comparison(writer, a, true);
         text_put(writer->out, "not ");

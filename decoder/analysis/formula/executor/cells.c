@@ -2,6 +2,12 @@
 #include "decoder/analysis/formula/executor/state.h"
 #include "decoder/analysis/memory/memory_at.h"
 
+/*
+ * How many chunks that touch a range are searched for its values: for one that is needed, for one
+ * that only lies beside it, and for all together before each gets the second number.
+ */
+enum { FULL_SEARCH = 64, SHORT_SEARCH = 3, ALL_SEARCHES = 512, NEAR = 16 };
+
 struct cell *cell_find(struct executor *x, uint64_t address)
 {
     uint64_t page = address / PAGE_CELLS + 1;
@@ -52,18 +58,21 @@ static bool needs_fetching(const struct cell *cell)
     return !cell || (!cell->ref && !cell->is_fetched);
 }
 
-static void fetch_some(struct executor *x, uint64_t address, size_t size)
+static void fetch_some(struct executor *x, uint64_t address, size_t size, bool is_needed)
 {
+    size_t allowed = is_needed && x->chunks_searched < ALL_SEARCHES ? FULL_SEARCH : SHORT_SEARCH,
+           budget = allowed;
     struct memory_byte *bytes = calloc(size, sizeof *bytes);
     if (!bytes)
         executor_run_out(x);
-    else if (!memory_at(x->setup.memory, address, size, x->moment, NULL, bytes, x->task))
+    else if (!memory_at(x->setup.memory, address, size, x->moment, &budget, bytes, x->task))
         x->has_failed = true;
+    x->chunks_searched += is_needed ? allowed - budget : 0;
     for (size_t i = 0; bytes && i < size && !x->has_failed; i++) {
         struct cell *cell = cell_add(x, address + i);
         if (cell && needs_fetching(cell)) {
             cell->ref = bytes[i].is_known ? ref_of_value(bytes[i].value) : 0;
-            cell->is_fetched = true;
+            cell->is_fetched = is_needed;
         }
     }
     free(bytes);
@@ -75,7 +84,7 @@ void cells_fetch(struct executor *x, uint64_t address, uint64_t size)
         size--;
     for (uint64_t at = 0; x->setup.memory && at < size && !x->has_failed; at++)
         if (needs_fetching(cell_find(x, address + at)))
-            fetch_some(x, address + at, min_u64(size - at, MEMORY_AT_MOST));
+            fetch_some(x, address + at, min_u64(size - at, MEMORY_AT_MOST), true);
 }
 
 /* Calls `visit` for the range's cells until it gives true. A range may be far larger than they. */
@@ -136,8 +145,10 @@ byte_ref cell_read(struct executor *x, uint64_t address)
     byte_ref ref = cell_expression(x, address);
     if (ref)
         return ref;
-    if (needs_fetching(cell_find(x, address)))
-        cells_fetch(x, address - address % PAGE_CELLS, PAGE_CELLS);
+    if (x->setup.memory && !x->has_failed && needs_fetching(cell_find(x, address))) {
+        fetch_some(x, address - address % PAGE_CELLS, PAGE_CELLS, false);
+        cells_fetch(x, address - address % NEAR, needs_fetching(cell_find(x, address)) ? NEAR : 0);
+    }
     const struct cell *cell = cell_find(x, address);
     return cell ? cell->ref : 0;
 }

@@ -62,7 +62,8 @@ struct executor {
     uint64_t recent_page; /* its number, plus 1 */
     struct cell *recent_cells;
     ARRAY(struct memory_table) tables;
-    unsigned refetches;
+    unsigned refetches, regrowths;
+    size_t chunks_searched;
 
     /* Of the step in hand. */
     uint64_t number, moment; /* the second is the instruction before which memory is fetched */

@@ -5,7 +5,7 @@
 #include "decoder/analysis/formula/executor/state.h"
 #include "decoder/arch/address.h"
 
-enum { MAX_NESTING = 12, MAX_REFETCHES = 64 };
+enum { MAX_NESTING = 12, MAX_REFETCHES = 64, MAX_STORE_REACH = 4096, MAX_REGROWTHS = 8 };
 
 /* How far an address can lie from where it did. */
 struct reach {
@@ -213,6 +213,8 @@ static struct memory_table *find_table(struct executor *x, uint64_t first, uint6
     bool is_rewritten = table->dirty.count > table->size / 2 && table->dirty.count >= 8;
     if (fits && first >= table->address && first + size <= end && !is_rewritten)
         return table;
+    if (table->is_scrambled && !is_rewritten && x->regrowths++ >= MAX_REGROWTHS)
+        return NULL;
     /* A table that stores have scrambled is costly to copy, so it only ever grows. */
     if (table->is_scrambled && !is_rewritten && (first - table->address) % entry_size == 0 &&
         end % entry_size == first % entry_size) {
@@ -234,7 +236,8 @@ static bool find_access(struct executor *x, expr address, unsigned offset, unsig
     if (!x->setup.memory || reach.is_length || !(reach.below + reach.above) ||
         reach.below + reach.above + size > EXECUTOR_MAX_TABLE || reach.below > untagged ||
         untagged + reach.above + size > address_mask(x->arch) ||
-        (stores && (expr_at(pool, address)->flags & EXPR_ONLY_TESTS)))
+        (stores && ((expr_at(pool, address)->flags & EXPR_ONLY_TESTS) ||
+                    reach.below + reach.above > MAX_STORE_REACH)))
         return false;
     unsigned entry_size = min_u64(1U << reach.alignment, size & -size);
     uint64_t below = (uint64_t)reach.below >> reach.alignment << reach.alignment;

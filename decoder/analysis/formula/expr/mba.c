@@ -232,14 +232,16 @@ static uint64_t possible_in(const struct region *region, unsigned pattern)
 static unsigned combine(unsigned op, unsigned a, unsigned b)
 {
     const unsigned results[] = { a, a & b, a | b, a ^ b, a & ~b, ~a & b };
-    return results[op] & 1;
+    return results[op];
 }
 
-static unsigned shape_value(struct shape shape, unsigned pattern)
+/* A bit for each pattern of the variables. */
+static unsigned truth_table(struct shape shape)
 {
-    unsigned x = pattern >> shape.x & 1, y = pattern >> shape.y & 1, z = pattern >> shape.z & 1;
+    static const uint8_t variables[MAX_VARIABLES] = { 0xaa, 0xcc, 0xf0 };
+    unsigned x = variables[shape.x], y = variables[shape.y], z = variables[shape.z];
     if (shape.inner == CHOICE || shape.inner == MAJORITY)
-        return shape.inner == CHOICE ? (x ? y : z) : x + y + z >= 2;
+        return shape.inner == CHOICE ? (x & y) | (~x & z) : (x & y) | (x & z) | (y & z);
     return shape.inner ? combine(shape.outer, combine(shape.inner, x, y), z) : 0;
 }
 
@@ -259,77 +261,94 @@ static unsigned form_cost(const struct region *region, const struct form *form)
     return terms ? cost + terms - has_plus : 0;
 }
 
-/* `added[pattern]` is what those variables add when each is 1. */
-static void try_shape(const struct region *region, const uint64_t *added, struct shape shape,
+/* What the variables of each pattern add when each is 1, and that less what they add singly. */
+struct shares {
+    uint64_t added[PATTERNS], joint[PATTERNS];
+};
+
+static void try_shape(const struct region *region, const struct shares *shares, struct shape shape,
                       struct form *best)
 {
-    unsigned patterns = 1U << region->variable_count;
-    uint64_t mask = low_bits(region->bits), rest[PATTERNS], factor = 0;
-    int64_t own[PATTERNS];
-    /* What is left of each pattern once its variables' single shares are taken off. */
-    for (unsigned pattern = 0; pattern < patterns; pattern++) {
-        rest[pattern] = added[pattern];
-        own[pattern] = shape_value(shape, pattern);
-        for (unsigned single = 1; single <= pattern; single *= 2)
-            if (pattern & single) {
-                rest[pattern] -= added[single];
-                own[pattern] -= shape_value(shape, single);
-            }
-        if (own[pattern] && !factor)
-            factor =
-                (uint64_t)((__int128_t)sign_extended(rest[pattern], region->bits) / own[pattern]);
-    }
-    for (unsigned pattern = 0; pattern < patterns; pattern++)
-        if ((rest[pattern] - factor * (uint64_t)own[pattern]) & mask)
+    static const uint8_t joint_patterns[] = { 3, 5, 6, 7 };
+    unsigned table = truth_table(shape), singles = (table >> 1 & 3) | (table >> 2 & 4);
+    uint64_t mask = low_bits(region->bits), factor = 0;
+    for (unsigned i = 0;
+         i < COUNT_OF(joint_patterns) && !(joint_patterns[i] >> region->variable_count); i++) {
+        unsigned pattern = joint_patterns[i], alone = singles & pattern;
+        int own =
+            (int)(table >> pattern & 1) - (int)((alone & 1) + (alone >> 1 & 1) + (alone >> 2));
+        int64_t joint = sign_extended(shares->joint[pattern], region->bits);
+        if (!own != !joint)
             return;
+        if (own && !factor)
+            factor = own == -1 ? -(uint64_t)joint : (uint64_t)(joint / own);
+        if (((uint64_t)joint - factor * (uint64_t)own) & mask)
+            return;
+    }
     struct form form = *best;
     form.shape = shape;
     form.factor = factor & mask;
     for (unsigned i = 0; i < region->variable_count; i++)
         form.factors[region->variables[i]] =
-            (added[1U << i] - factor * shape_value(shape, 1U << i)) & mask;
+            (shares->added[1U << i] - factor * (singles >> i & 1)) & mask;
     form.cost = form_cost(region, &form);
     if (form.cost < best->cost)
         *best = form;
 }
 
-static void try_shapes(const struct region *region, const uint64_t *added, struct form *best)
+static void try_shapes(const struct region *region, const struct shares *shares, struct form *best)
 {
     static const uint8_t orders[][3] = { { 0, 1, 2 }, { 1, 2, 0 }, { 2, 0, 1 } };
     bool has_three = region->variable_count == 3;
-    try_shape(region, added, (struct shape){ 0 }, best);
+    try_shape(region, shares, (struct shape){ 0 }, best);
     for (unsigned i = 0; region->variable_count > 1 && i < (has_three ? 3 : 1); i++) {
         uint8_t x = orders[i][0], y = orders[i][1], z = orders[i][2];
         for (unsigned inner = AND; inner <= NOT_AND; inner++)
             for (unsigned outer = NOTHING; outer <= (has_three ? NOT_AND : NOTHING); outer++) {
                 uint8_t cost = 1 + (inner >= AND_NOT) + (outer != NOTHING) + (outer >= AND_NOT);
-                try_shape(region, added, (struct shape){ inner, outer, x, y, z, cost }, best);
+                try_shape(region, shares, (struct shape){ inner, outer, x, y, z, cost }, best);
             }
         if (has_three) {
-            try_shape(region, added, (struct shape){ CHOICE, NOTHING, x, y, z, 1 }, best);
-            try_shape(region, added, (struct shape){ CHOICE, NOTHING, x, z, y, 1 }, best);
-            try_shape(region, added, (struct shape){ MAJORITY, NOTHING, x, y, z, 1 }, best);
+            try_shape(region, shares, (struct shape){ CHOICE, NOTHING, x, y, z, 1 }, best);
+            try_shape(region, shares, (struct shape){ CHOICE, NOTHING, x, z, y, 1 }, best);
+            try_shape(region, shares, (struct shape){ MAJORITY, NOTHING, x, y, z, 1 }, best);
         }
     }
+}
+
+/* Without constants in its bitwise operations, what holds of bit 0 holds of every bit. */
+static bool has_masks(const struct region *region)
+{
+    for (unsigned i = 0; i < region->count; i++) {
+        const struct item *item = &region->items[i];
+        if (item->is_inner && item->kind == BITWISE && !item->b &&
+            (~(item->op == EXPR_FIELD ? item->mask : item->constant) & low_bits(region->bits)))
+            return true;
+    }
+    return false;
 }
 
 /* Finds a form that treats every bit position alike, if the region does. */
 static bool fit_uniform(struct region *region, struct form *form)
 {
     unsigned patterns = 1U << region->variable_count;
-    uint64_t added[PATTERNS] = { 0 }, common = possible_in(region, patterns - 1);
+    struct shares shares = { { 0 }, { 0 } };
+    uint64_t *added = shares.added, common = possible_in(region, patterns - 1);
     if (!common)
         return false;
     unsigned lowest = __builtin_ctzll(common);
     for (unsigned pattern = 1; pattern < patterns; pattern++) {
         uint64_t share = evaluate(region, leaves_of(region, pattern), common & -common);
         added[pattern] = (uint64_t)(sign_extended(share - form->constant, region->bits) >> lowest);
+        shares.joint[pattern] =
+            added[pattern] - added[pattern & 1] - added[pattern & 2] - added[pattern & 4];
     }
     struct form best = *form;
-    try_shapes(region, added, &best);
+    try_shapes(region, &shares, &best);
     if (best.cost == form->cost)
         return false;
-    for (unsigned pattern = 1; pattern < patterns; pattern++)
+    bool is_proved = !lowest && !has_masks(region);
+    for (unsigned pattern = 1; !is_proved && pattern < patterns; pattern++)
         for (uint64_t ones = possible_in(region, pattern); ones; ones &= ones - 1) {
             uint64_t bit = ones & -ones;
             if (evaluate(region, leaves_of(region, pattern), bit) !=

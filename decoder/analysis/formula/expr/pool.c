@@ -227,7 +227,8 @@ static uint64_t detail_of(const struct expr_node *node)
                                                                : 0;
 }
 
-static uint32_t *bucket_of(const struct expr_pool *pool, const struct expr_node *node)
+/* Comparing costs a cache miss, which `is_new` saves. */
+static uint32_t *bucket_of(const struct expr_pool *pool, const struct expr_node *node, bool is_new)
 {
     uint64_t detail = detail_of(node);
     uint64_t kind = node->op | node->bits << 8 | (uint8_t)node->shift << 16;
@@ -237,7 +238,7 @@ static uint32_t *bucket_of(const struct expr_pool *pool, const struct expr_node 
         uint32_t *bucket = &pool->buckets[at & pool->bucket_mask];
         const struct expr_node *held = &pool->nodes[*bucket];
         if (!*bucket ||
-            (held->a == node->a && held->b == node->b && held->op == node->op &&
+            (!is_new && held->a == node->a && held->b == node->b && held->op == node->op &&
              held->bits == node->bits && held->shift == node->shift && detail_of(held) == detail))
             return bucket;
     }
@@ -254,7 +255,7 @@ static bool grow_buckets(struct expr_pool *pool)
     pool->bucket_mask = count - 1;
     for (expr e = FIRST_NODE; e < pool->count; e++)
         if (is_shared(&pool->nodes[e]))
-            *bucket_of(pool, &pool->nodes[e]) = e;
+            *bucket_of(pool, &pool->nodes[e], true) = e;
     return true;
 }
 
@@ -264,7 +265,10 @@ static expr intern(struct expr_pool *pool, struct expr_node *node)
         pool->has_failed = true;
         return OVERFLOW_NODE;
     }
-    uint32_t *bucket = bucket_of(pool, node);
+    bool is_new =
+        node->op != EXPR_CONSTANT && (!(pool->nodes[node->a].flags & EXPR_IS_USED) ||
+                                      (node->b && !(pool->nodes[node->b].flags & EXPR_IS_USED)));
+    uint32_t *bucket = bucket_of(pool, node, is_new);
     if (*bucket)
         return *bucket;
     if (node->op != EXPR_CONSTANT)
@@ -281,7 +285,7 @@ void expr_pool_rewind(struct expr_pool *pool, uint32_t count)
     while (pool->count > max_u64(count, FIRST_NODE)) {
         const struct expr_node *node = &pool->nodes[--pool->count];
         if (is_shared(node))
-            *bucket_of(pool, node) = NO_EXPR;
+            *bucket_of(pool, node, false) = NO_EXPR;
         if (node->op == EXPR_TABLE)
             pool->entries.count = node->a;
     }

@@ -10,7 +10,8 @@ static bool is_all_ones(uint64_t value)
 
 static bool is_negation(const struct expr_pool *pool, const struct expr_node *node)
 {
-    return node->ones == 1 && node_has_constant(pool, node, EXPR_XOR);
+    return node->ones == 1 && node_has_constant(pool, node, EXPR_XOR) &&
+           expr_at(pool, node->a)->ones == 1;
 }
 
 expr expr_settled(struct expr_pool *pool, expr e)
