@@ -1,4 +1,4 @@
-"""Runs formulas: those of the obfuscated sample, and those of real recordings of known algorithms."""
+"""Runs the formulas of the obfuscated sample, and of real recordings of known algorithms."""
 import hashlib
 import json
 import platform
@@ -62,7 +62,7 @@ class Sample(FormulaCase):
 
 
 class Recordings(FormulaCase):
-    """Each formula comes of a run with one input, and must give what the program does for others."""
+    """Each formula comes of one input, and must give what the program does for others."""
 
     def check_algorithms(self, compiler_flags, record_flags):
         self.need(platform.machine() == "x86_64", "the formulas' paths name x86-64's registers")

@@ -81,7 +81,7 @@ static expr checked(struct executor *x, expr value, int recorded)
 
 expr sym_flag(struct executor *x, enum status_flag flag)
 {
-    const struct flag_source *source = &x->values->flags[flag];
+    const struct flag_source *source = x->values->flags + flag;
     int flags = recorded_flags(x), recorded = flags < 0 ? -1 : flags >> flag & 1;
     expr otherwise = sym_number(x, source->otherwise >> flag & 1);
     switch (source->origin) {
