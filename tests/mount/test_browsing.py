@@ -97,3 +97,12 @@ class Renaming(harness.Case):
 
     def test_renaming_an_import_stub_indexes_again(self):
         self.assertGreater(self.rename(lambda length: length <= 4), 1)
+
+
+class MalformedNames(harness.Case):
+    def test_cat_says_what_a_folder_of_questions_takes(self):
+        for folder in ("trace", "search/pc", "search/value", "search/bytes", "registers", "memory",
+                       "memory/0x1000+8", "calls", "taint/backward", "taint/backward/end"):
+            done = self.qbdtfs("--cat", harness.SAMPLE, f"{folder}/zz-.txt", status=1)
+            self.assertRegex(done.stderr, rb"zz-.txt: .{20}", folder)
+            self.assertNotRegex(done.stderr, rb"no such file or folder\n", folder)

@@ -40,7 +40,7 @@ static bool add_vertices(struct graph *graph, const struct code *code,
         }
         struct vertex *vertex = &graph->vertices.items[id];
         vertex->runs += counted->count;
-        vertex->entries += !i && counted->from == NO_SITE ? counted->count : 0;
+        vertex->entries |= !i && counted->from == NO_SITE;
         vertex->first = min_u64(vertex->first, counted->run.first + i);
     }
     return true;

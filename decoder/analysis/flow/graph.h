@@ -20,11 +20,12 @@ struct counted_run {
 
 /* An instruction in one function. */
 struct vertex {
-    uint64_t runs, entries; /* how often it ran, and how often as the first of a call */
+    uint64_t runs;
     uint64_t first;
     uint32_t function, site;
-    uint32_t first_edge; /* its edges end where the next vertex's begin */
-    uint32_t leader;     /* the first vertex of its basic block, whose vertices are neighbours */
+    uint32_t first_edge;  /* its edges end where the next vertex's begin */
+    uint32_t leader : 31; /* the first vertex of its basic block, whose vertices are neighbours */
+    uint32_t entries : 1; /* it has run as the first of a call */
 };
 
 struct edge {
