@@ -1,6 +1,7 @@
 #include "views/execution/background.h"
 
 #include "views/execution/analysis/analyses.h"
+#include "views/execution/dispatch/dispatch.h"
 #include "views/execution/export/export.h"
 #include "views/execution/modules.h"
 
@@ -8,8 +9,9 @@ extern const struct result_type histories_result, regions_result, strings_result
 
 /* The results behind listed files. Those that scan the trace share one pass. */
 static const struct result_type *const results[] = {
-    &flow_result,      &outline_result, &crypto_result,     &strings_result,      &regions_result,
-    &histories_result, &tenet_result,   &ctf_export_result, &module_sizes_result,
+    &flow_result,         &outline_result,     &crypto_result, &strings_result,
+    &regions_result,      &histories_result,   &tenet_result,  &ctf_export_result,
+    &module_sizes_result, &dispatchers_result,
 };
 
 /*
