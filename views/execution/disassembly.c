@@ -148,8 +148,9 @@ static void write_row(const struct rows *rows, size_t index, struct text *out)
         text_put(out, ":\n");
     }
     text_site_address(out, trace, row->site);
-    text_put(out, insn->size ? " " : " ?");
-    text_hex_bytes(out, insn->bytes, insn->size);
+    size_t size = insn->traits & INSN_NO_BYTES ? 0 : insn->size;
+    text_put(out, size ? " " : " ?");
+    text_hex_bytes(out, insn->bytes, size);
     text_char(out, ' ');
     text_decimal(out, row->runs);
     text_char(out, ' ');
