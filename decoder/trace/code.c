@@ -32,15 +32,16 @@ bool code_open(struct code *code, const struct abi *abi, bool has_vectors, bool 
                            .has_vectors = has_vectors,
                            .has_all_diffs = has_all_diffs };
     return (array_append(&code->sites, &blank, 1) && array_append(&code->hot_sites, &hot, 1) &&
-            array_add(&code->insn_ids, 1) && array_add(&code->text_offsets, 1) &&
-            array_add(&code->insns, 1) && array_append(&code->texts, &"?"[0], 2) &&
-            array_add(&code->buckets, FIRST_BUCKETS)) ||
+            array_add(&code->versions, 1) && array_add(&code->insn_ids, 1) &&
+            array_add(&code->text_offsets, 1) && array_add(&code->insns, 1) &&
+            array_append(&code->texts, &"?"[0], 2) && array_add(&code->buckets, FIRST_BUCKETS)) ||
            fail_memory(error);
 }
 
 void code_close(struct code *code)
 {
     array_free(&code->sites);
+    array_free(&code->versions);
     array_free(&code->hot_sites);
     array_free(&code->insn_ids);
     array_free(&code->insns);
@@ -53,6 +54,7 @@ void code_close(struct code *code)
 void code_saved(struct code *code, struct saved *saved)
 {
     saved_array(saved, &code->sites);
+    saved_array(saved, &code->versions);
     saved_array(saved, &code->hot_sites);
     saved_array(saved, &code->insn_ids);
     saved_array(saved, &code->insns);
@@ -77,12 +79,20 @@ static uint32_t *link_to(const struct code *code, uint64_t pc)
     return link;
 }
 
+const struct site_version *code_version(const struct code *code, uint32_t id)
+{
+    const struct site_version *versions = code->versions.items;
+    return code->sites.items[id].older
+               ? versions + count_while(i, code->versions.count, versions[i].site < id)
+               : versions;
+}
+
 uint32_t code_find(const struct code *code, uint64_t pc, uint64_t number)
 {
-    const struct site *sites = code->sites.items;
     uint32_t id = *link_to(code, pc);
-    while (sites[id].since > number)
-        id = sites[sites[id].much_older].since > number ? sites[id].much_older : sites[id].older;
+    for (const struct site_version *version; (version = code_version(code, id))->since > number;)
+        id = code_version(code, version->much_older)->since > number ? version->much_older
+                                                                     : code->sites.items[id].older;
     return id;
 }
 
@@ -104,18 +114,22 @@ static bool make_room(struct code *code)
         for (uint32_t id = 1; id < code->sites.count; id++)
             enter(code, id);
     }
-    return array_reserve(&code->sites, 1) && array_reserve(&code->hot_sites, 1) &&
-           array_add(&code->insn_ids, 1);
+    return array_reserve(&code->sites, 1) && array_reserve(&code->versions, 1) &&
+           array_reserve(&code->hot_sites, 1) && array_add(&code->insn_ids, 1);
 }
 
 /* Skew-binary skips, with which code_find() takes logarithmic time however often code changes. */
-static void succeed(struct site *sites, struct site *site, uint32_t older_id)
+static void add_version(struct code *code, struct site *site, uint32_t older_id, uint64_t since)
 {
-    const struct site *older = &sites[older_id], *skip = &sites[older->much_older];
-    bool even = older->age - skip->age == skip->age - sites[skip->much_older].age;
+    const struct site *older = &code->sites.items[older_id];
+    const struct site_version *last = code_version(code, older_id);
+    const struct site_version *skip = code_version(code, last->much_older);
+    bool even = last->much_older && skip->much_older &&
+                last->age - skip->age == skip->age - code_version(code, skip->much_older)->age;
     site->older = older_id;
-    site->much_older = even ? skip->much_older : older_id;
-    site->age = older->age + 1;
+    code->versions.items[code->versions.count++] =
+        (struct site_version){ since, (uint32_t)(site - code->sites.items),
+                               even ? skip->much_older : older_id, last->age + 1 };
     site->is_start = older->is_start;
     site->start_since = older->start_since;
     site->only_jumped_to = older->only_jumped_to;
@@ -131,13 +145,11 @@ uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *
     struct site *sites = code->sites.items;
     struct hot_site *hot_sites = code->hot_sites.items;
     sites[id] = (struct site){ .pc = pc,
-                               .since = older ? since : 0,
                                .flow = FLOW_UNKNOWN,
                                .size = sites->size,
                                .first_run = NEVER,
                                .start_since = NEVER,
-                               .jump_since = NEVER,
-                               .age = 1 };
+                               .jump_since = NEVER };
     hot_sites[code->hot_sites.count++] =
         (struct hot_site){ .pc = pc,
                            .reads = hot_sites->reads,
@@ -147,7 +159,7 @@ uint32_t code_add(struct code *code, uint64_t pc, uint64_t since, struct error *
                            .slow_flags = SLOW_ALWAYS | (older ? SLOW_CHANGED : 0) };
     hot_sites[older].slow_flags |= SLOW_CHANGED;
     if (older)
-        succeed(sites, &sites[id], older);
+        add_version(code, &sites[id], older, since);
     enter(code, id);
     return id;
 }

@@ -28,27 +28,32 @@ enum {
 
 /* A trace may have over a million of these. */
 struct site {
-    uint64_t pc;    /* runtime */
-    uint64_t since; /* the first instruction number for which these bytes hold */
+    uint64_t pc; /* runtime */
     uint64_t runs, first_run;
     uint64_t start_since; /* from which instruction on a function is known to start here */
-    uint64_t jump_since;  /* from which on this call instruction is known to be a mere jump */
+    uint64_t jump_since;  /* from which on this call instruction is known to be only a jump */
     uint32_t function;    /* that starts here, once it has been entered */
     uint32_t owner;       /* the function that it first ran in, or whose symbol covers it */
     uint32_t judged_for;  /* the last function whose jump here was judged to be no tail call */
     uint32_t chain;       /* the next site in its bucket */
-    uint32_t older, much_older; /* earlier sites at this address */
-    uint32_t age : 25;          /* 1 more than the number of those */
-    bool recorded : 1;          /* the bytes are the trace's, not the image's */
+    uint32_t older;       /* the site before it at this address, or NO_SITE */
+    bool recorded : 1;    /* the bytes are the trace's, not the image's */
     bool has_symbol : 1, in_symbol : 1;
     bool called : 1;         /* a call instruction has gone here */
     bool doubted : 1;        /* but that call could not return */
     bool only_jumped_to : 1; /* of a start; it is constant once the start is known */
     bool dispatches : 1; /* the function here is one of a table of them, which jump to each other */
+    bool is_start : 1;   /* a function starts here, from `start_since` on */
+    uint8_t flow : 4, size : 4;
     uint16_t module;
-    uint8_t flow;
-    uint8_t size : 4;
-    bool is_start : 1; /* a function starts here, from `start_since` on */
+};
+
+/* What more is kept of a site that has an `older`. */
+struct site_version {
+    uint64_t since; /* the first instruction number for which its bytes hold */
+    uint32_t site;
+    uint32_t much_older; /* some earlier site at the address */
+    uint32_t age;        /* how many earlier ones there are */
 };
 
 /*
@@ -81,8 +86,9 @@ enum slow_flag {
 
 struct code {
     ARRAY(struct site) sites;
-    ARRAY(struct hot_site) hot_sites; /* by site */
-    ARRAY(uint32_t) insn_ids;         /* by site; 0 where there are no bytes */
+    ARRAY(struct site_version) versions; /* by site */
+    ARRAY(struct hot_site) hot_sites;    /* by site */
+    ARRAY(uint32_t) insn_ids;            /* by site; 0 where there are no bytes */
     /* Sites that decode alike share one instruction and its text. */
     ARRAY(struct insn) insns;
     ARRAY(uint32_t) text_offsets; /* by instruction */
@@ -132,6 +138,9 @@ void code_finish(struct code *code);
 
 /* Forgets what has run. */
 void code_rewind(struct code *code);
+
+/* All zeros for the first site at an address. */
+const struct site_version *code_version(const struct code *code, uint32_t id);
 
 static inline const struct insn *code_insn(const struct code *code, uint32_t id)
 {

@@ -212,6 +212,17 @@ static inline const struct insn *trace_insn(const struct trace *trace, uint32_t 
     return code_insn(&trace->code, site);
 }
 
+/* Sites with the same instruction and disassembly share an id, which is below the count. */
+static inline uint32_t trace_insn_id(const struct trace *trace, uint32_t site)
+{
+    return trace->code.insn_ids.items[site];
+}
+
+static inline size_t trace_insn_count(const struct trace *trace)
+{
+    return trace->code.insns.count;
+}
+
 /* Whether steps.h may give a run of the site as a plain step. */
 static inline bool trace_site_may_be_plain(const struct trace *trace, uint32_t site)
 {

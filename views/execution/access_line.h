@@ -46,9 +46,8 @@ ALWAYS_INLINE void line_put_step_place(struct line_writer *writer,
                                        const struct execution *execution, const struct step *step,
                                        struct numbering *numbering)
 {
-    const struct line_template *template = &execution->templates.list.items[step->site];
     line_put_number(writer, numbering, step->number);
-    line_put_head(writer, &execution->templates, template, template->address_length, 32);
+    line_put_address(writer, &execution->templates, step->site);
 }
 
 /* The rest of the line, from DATA_ADDRESS on. */
@@ -76,11 +75,10 @@ ALWAYS_INLINE void line_put_plain_accesses(struct line_writer *writer,
                                            const struct plain_step *step,
                                            struct numbering *numbering)
 {
-    const struct line_template *template = &execution->templates.list.items[step->site];
     for (unsigned i = 0; i < step->access_count; i++) {
         struct access access = plain_access(step, i);
         line_put_number(writer, numbering, step->number);
-        line_put_head(writer, &execution->templates, template, template->address_length, 32);
+        line_put_address(writer, &execution->templates, step->site);
         line_put_access_rest(writer, execution->trace, &access, step->direction);
     }
 }

@@ -188,7 +188,7 @@ static bool scan_sizes(void *result, struct execution *execution, struct scan_co
     for (uint32_t id = 0; id < trace_site_count(trace); id++)
         histories->sites[id] =
             (struct site_writes){ trace_insn(trace, id)->general_writes,
-                                  execution->templates.list.items[id].address_length,
+                                  (uint8_t)line_address_length(&execution->templates, id),
                                   trace_insn(trace, id)->vector_writes != 0,
                                   !id || trace_site(trace, id)->flow == FLOW_UNKNOWN };
     histories->execution = execution;

@@ -79,9 +79,12 @@ void line_write_fully(const struct execution *execution, const struct replay *re
 {
     const struct trace *trace = execution->trace;
     const struct insn *insn = trace_insn(trace, step->site);
-    const struct line_template *template = &execution->templates.list.items[step->site];
+    const struct line_templates *templates = &execution->templates;
+    const struct line_template *template = line_template_of(templates, step->site);
     text_decimal(out, step->number);
-    text_bytes(out, execution->templates.heads.data + template->head, template->head_length);
+    text_bytes(out, templates->addresses.data + templates->sites.items[step->site].address,
+               line_address_length(templates, step->site));
+    text_bytes(out, templates->heads.data + template->head, template->head_length);
     size_t head_end = out->length;
     for (unsigned i = 0; i < insn->read_count; i++)
         put_operand(out, trace, step->before, insn->reads[i]);

@@ -86,11 +86,12 @@ ALWAYS_INLINE void line_put_plain_line(struct line_writer *writer,
                                        const struct line_templates *templates,
                                        const struct plain_step *step, struct numbering *numbering)
 {
-    const struct line_template *template = &templates->list.items[step->site];
+    const struct line_template *template = line_template_of(templates, step->site);
     line_put_number(writer, numbering, step->number);
+    line_put_address(writer, templates, step->site);
     size_t head_end = writer->at + template->head_length;
-    line_put_head(writer, templates, template,
-                  writer->data ? template->head_length : template->fixed_bytes, USUAL_HEAD_MAX);
+    line_put_piece(writer, templates->heads.data + template->head,
+                   writer->data ? template->head_length : template->fixed_bytes, USUAL_HEAD_MAX);
     line_put_registers(writer, templates, template->reads, USUAL_READS, template->read_count,
                        template->reads_nzcv, step->before);
     line_put_plain_side(writer, step, DIRECTION_READ);

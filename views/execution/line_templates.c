@@ -50,14 +50,7 @@ static void make_head(struct text *heads, struct line_template *template, const 
 {
     const char *disassembly = trace_disassembly(trace, site);
     size_t start = heads->length, length = strlen(disassembly);
-    char address[SHOWN_TEXT_MAX] = "?";
-    if (site)
-        shown_format(trace, trace_site_shown(trace, site), address);
     template->head = (uint32_t)start;
-    text_char(heads, ' ');
-    text_put(heads, address);
-    text_char(heads, ' ');
-    template->address_length = (uint8_t)(heads->length - start);
     text_bytes(heads, disassembly, length);
     size_t spaces = DISASSEMBLY_COLUMNS - min_u64(length, DISASSEMBLY_COLUMNS) + 1;
     text_repeat(heads, ' ', spaces);
@@ -70,9 +63,10 @@ static void make_template(struct line_templates *templates, const struct trace *
                           uint32_t site)
 {
     const struct insn *insn = trace_insn(trace, site);
-    struct line_template *template = &templates->list.items[site];
+    struct line_template *template = &templates->list.items[trace_insn_id(trace, site)];
+    if (template->head_length)
+        return;
     make_head(&templates->heads, template, trace, site);
-    template->owner = trace_site(trace, site)->owner;
     if (!trace_site_may_be_plain(trace, site))
         return;
     template->reads_nzcv = fill_side(trace->arch, insn->reads, insn->read_count, template->reads,
@@ -89,21 +83,43 @@ static void make_template(struct line_templates *templates, const struct trace *
                                template->writes_nzcv));
 }
 
+static void add_address(struct text *addresses, const struct trace *trace, uint32_t site)
+{
+    char address[SHOWN_TEXT_MAX] = "?";
+    if (site)
+        shown_format(trace, trace_site_shown(trace, site), address);
+    text_char(addresses, ' ');
+    text_put(addresses, address);
+    text_char(addresses, ' ');
+}
+
 bool line_templates_make(struct line_templates *templates, const struct trace *trace,
                          struct error *error)
 {
-    if (!array_add(&templates->list, trace_site_count(trace)))
+    if (!array_add(&templates->sites, trace_site_count(trace) + 1) ||
+        !array_add(&templates->list, trace_insn_count(trace)))
         return fail_memory(error);
     make_labels(templates, trace->arch);
-    for (uint32_t site = 0; site < trace_site_count(trace); site++)
-        if (trace_site(trace, site)->runs)
+    for (uint32_t site = 0; site < trace_site_count(trace); site++) {
+        struct site_template *row = &templates->sites.items[site];
+        row->template = trace_insn_id(trace, site);
+        row->owner = trace_site(trace, site)->owner;
+        if (trace_site(trace, site)->runs) {
+            add_address(&templates->addresses, trace, site);
             make_template(templates, trace, site);
+        }
+        row[1].address = (uint32_t)templates->addresses.length;
+    }
+    /* line_put_piece() reads past the end of a piece. */
+    text_repeat(&templates->addresses, 0, USUAL_ADDRESS_MAX);
     text_repeat(&templates->heads, 0, USUAL_HEAD_MAX);
-    return !templates->heads.failed || fail_memory(error);
+    return !(templates->addresses.failed || templates->heads.failed) || fail_memory(error);
 }
 
 void line_templates_free(struct line_templates *templates)
 {
+    array_free(&templates->sites);
     array_free(&templates->list);
+    text_free(&templates->addresses);
     text_free(&templates->heads);
 }

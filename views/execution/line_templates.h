@@ -1,6 +1,6 @@
 /*
- * The part of a line of trace.txt that is the same whenever an instruction runs, made once for
- * each: its address and disassembly, and the names of its registers.
+ * The part of a line of trace.txt that is the same whenever an instruction runs, made once: its
+ * address for each site, and its disassembly and register names for each distinct instruction.
  */
 #pragma once
 
@@ -9,7 +9,8 @@
 
 enum {
     DISASSEMBLY_COLUMNS = 32,
-    USUAL_HEAD_MAX = WRITER_SLACK,
+    USUAL_ADDRESS_MAX = 32,
+    USUAL_HEAD_MAX = 48,
     TEMPLATE_HEAD_MAX = SHOWN_TEXT_MAX + INSN_TEXT_MAX + 8,
 };
 
@@ -26,11 +27,15 @@ struct shown {
 
 enum { PART_NONE = PART_HIGH_8, USUAL_READS = 2, USUAL_WRITES = 1 };
 
+struct site_template {
+    uint32_t address;  /* in `addresses`: " 0x9304 ". It ends where the next site's starts */
+    uint32_t template; /* in `list` */
+    uint32_t owner;    /* the site's */
+};
+
 struct line_template {
-    uint32_t head;  /* in `heads`: " 0x9304 ldr w6, [x12]          ;" */
-    uint32_t owner; /* its site's */
+    uint32_t head; /* in `heads`: "ldr w6, [x12]          ;" */
     uint16_t head_length;
-    uint8_t address_length;
     uint8_t padding; /* what a line with nothing after the disassembly leaves off the head */
 
     /* The rest is for plain steps alone. */
@@ -42,8 +47,9 @@ struct line_template {
 };
 
 struct line_templates {
-    ARRAY(struct line_template) list; /* by site */
-    struct text heads;
+    ARRAY(struct site_template) sites;
+    ARRAY(struct line_template) list;
+    struct text addresses, heads;
     struct label labels[MAX_REGISTERS][PART_NONE];
     struct label flags_label; /* " nzcv=" */
     unsigned flags_slot;
@@ -53,12 +59,32 @@ bool line_templates_make(struct line_templates *templates, const struct trace *t
                          struct error *error);
 void line_templates_free(struct line_templates *templates);
 
-/* Writes the first `length` bytes of a head. It is fastest if they are at most `usual`. */
-ALWAYS_INLINE void line_put_head(struct line_writer *writer, const struct line_templates *templates,
-                                 const struct line_template *template, size_t length, size_t usual)
+ALWAYS_INLINE const struct line_template *line_template_of(const struct line_templates *templates,
+                                                           uint32_t site)
+{
+    return &templates->list.items[templates->sites.items[site].template];
+}
+
+/* With a space on each side. */
+ALWAYS_INLINE size_t line_address_length(const struct line_templates *templates, uint32_t site)
+{
+    const struct site_template *sites = templates->sites.items + site;
+    return sites[1].address - sites[0].address;
+}
+
+/* Writes a piece of a template. It is fastest if `length` is at most `usual`. */
+ALWAYS_INLINE void line_put_piece(struct line_writer *writer, const char *piece, size_t length,
+                                  size_t usual)
 {
     if (writer->data && unlikely(length > usual))
-        line_put_bytes(writer, templates->heads.data + template->head, length);
+        line_put_bytes(writer, piece, length);
     else
-        line_put_padded(writer, templates->heads.data + template->head, length, usual);
+        line_put_padded(writer, piece, length, usual);
+}
+
+ALWAYS_INLINE void line_put_address(struct line_writer *writer,
+                                    const struct line_templates *templates, uint32_t site)
+{
+    line_put_piece(writer, templates->addresses.data + templates->sites.items[site].address,
+                   line_address_length(templates, site), USUAL_ADDRESS_MAX);
 }

@@ -116,7 +116,7 @@ __attribute__((noinline)) static void count_full_step(struct count *count,
 {
     if (step->outgoing)
         count->failed |= !array_append(&count->calls, &step->outgoing, 1);
-    if (execution->templates.list.items[step->site].owner != count->function)
+    if (execution->templates.sites.items[step->site].owner != count->function)
         count_guest(count, step->site);
     line_write_fully(execution, replay, step, &count->lines);
     footprint_note_step(&count->footprint, execution->trace, step);
@@ -132,12 +132,12 @@ __attribute__((noinline)) static void count_steps(struct count *count,
                                                   const struct execution *execution,
                                                   struct replay *replay, uint64_t last)
 {
-    const struct line_template *templates = execution->templates.list.items;
+    const struct site_template *sites = execution->templates.sites.items;
     struct steps steps = steps_begin(replay, STEPS_OF_ALL(0, last));
     for (enum step_form form; (form = steps_next(&steps));) {
         if (likely(form == STEP_PLAIN)) {
             const struct plain_step *step = steps_plain(&steps);
-            if (unlikely(templates[step->site].owner != count->function))
+            if (unlikely(sites[step->site].owner != count->function))
                 count_guest(count, step->site);
             count->lines.length += count_plain_step(count, execution, step);
         } else if (form == STEP_CONTEXT) {

@@ -147,7 +147,7 @@ static unsigned walk_on(struct walker *walker, const uint8_t *record)
     const char *fault;
     for (unsigned left = FOLLOWING_RECORDS; left && record < end && record[0] != RECORD_THREAD;
          left--) {
-        /* The last record of that turn may be a stray itself. */
+        /* The last record of that turn may itself belong to the turn after. */
         if (record_check(&indexer->trace->layout, record, end - record, &size, &fault) !=
                 RECORD_SOUND ||
             (record + size < end && record[size] == RECORD_THREAD && left < FOLLOWING_RECORDS))

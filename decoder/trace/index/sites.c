@@ -21,7 +21,7 @@ static uint32_t add_site(struct indexer *indexer, uint64_t pc)
     struct site *site = &trace->code.sites.items[id];
     site->module = (uint16_t)module;
     /* Where a function started in a module that is gone says nothing of this one. */
-    if (site->older && trace->code.sites.items[site->older].module != module) {
+    if (site->older && trace_site(trace, site->older)->module != module) {
         site->is_start = site->only_jumped_to = false;
         site->start_since = NEVER;
     }
@@ -116,7 +116,8 @@ static void take_instruction(struct indexer *indexer, uint64_t pc, const struct 
                strcmp(code_text(code, id), decoded.text) == 0;
     }
     /* Bytes that only come late hold from the start, as long as nothing was built on their lack. */
-    bool in_place = id && (site->recorded ? site->older && site->since == indexer->replay.number
+    bool in_place = id && (site->recorded ? site->older && code_version(code, id)->since ==
+                                                               indexer->replay.number
                                           : indexer->in_prepass || site->first_run == NEVER);
     if (!same && !in_place && !(id = add_site(indexer, pc)))
         return;

@@ -61,7 +61,8 @@ bool validate_record(struct indexer *indexer)
         record_check(&indexer->trace->layout, record, available, &size, &indexer->fault);
     if (state == RECORD_BAD)
         return stop(indexer, STOP_BAD);
-    /* No record of ours is a stray or a run of zeros, and no block ends inside an instruction's. */
+    /* Our own writer puts each record in its thread's turn, and ends a block between instructions.
+     */
     if (state == RECORD_SOUND && trace_is_annotated(indexer->trace))
         return record[0] != RECORD_INST || replay->number < indexer->limit ||
                stop(indexer, STOP_FULL);

@@ -42,7 +42,7 @@ static void guess_flow(struct replay *replay)
         thread->last.flow = FLOW_CALL;
 }
 
-/* Tells the thread of the instructions that it has run since the last gap. */
+/* Tells the thread of the instructions that it has run since it was last told. */
 static void catch_up(struct replay *replay)
 {
     struct thread *thread = replay->thread;

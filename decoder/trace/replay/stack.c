@@ -90,7 +90,7 @@ void stack_finish(struct replay *replay, bool returned)
     }
 }
 
-/* Ends the innermost call, whose call instruction has turned out to be a mere jump. */
+/* Ends the innermost call, whose call instruction has turned out to be only a jump. */
 static void discard(struct replay *replay)
 {
     if (top_of(replay)->kind == CALL_PLAIN)

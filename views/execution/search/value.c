@@ -122,12 +122,13 @@ static void write_matches(const struct execution *execution, struct replay *repl
                           struct number number, struct span span, struct text *out)
 {
     struct numbering numbering = { 0 };
-    const struct line_template *templates = execution->templates.list.items;
+    const struct line_templates *templates = &execution->templates;
     struct steps steps = steps_begin(replay, STEPS_OF_ALL(span.first, span.last));
     for (enum step_form form; (form = steps_next(&steps));) {
         const struct plain_step *plain = steps_plain(&steps);
-        if (likely(form == STEP_PLAIN) && plain_step_shows(&templates[plain->site], plain, number))
-            line_write_plain(&execution->templates, plain, &numbering, out, out->counting);
+        if (likely(form == STEP_PLAIN) &&
+            plain_step_shows(line_template_of(templates, plain->site), plain, number))
+            line_write_plain(templates, plain, &numbering, out, out->counting);
         else if (form == STEP_FULL && step_shows(execution->trace, steps_full(&steps), number))
             line_write_fully(execution, replay, steps_full(&steps), out);
     }
