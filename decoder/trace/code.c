@@ -239,6 +239,7 @@ bool code_define(struct code *code, uint32_t id, const struct abi *abi, const st
                     !(code->has_vectors && (insn->vector_reads | insn->vector_writes));
     hot->slow_flags =
         (hot->slow_flags & (SLOW_START | SLOW_CHANGED)) | (is_plain ? 0 : SLOW_ALWAYS) |
+        (hot->flow == FLOW_SYSCALL ? SLOW_START : 0) |
         (named >> arch->flags & 1 ? SLOW_NAMES_FLAGS : 0) |
         (!arch->has_nzcv || (insn->general_writes >> arch->flags & 1) ? 0 : SLOW_NZCV);
     return true;

@@ -79,7 +79,7 @@ enum { HOT_SLOT_COUNT = 31, FEW_READS = 4, FEW_WRITES = 3 };
 enum slow_flag {
     SLOW_NZCV = 15,            /* it does not write the flags, so a change of them must be shown */
     SLOW_ALWAYS = 1 << 4,      /* it takes more than the fast path does: see fast_path.h */
-    SLOW_START = 1 << 5,       /* it may start a function */
+    SLOW_START = 1 << 5,       /* it may start a function, or it starts a system call */
     SLOW_CHANGED = 1 << 6,     /* its address has other bytes at other times */
     SLOW_NAMES_FLAGS = 1 << 7, /* it reads or writes them, which matters while they are not known */
 };

@@ -211,7 +211,10 @@ void outside_take_result(struct replay *replay, uint32_t id)
     const struct arch *arch = replay->trace->arch;
     const struct abi *abi = replay->trace->abi;
     const struct registers *now = &replay->thread->now;
-    if (registers_know(now, abi->result))
+    /* A log has only the low half of a result that the caller takes for an int. */
+    bool is_int =
+        (now->low_known & BIT(abi->result)) && machine_call(replay, id)->kind == CALL_OUTSIDE;
+    if (registers_know(now, abi->result) || is_int)
         set_result(machine_edit_call(replay, id), now->general[abi->result],
                    registers_know(now, arch->flags) && (now->general[arch->flags] & CARRY));
 }
