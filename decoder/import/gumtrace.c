@@ -56,7 +56,8 @@ static bool parse_instruction(struct parser *parser, const struct log_line *line
     instruction->text = text;
     instruction->text_length = is_whole || !strcmp(text, "ret ") ? (uint16_t)(end - text) : 0;
     instruction->code = hash_bytes(0, text, instruction->text_length);
-    register_list_parse(parser, line, end, FACT_BEFORE);
+    if (end < line->end)
+        register_list_parse(parser, line, end + (*end == ';'), FACT_BEFORE);
     return true;
 }
 

@@ -36,18 +36,24 @@ static void encode_instruction(struct importer *importer, const struct log_step 
 {
     struct known_registers *known = &importer->known;
     struct step_accesses accesses;
-    accesses_begin(importer, sequel, &accesses);
+    bool may_access = (step->code->insn.traits & (INSN_LOADS | INSN_STORES)) ||
+                      step_has(step, FACT_READ) || step_has(step, FACT_WRITE) ||
+                      sequel->kind != SEQUEL_NONE;
+    accesses.pattern = NULL;
+    if (may_access)
+        accesses_begin(importer, sequel, &accesses);
     results_take_outputs(importer, sequel, &accesses);
     if (!importer->format->has_vectors)
         known->changed_vectors = known->whole_vectors = 0;
     uint8_t *inst = encode_inst(block, importer->format->has_vectors, step->code->address, 0);
     known_encode_diffs(known, block, inst);
-    accesses_encode(importer, sequel, &accesses, block, inst);
+    if (may_access)
+        accesses_encode(importer, sequel, &accesses, block, inst);
     if (unlikely(sequel->outcome == OUTCOME_SKIPPED))
         encode_annotation(block, ANNOTATION_SKIPPED, 0, 0, 0);
     if (unlikely(known->changed | known->changed_vectors))
         known_encode_changes(known, block, REGISTERS_AFTER_LAST);
-    if (sequel->kind == SEQUEL_NONE)
+    if (may_access && !accesses.pattern && sequel->kind == SEQUEL_NONE)
         accesses_encode_doubt(importer, sequel, &accesses, block);
 }
 

@@ -99,12 +99,12 @@ bool register_list_parse(struct parser *parser, const struct log_line *line, con
 {
     bool is_foreign = false;
     for (const char *at = text; *(at = skip_spaces(at));) {
-        if (likely(!is_foreign) && take_plain(parser, line, &at, kind))
+        /* Without a branch, since the arrow may come anywhere. `=` and `-` differ in one bit. */
+        bool is_arrow = (load_le32((const uint8_t *)at) & 0xffffef) == ('-' | '>' << 8 | ' ' << 16);
+        kind = is_arrow ? FACT_AFTER : kind;
+        at += 3 * (size_t)is_arrow;
+        if ((likely(!is_foreign) && take_plain(parser, line, &at, kind)) || is_arrow)
             continue;
-        if (scan_word(&at, "=> ") || scan_word(&at, "-> ")) {
-            kind = FACT_AFTER;
-            continue;
-        }
         if (scan_word(&at, ";"))
             continue;
         const char *end = skip_name(at);

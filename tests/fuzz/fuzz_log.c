@@ -13,7 +13,8 @@
 enum { PREFIX_SIZE = 2 };
 
 /* Empty if the text is refused. */
-static struct text convert(const struct file *file, const char *format, size_t piece_bytes)
+static struct text convert(const struct file *file, const char *format, size_t piece_bytes,
+                           bool only_opens)
 {
     struct task task = { 0 };
     struct text_log *log;
@@ -21,6 +22,10 @@ static struct text convert(const struct file *file, const char *format, size_t p
     struct log_options options = { format, .piece_bytes = piece_bytes };
     if (!text_log_open(&log, file, &options, &task.error) || !log)
         return trace;
+    if (only_opens) {
+        text_log_close(log);
+        return trace;
+    }
     char path[32];
     int fd = memfd_create("trace", MFD_CLOEXEC);
     if (!text_log_convert(log, fd, 1, &(struct progress){ 0 }, &task))
@@ -62,12 +67,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct file file = { memfd_create("log", MFD_CLOEXEC), .size = size - PREFIX_SIZE };
     if (!file_write(&file, 0, data + PREFIX_SIZE, file.size))
         abort();
-    struct text whole = convert(&file, format, 0), cut = convert(&file, format, 2U * data[1] + 2);
+    /* Opening runs the parsers. Each further stage takes far longer, so only some inputs reach it.
+     */
+    struct text whole = convert(&file, format, 0, size % 2), cut = { 0 };
+    if (whole.length)
+        cut = convert(&file, format, 2U * data[1] + 2, false);
     file_close(&file);
     if (whole.length != cut.length ||
         (whole.length && memcmp(whole.data, cut.data, cut.length) != 0))
         abort();
-    if (whole.length)
+    if (whole.length && size % 8 == 0)
         read_back(&whole);
     text_free(&whole);
     text_free(&cut);

@@ -131,6 +131,21 @@ static void unidbgs_jni_and_memory_lines_become_calls_and_memory(void **state)
     tree_close(t);
 }
 
+static void an_int_result_and_a_repeated_system_call_are_listed(void **state)
+{
+    (void)state;
+#define GET_PID AT(1008, "881580d2") "\"movz x8, #0xac\" => x8=0xac\n"                             \
+                AT(100c, "010000d4") "\"svc #0\"\n"                                                \
+                AT(1010, "c0ffffb5") "\"cbnz x0, #0x40001008\" x0=0x7\n"
+    struct tree *t = open_log(AT(1000, "00013fd6") "\"blr x8\" x8=0x50000000\n"
+                              AT(1004, "e103002a") "\"mov w1, w0\" w0=0x2a => w1=0x2a\n"
+                              GET_PID GET_PID GET_PID);
+    assert_file(t, "calls/external.txt", "0 0x1000 0x50000000(?, ?, ?, ?) = 0x2a\n");
+    assert_file(t, "calls/syscalls.txt",
+                "3 0x100c getpid() = 0x7\n6 0x100c getpid() = 0x7\n9 0x100c getpid() = 0x7\n");
+    tree_close(t);
+}
+
 static void a_jni_function_is_told_by_its_slot_in_unidbgs_table(void **state)
 {
     (void)state;
@@ -336,6 +351,7 @@ int main(void)
         cmocka_unit_test(lines_that_are_passed_over_are_counted),
         cmocka_unit_test(the_rest_of_an_overlong_line_is_passed_over),
         cmocka_unit_test(unidbgs_jni_and_memory_lines_become_calls_and_memory),
+        cmocka_unit_test(an_int_result_and_a_repeated_system_call_are_listed),
         cmocka_unit_test(a_jni_function_is_told_by_its_slot_in_unidbgs_table),
         cmocka_unit_test(old_unidbg_has_thumb_with_skipped_instructions_and_no_outputs),
         cmocka_unit_test(changed_code_and_other_modules_are_followed),
