@@ -186,14 +186,15 @@ static void encode_departure(const struct importer *importer, const struct seque
                              struct raw_block *block)
 {
     const struct log_code *code = window_step(&importer->window, 0)->code;
-    uint64_t environment;
+    uint64_t environment, target = sequel->has_target ? sequel->target : 0;
     const struct jni_function *jni =
-        sequel->has_target && argument_pointer(importer, before, 0, &environment)
-            ? jni_identify(&importer->jni, importer->arch->word_size, environment, sequel->target)
+        argument_pointer(importer, before, 0, &environment)
+            ? jni_identify(&importer->jni, importer->arch->word_size, environment,
+                           code->insn.flow == FLOW_SYSCALL ? code->address : target)
             : NULL;
     struct stored_call unnamed = { .argument_count = UNCOUNTED, .name = "" };
     if (jni)
-        unnamed = jni_call(importer, jni, sequel->target);
+        unnamed = jni_call(importer, jni, target);
     if (call)
         encode_named_call(importer, sequel, call, before, block);
     else if (jni || !sequel->has_target)
@@ -234,7 +235,10 @@ static void take_state_after(struct importer *importer, const struct sequel *seq
         if (!format->has_flags)
             known_forget(known, slot_bit(importer->arch->flags));
     } else {
-        known_forget(known, sequel->returns ? ~importer->abi->preserved : UINT64_MAX);
+        uint64_t kept = importer->abi->preserved;
+        if (step->code->insn.flow == FLOW_SYSCALL && importer->arch->link != NO_SLOT)
+            kept |= slot_bit(importer->arch->link);
+        known_forget(known, sequel->returns ? ~kept : UINT64_MAX);
         known_forget_vectors(known);
     }
     bool are_later = format->results_follow || sequel->returns ||

@@ -152,6 +152,9 @@ struct sequel sequel_find(struct importer *importer)
             insn->traits & INSN_DIRECT ? insn->target : importer->known.general[insn->target_slot];
     if (next)
         follow(importer, code, next, &sequel);
+    /* unidbg serves its own functions, such as JNI's, with stubs that look like system calls. */
+    if (insn->flow == FLOW_SYSCALL && sequel.kind == SEQUEL_NONE && jni_region_holds(code->address))
+        return (struct sequel){ SEQUEL_OUTSIDE, sequel.outcome, .returns = true };
     if (likely(!step_has(step, FACT_CALL) && !step_has(step, FACT_EXCEPTION)))
         return sequel;
     const struct fact *call = outside_named_call(importer);

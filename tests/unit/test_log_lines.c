@@ -162,6 +162,22 @@ static void a_jni_function_is_told_by_its_slot_in_unidbgs_table(void **state)
     tree_close(t);
 }
 
+static void a_stub_of_unidbg_makes_no_system_call(void **state)
+{
+    (void)state;
+    struct tree *t = open_log(
+        AT(1000, "080040f9") "\"ldr x8, [x0]\" x0=0xfffe1640 => x8=0xfffe0ef0\n"
+        AT(1004, "08ad42f9") "\"ldr x8, [x8, #0x558]\" x8=0xfffe0ef0 => x8=0xfffe0c00\n"
+        AT(1008, "00013fd6") "\"blr x8\" x8=0xfffe0c00\n"
+        "[10:00:00 000] [613400d4] 0xfffe0c00: \"svc #0x1a3\"\n"
+        "[10:00:00 000] [c0035fd6] 0xfffe0c04: \"ret\"\n"
+        AT(100c, "f30300aa") "\"mov x19, x0\" x0=0x10 => x19=0x10\n");
+    assert_file(t, "calls/external.txt", "3 0xfffe0c00 GetArrayLength(0xfffe1640, ?) = 0x10\n");
+    assert_file(t, "calls/syscalls.txt", "");
+    assert_file_has(t, "registers/5.txt", "function sub_1000+0xc\n");
+    tree_close(t);
+}
+
 static void old_unidbg_has_thumb_with_skipped_instructions_and_no_outputs(void **state)
 {
     (void)state;
@@ -232,7 +248,7 @@ static void what_an_omitted_atomic_may_have_changed_is_unknown(void **state)
                               GUM(100c) "add x2, sp, #8; x2=0x0 sp=0x9000 -> x2=0x9008 \n");
     assert_line(t, "trace.txt", 1, "1 0x1004 cbz x1, #0x2000 ; x1=0x1");
     assert_file_has(t, "registers/2.txt", "x0 ?\nx1 ?\n");
-    assert_file_lacks(t, "memory/0x5000+2/end.txt", "written by 0 0x1000\n");
+    assert_file_has(t, "memory/0x5000+2/end.txt", "?? ??");
     assert_file(t, "calls/external.txt", "");
     tree_close(t);
 }
@@ -353,6 +369,7 @@ int main(void)
         cmocka_unit_test(unidbgs_jni_and_memory_lines_become_calls_and_memory),
         cmocka_unit_test(an_int_result_and_a_repeated_system_call_are_listed),
         cmocka_unit_test(a_jni_function_is_told_by_its_slot_in_unidbgs_table),
+        cmocka_unit_test(a_stub_of_unidbg_makes_no_system_call),
         cmocka_unit_test(old_unidbg_has_thumb_with_skipped_instructions_and_no_outputs),
         cmocka_unit_test(changed_code_and_other_modules_are_followed),
         cmocka_unit_test(old_gumtrace_runs_its_parts_together),
