@@ -87,13 +87,24 @@ static size_t string_length(const struct log_step *step, const struct fact *call
     return result ? min_u64(result->value, string->length) : string->length;
 }
 
-static bool argument_pointer(const struct importer *importer, const struct known_registers *before,
-                             unsigned argument, uint64_t *pointer)
+static bool argument_value(const struct importer *importer, const struct known_registers *before,
+                           unsigned argument, uint64_t *pointer)
 {
     unsigned slot =
         argument < importer->abi->argument_count ? importer->abi->arguments[argument] : NO_SLOT;
     *pointer = known_has(before, slot) ? before->general[slot] : 0;
     return known_has(before, slot);
+}
+
+/* After a system call instruction, the registers no longer hold the arguments. */
+static void encode_with_arguments(const struct importer *importer,
+                                  const struct known_registers *before, struct stored_call call,
+                                  struct raw_block *block)
+{
+    for (unsigned i = 0; i < importer->abi->argument_count; i++)
+        call.known_arguments |= (unsigned)argument_value(importer, before, i, &call.arguments[i])
+                                << i;
+    encode_call(block, &call);
 }
 
 static void encode_named_call(const struct importer *importer, const struct sequel *sequel,
@@ -108,7 +119,7 @@ static void encode_named_call(const struct importer *importer, const struct sequ
         call->flags & FACT_IS_JNI ? jni_find(stored.name, stored.name_size) : NULL;
     if (jni && call->slot == UNCOUNTED)
         stored = jni_call(importer, jni, stored.target);
-    encode_call(block, &stored);
+    encode_with_arguments(importer, before, stored, block);
     for (const struct fact *fact = call, *end = call_end(step, call); fact < end;
          fact = fact_next(fact)) {
         unsigned argument =
@@ -116,7 +127,7 @@ static void encode_named_call(const struct importer *importer, const struct sequ
         uint64_t pointer;
         bool is_cut;
         if (argument == NO_ARGUMENT ||
-            (argument_pointer(importer, before, argument, &pointer) && pointer < LOWEST_POINTER))
+            (argument_value(importer, before, argument, &pointer) && pointer < LOWEST_POINTER))
             continue;
         size_t length = string_length(step, call, fact, &is_cut);
         encode_more_string(block, (uint8_t)argument, is_cut ? STRING_IS_CUT : 0, fact_bytes(fact),
@@ -169,7 +180,7 @@ static bool encode_transfers(struct importer *importer, const struct sequel *seq
             encoded = encode_transfer(importer, fills ? MEMORY_WRITTEN : MEMORY_READ, fact->value,
                                       fact, &end, error);
         else if (fact->kind == FACT_STRING && !is_call &&
-                 argument_pointer(importer, before, fact->slot, &pointer))
+                 argument_value(importer, before, fact->slot, &pointer))
             encoded = encode_transfer(importer, MEMORY_READ, pointer, fact, &end, error);
         else if ((fact->kind == FACT_READ || fact->kind == FACT_WRITE) &&
                  !access_is_own(importer, sequel, fact, accessor) &&
@@ -188,7 +199,7 @@ static void encode_departure(const struct importer *importer, const struct seque
     const struct log_code *code = window_step(&importer->window, 0)->code;
     uint64_t environment, target = sequel->has_target ? sequel->target : 0;
     const struct jni_function *jni =
-        argument_pointer(importer, before, 0, &environment)
+        argument_value(importer, before, 0, &environment)
             ? jni_identify(&importer->jni, importer->arch->word_size, environment,
                            code->insn.flow == FLOW_SYSCALL ? code->address : target)
             : NULL;
@@ -198,7 +209,7 @@ static void encode_departure(const struct importer *importer, const struct seque
     if (call)
         encode_named_call(importer, sequel, call, before, block);
     else if (jni || !sequel->has_target)
-        encode_call(block, &unnamed);
+        encode_with_arguments(importer, before, unnamed, block);
     if (sequel->has_target)
         encode_event(block, EVENT_LEAVE, arch_code_address(importer->arch, sequel->target),
                      code->address);
