@@ -26,6 +26,8 @@ struct observer {
     /* The decision that is being made has branches. */
     struct decision open;
     uint32_t selector, tested, handler_function;
+    uint64_t last_branch; /* its number; it may be an opaque predicate's */
+    unsigned opaque_tests;
     bool awaits_next;
 };
 
@@ -75,7 +77,8 @@ static void add_branch(struct observer *observer, const struct step *step, struc
         return;
     }
     open->branch_count++;
-    open->number = step->number;
+    open->number = observer->last_branch = step->number;
+    observer->opaque_tests = 0;
     observer->awaits_next = true;
 }
 
@@ -93,8 +96,14 @@ static void see_test(struct observer *observer, const struct step *step)
     struct origins *origins = &observer->origins;
     struct comparison tested = origins_tested(origins, step);
     uint32_t selector = selector_of(origins, &tested, step->site);
-    if (!selector_is_related(origins, selector, observer->selector) ||
-        has_branch(observer, step->site))
+    bool is_related = selector_is_related(origins, selector, observer->selector);
+    if (!is_related && observer->open.branch_count &&
+        observer->windows->is_one_way.items[step->site] &&
+        observer->opaque_tests++ < MAX_OPAQUE_TESTS) {
+        observer->last_branch = step->number;
+        return;
+    }
+    if (!is_related || has_branch(observer, step->site))
         close_decision(observer);
     if (!tested.value)
         return;
@@ -165,7 +174,7 @@ static void see_step(struct observer *observer, const struct replay *replay,
         observer->handler_function = step->function;
         observer->awaits_next = false;
     }
-    if (open->branch_count && (open->jumps || step->number - open->number > MAX_TEST_GAP))
+    if (open->branch_count && (open->jumps || step->number - observer->last_branch > MAX_TEST_GAP))
         close_decision(observer);
     if (step->call != observer->call || step->entered || step->number == observer->window)
         enter_context(observer, replay, step);

@@ -90,6 +90,20 @@ static void add_access(struct step_footprint *footprint, const struct trace *tra
     }
 }
 
+/* A pair of registers, or a vector, counts as two words. */
+static void add_words(struct step_footprint *footprint, const struct trace *trace,
+                      const struct step *step, struct access *access, bool is_write,
+                      bool has_fetched)
+{
+    if (access->size == ACCESS_MAX_VALUE) {
+        access->size /= 2;
+        add_access(footprint, trace, step, access, is_write, has_fetched);
+        access->address += access->size;
+        access->value[0] = access->value[1];
+    }
+    add_access(footprint, trace, step, access, is_write, has_fetched);
+}
+
 /* What has happened to the registers so far. */
 struct register_use {
     uint64_t read, read_whole, written, after_fetch, known;
@@ -167,9 +181,9 @@ bool step_footprint_read(struct step_footprint *footprint, struct step_reader *r
         for (unsigned i = 0; i < step->access_count; i++) {
             if (step_access(trace, step, i, DIRECTION_READ, &access) &&
                 !step_range_owns(range, rule, candidates, access.address))
-                add_access(footprint, trace, step, &access, false, has_fetched);
+                add_words(footprint, trace, step, &access, false, has_fetched);
             if (step_access(trace, step, i, DIRECTION_WRITE, &access))
-                add_access(footprint, trace, step, &access, true, has_fetched);
+                add_words(footprint, trace, step, &access, true, has_fetched);
         }
     }
     if (step)

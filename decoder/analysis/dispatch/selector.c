@@ -71,13 +71,13 @@ uint32_t selector_of(const struct origins *origins, const struct comparison *tes
 }
 
 /* The load of which the value is a copy, but for sums and exclusive ors, or NO_VALUE. */
-static uint32_t encoded_load(const struct origins *origins, uint32_t id)
+static uint32_t encoded_load(const struct origins *origins, uint32_t id, bool passes_locals)
 {
     for (unsigned i = 0; id && i < MAX_ANCESTORS; i++) {
         const struct value *value = origins_value(origins, id);
         if (value->was_selector || value->kind == VALUE_SELECT || value->kind == VALUE_OTHER)
             break;
-        if (value->kind == VALUE_LOAD && !value->is_local)
+        if (value->kind == VALUE_LOAD && !(value->is_local && passes_locals))
             return id;
         id = value->inputs[value->kind == VALUE_LOAD ? STORED_INPUT : 0];
     }
@@ -86,8 +86,12 @@ static uint32_t encoded_load(const struct origins *origins, uint32_t id)
 
 bool selector_is_related(const struct origins *origins, uint32_t a, uint32_t b)
 {
-    uint32_t load = encoded_load(origins, a);
-    return (load && load == encoded_load(origins, b)) || selector_is_same(origins, a, b);
+    for (int passes_locals = 0; passes_locals < 2; passes_locals++) {
+        uint32_t load = encoded_load(origins, a, passes_locals);
+        if (load && load == encoded_load(origins, b, passes_locals))
+            return true;
+    }
+    return selector_is_same(origins, a, b);
 }
 
 static bool is_same(const struct origins *origins, uint32_t a, uint32_t b, unsigned depth)

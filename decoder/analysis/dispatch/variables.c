@@ -77,7 +77,8 @@ static enum variable_role role_of(const struct variable *variable, const struct 
         return ROLE_STACK_POINTER;
     if (is_vm && max_u64(usage->after_fetch, usage->same_writer) * 5 >= (uint64_t)steps * 4)
         return ROLE_CONTROL;
-    return ROLE_DATA;
+    bool is_always_written = (uint64_t)usage->writes * 10 >= (uint64_t)steps * 9;
+    return is_vm && is_always_written && usage->after_fetch * 2 >= steps ? ROLE_CONTROL : ROLE_DATA;
 }
 
 typedef ARRAY(struct usage) usages;

@@ -68,20 +68,37 @@ static uint32_t test_after(const struct chooser *chooser, uint32_t vertex)
     return NO_VERTEX;
 }
 
-static void join_tests(struct chooser *chooser, uint32_t vertex)
+/* The test that a branch with only one way to go leads to, or NO_VERTEX. */
+static uint32_t test_beyond(const struct chooser *chooser, uint32_t vertex)
+{
+    const struct graph *graph = chooser->graph;
+    if (edge_count(graph, vertex) != 1)
+        return NO_VERTEX;
+    return test_after(chooser, graph->edges.items[graph->vertices.items[vertex].first_edge].to);
+}
+
+static bool tests_alike(const struct chooser *chooser, unsigned operand, uint32_t start,
+                        uint32_t next)
+{
+    unsigned other = tested_operand(chooser, next);
+    /* A compiler may test two forms of an encrypted opcode in turn. */
+    bool is_bare = next == start + 1 && operand < VECTOR_SLOT && other < VECTOR_SLOT &&
+                   insn_at(chooser, start)->read_count == 1;
+    return is_bare || operand == other || operand == NO_SLOT || other == NO_SLOT;
+}
+
+static void join_tests(struct chooser *chooser, uint32_t vertex, struct windows *windows)
 {
     const struct vertex *test = &chooser->graph->vertices.items[vertex];
     unsigned operand = tested_operand(chooser, vertex);
+    windows->is_one_way.items[test->site] = test_beyond(chooser, vertex) != NO_VERTEX;
     for (uint32_t i = test->first_edge; i < test[1].first_edge; i++) {
-        uint32_t next = test_after(chooser, chooser->graph->edges.items[i].to);
-        if (next == NO_VERTEX)
-            continue;
-        unsigned next_operand = tested_operand(chooser, next);
-        /* A compiler may test two forms of an encrypted opcode in turn. */
-        bool is_bare = next == chooser->graph->edges.items[i].to + 1 && operand < VECTOR_SLOT &&
-                       next_operand < VECTOR_SLOT && insn_at(chooser, next - 1)->read_count == 1;
-        if (is_bare || operand == next_operand || operand == NO_SLOT || next_operand == NO_SLOT)
-            groups_join(&chooser->chains, vertex, next);
+        uint32_t start = chooser->graph->edges.items[i].to, next = test_after(chooser, start);
+        for (unsigned passed = 0; next != NO_VERTEX && passed <= MAX_OPAQUE_TESTS; passed++) {
+            if (tests_alike(chooser, operand, start, next))
+                groups_join(&chooser->chains, vertex, next);
+            next = test_beyond(chooser, next);
+        }
     }
 }
 
@@ -112,7 +129,7 @@ static bool seed_chains(struct chooser *chooser, struct windows *windows)
     bool added = facts && groups_open(&chooser->chains, graph->vertices.count);
     for (uint32_t id = 0; added && id < graph->vertices.count; id++)
         if (insn_at(chooser, id)->flow == FLOW_BRANCH)
-            join_tests(chooser, id);
+            join_tests(chooser, id, windows);
     for (uint32_t id = 0; added && id < graph->vertices.count; id++) {
         struct chain_facts *chain = &facts[groups_find(&chooser->chains, id)];
         chain->runs = max_u64(chain->runs, graph->vertices.items[id].runs);
@@ -193,6 +210,7 @@ bool windows_choose(struct windows *windows, const struct trace *trace, const st
 {
     struct chooser chooser = { .trace = trace, .graph = graph };
     bool chosen = array_add(&windows->has_tests, trace->functions.count + 1) &&
+                  array_add(&windows->is_one_way, trace_site_count(trace)) &&
                   seed_chains(&chooser, windows) && seed_jumps(&chooser, windows) &&
                   cover_seeds(&chooser, windows);
     array_free(&chooser.seeds);
@@ -204,4 +222,5 @@ void windows_free(struct windows *windows)
 {
     array_free(&windows->list);
     array_free(&windows->has_tests);
+    array_free(&windows->is_one_way);
 }

@@ -15,14 +15,18 @@ struct window {
 struct windows {
     ARRAY(struct window) list; /* in order, and with no instruction in two */
     ARRAY(bool) has_tests;     /* by function: its conditional branches are worth watching */
+    /* By site: a branch that always went one way, to another. It may be an opaque predicate. */
+    ARRAY(bool) is_one_way;
 };
 
 bool windows_choose(struct windows *windows, const struct trace *trace, const struct graph *graph,
                     struct task *task);
 void windows_free(struct windows *windows);
 
-/* The most instructions from one branch of a dispatcher to its next. */
-enum { MAX_TEST_GAP = 10 };
+enum {
+    MAX_TEST_GAP = 12,    /* instructions from one branch of a dispatcher to its next */
+    MAX_OPAQUE_TESTS = 2, /* in a row, between two that count */
+};
 
 /* Whether the instruction jumps or calls to a computed address, and not through one fixed cell. */
 static inline bool insn_is_computed_jump(const struct insn *insn)

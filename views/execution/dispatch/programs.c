@@ -26,6 +26,7 @@ static void free_candidates(void *candidates)
 static const struct result_type candidates_result = {
     .name = "dispatch candidates",
     .size = sizeof(struct candidates),
+    .needs = &flow_result,
     .make = make_candidates,
     .saved = save_candidates,
     .ignores_names = true,

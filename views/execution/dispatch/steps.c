@@ -1,7 +1,11 @@
 /* dispatch/ADDRESS/steps.txt: every step, with the data that it read and wrote. */
 #include "views/execution/dispatch/effect_text.h"
 
-enum { MAX_VALUES = 8 /* on each side of the arrow */ };
+enum {
+    MAX_VALUES = 8, /* on each side of the arrow */
+    LONG_STEP_START =
+        32, /* instructions, whose values stand for a step that is too long to follow */
+};
 
 /* Writes the data that the step read, or wrote. False if there was more than a line takes. */
 static bool put_values(struct text *out, const struct program *program,
@@ -78,6 +82,8 @@ static bool write_chunk(const struct log *log, size_t chunk, struct span span, s
         next = next_step(program, &steps, i + 1);
         struct step_range range = step_range_of(program->dispatchers, step);
         range.limit = next < steps.count ? steps.items[next].first : UINT64_MAX;
+        if (step->last - step->first >= STEP_MAX_INSTRUCTIONS)
+            range.limit = min_u64(range.limit, step->first + LONG_STEP_START);
         if (span_holds(span, step->first))
             sound = write_step(out, program, &reader, &range, error);
     }
