@@ -116,10 +116,25 @@ static void free_outputs(struct scan *scan, size_t slots)
     free(scan->outputs);
 }
 
+static void choose_first_stage(struct scan_consumer *consumers, size_t count)
+{
+    size_t stepping = 0;
+    for (size_t i = 0; i < count; i++)
+        stepping += consumers[i].step != NULL;
+    for (size_t i = 0; stepping == 1 && i < count; i++) {
+        if (!consumers[i].read_alone)
+            continue;
+        consumers[i].begin = consumers[i].read_alone;
+        consumers[i].step = NULL;
+        consumers[i].end = NULL;
+    }
+}
+
 bool scan_run(const struct trace *trace, struct scan_consumer *consumers, size_t count,
               unsigned threads, struct task *task)
 {
     assert(count <= MAX_CONSUMERS);
+    choose_first_stage(consumers, count);
     size_t slots = pipeline_slots(threads);
     struct scan scan = { trace, consumers, count, calloc(slots * count + 1, sizeof *scan.outputs) };
     bool complete = scan.outputs

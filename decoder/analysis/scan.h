@@ -23,6 +23,8 @@ struct scan_consumer {
     void (*step)(const void *state, void *output, const struct replay *replay,
                  const struct step *step);
     bool (*end)(const void *state, void *output, const struct replay *replay, struct error *error);
+    /* Optional. A quicker first stage with a replay of its own, for when no other has a `step`. */
+    bool (*read_alone)(const void *state, void *output, size_t chunk, struct error *error);
 
     /* The second stage. */
     bool (*merge)(void *state, void *output, size_t chunk, struct error *error);

@@ -18,7 +18,10 @@ struct execution;
 struct result_type {
     const char *name; /* unique; it names the saved form */
     size_t size;      /* the result starts as this many zeroed bytes */
-    /* Optional. A result that is made before this one is made or loaded. */
+    /*
+     * Optional. A result that is made before this one is made or loaded. Name any scan that `make`
+     * asks for, so that background work does not start this one too early.
+     */
     const struct result_type *needs;
 
     /* A type has one of these two. `make` fills the result in, and may ask for other results. */

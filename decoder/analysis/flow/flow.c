@@ -296,7 +296,7 @@ bool flow_consumer(struct control_flow *flow, const struct trace *trace, struct 
     scan->source = (struct run_source){ trace, namer, NULL };
     scan->flow = flow;
     scan->trace = trace;
-    *consumer = run_list_consumer(&scan->source, false);
+    *consumer = run_list_consumer(&scan->source);
     consumer->merge = take_runs;
     consumer->finish = finish_scan;
     consumer->close = close_scan;

@@ -195,7 +195,7 @@ bool outline_consumer(struct outline *outline, const struct trace *trace, const 
                                         .out = &outline->crossing,
                                         .chunk_bytes = outline->chunk_bytes.items,
                                         .sizer = sizer };
-    *consumer = run_list_consumer(&scan->source, true);
+    *consumer = run_list_consumer(&scan->source);
     consumer->merge = take_runs;
     consumer->finish = finish_scan;
     consumer->close = close_scan;

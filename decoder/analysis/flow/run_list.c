@@ -116,17 +116,13 @@ static void free_output(void *runs)
     run_list_free(runs);
 }
 
-struct scan_consumer run_list_consumer(struct run_source *source, bool is_alone)
+struct scan_consumer run_list_consumer(struct run_source *source)
 {
-    if (is_alone)
-        return (struct scan_consumer){ .state = source,
-                                       .output_size = sizeof(struct run_list),
-                                       .begin = read_chunk,
-                                       .free_output = free_output };
     return (struct scan_consumer){ .state = source,
                                    .output_size = sizeof(struct run_list),
                                    .begin = begin_chunk,
                                    .step = see_step,
                                    .end = end_chunk,
+                                   .read_alone = read_chunk,
                                    .free_output = free_output };
 }

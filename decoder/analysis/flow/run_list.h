@@ -60,10 +60,9 @@ void run_list_free(struct run_list *runs);
 
 /*
  * A consumer whose first stage makes a struct run_list of each chunk. `source` is the first member
- * of its state. The caller adds the second stage. One that `is_alone` replays the chunk by itself,
- * which is quicker unless other consumers need the full steps anyway.
+ * of its state. The caller adds the second stage.
  */
-struct scan_consumer run_list_consumer(struct run_source *source, bool is_alone);
+struct scan_consumer run_list_consumer(struct run_source *source);
 
 /* The site after `site` in a run. */
 static inline uint32_t run_next_site(const struct code *code, uint32_t site)
