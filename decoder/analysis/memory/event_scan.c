@@ -101,7 +101,7 @@ struct event_scan event_scan_of_all(const struct trace *trace, uint64_t first, u
                                     void (*visit)(void *context, const struct memory_event *event),
                                     void *context)
 {
-    return (struct event_scan){ .visitor = { 0, UINT64_MAX, visit, context },
+    return (struct event_scan){ .visitor = { 0, UINT64_MAX, visit, .context = context },
                                 .from = trace_chunk_of(trace, first),
                                 .to = trace_chunk_of(trace, last) };
 }

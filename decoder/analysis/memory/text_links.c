@@ -30,9 +30,8 @@ static bool is_rewritten(const struct text_cell *cell, const struct text_access 
  */
 static bool joins(const struct text_cell *cell, const struct text_access *access, bool is_in_place)
 {
-    unsigned kinds = cell ? (cell->flags | access->flags) & (BY_ITSELF | IN_NUMBER) : 0;
-    return is_near(cell, access) && (!is_in_place || (cell->flags & PENDING)) &&
-           kinds != (BY_ITSELF | IN_NUMBER);
+    return cell && is_near(cell, access) && (!is_in_place || (cell->flags & PENDING)) &&
+           ((cell->flags | access->flags) & (BY_ITSELF | IN_NUMBER)) != (BY_ITSELF | IN_NUMBER);
 }
 
 /*
