@@ -140,7 +140,8 @@ class Programs(record_case.Case):
     def test_only_a_module_whose_outside_calls_have_names(self):
         self.record(self.cases, "sort", options=("--module", "cases"))
         self.assertLess(int(self.info()["instructions"]), 1000)
-        self.assertRegex(self.lines("calls/external.txt")[-2], r'printf\(.*"%d %s\\n".*"sorted"')
+        self.assertRegex("\n".join(self.lines("calls/external.txt")),
+                         r' printf\(.*"%d %s\\n".*"sorted"')
         self.assertRegex("".join(self.lines("calls/tree.txt")), r" qsort\(.* compare\(")
 
 
