@@ -180,6 +180,8 @@ static void test_mixed_boolean_arithmetic(void **state)
     ASSERT_READS(OP(ADD, OP(XOR, x, N(0x1234)), OP(SHL, OP(AND, x, N(0x1234)), N(1))),
                  "x + 0x1234");
     ASSERT_READS(OP(ADD, NOT(x), N(1)), "-x");
+    ASSERT_READS(OP(XOR, OP(XOR, x, N(0x1bad)), OP(XOR, y, N(0x1bad))), "x ^ y");
+    ASSERT_READS(OP(SUB, OP(SUB, OP(ADD, x, N(0x7766)), y), N(0x7766)), "x - y");
     ASSERT_READS(OP(SUB, OP(SUB, x, NOT(y)), N(1)), "x + y");
     ASSERT_READS(NOT(OP(AND, NOT(x), NOT(y))), "x | y");
     ASSERT_READS(OP(ADD, OP(SHL, x, N(5)), x), "x * 0x21");

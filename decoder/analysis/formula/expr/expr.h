@@ -95,6 +95,7 @@ struct expr_pool {
     bool is_full, has_failed;
 
     bool is_rewriting;
+    unsigned narrowing; /* how many operations are being narrowed, one inside the other */
     uint32_t *buckets, bucket_mask;
     ARRAY(expr) entries;
     struct map tables; /* by a hash of their entries */

@@ -4,7 +4,7 @@
  */
 #include "decoder/analysis/formula/expr/rules.h"
 
-enum { MAX_NESTING = 80 };
+enum { MAX_NESTING = 80, MAX_NARROWING = 12 };
 
 /* How far a field's source is itself taken apart. */
 enum reach { SHALLOW, THROUGH_JOINS, THROUGH_ROTATIONS };
@@ -221,6 +221,21 @@ static expr field_of_field(struct expr_pool *pool, struct field field)
     return node_folded_from(pool, made, field.source);
 }
 
+/* The low half of arithmetic on 64 bits that nothing else has used, as arithmetic on 32. */
+static expr narrowed(struct expr_pool *pool, const struct expr_node *node)
+{
+    bool is_arithmetic = node->op == EXPR_ADD || node->op == EXPR_SUB || node->op == EXPR_MUL ||
+                         node->op == EXPR_XOR;
+    if (!is_arithmetic || (node->flags & (EXPR_NEVER_WRAPS | EXPR_DISJOINT)) ||
+        (node->flags & (pool->narrowing ? EXPR_IS_REUSED : EXPR_IS_USED)) ||
+        pool->narrowing == MAX_NARROWING || pool->is_rewriting)
+        return NO_EXPR;
+    pool->narrowing++;
+    expr a = expr_low(pool, node->a, 32), b = expr_low(pool, node->b, 32);
+    pool->narrowing--;
+    return expr_binary(pool, node->op, 32, a, b);
+}
+
 /* The rules for a field that holds the low bits of its source, or all its high ones. */
 static expr finish_field(struct expr_pool *pool, struct field field)
 {
@@ -242,7 +257,10 @@ static expr finish_field(struct expr_pool *pool, struct field field)
         if (is_power_of_two(seen))
             return expr_constant(pool, bit_length(seen) - 1);
     }
-    expr made = make_field(pool, field);
+    expr made = is_low && bits == 32 ? narrowed(pool, node) : NO_EXPR;
+    if (made)
+        return made;
+    made = make_field(pool, field);
     if (is_low && bits % 8 == 0)
         return mba_reduce(pool, made, bits);
     return field.shift < 0 ? division_recognise(pool, made, 64) : made;

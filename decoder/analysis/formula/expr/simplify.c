@@ -1,7 +1,7 @@
 /* The builders of arithmetic, logic and selections, and the rules that look one node deep. */
 #include "decoder/analysis/formula/expr/rules.h"
 
-enum { MAX_AFFINE_CHAIN = 6 };
+enum { MAX_AFFINE_CHAIN = 6, MAX_CANCELLING_DISTANCE = 3 };
 
 static bool is_all_ones(uint64_t value)
 {
@@ -204,6 +204,37 @@ static expr shorten_chain(struct expr_pool *pool, unsigned bits, expr e)
     return e;
 }
 
+/* `e` with a constant taken out of its chain of sums, or of exclusive ors, if it is in there. */
+static expr without_constant(struct expr_pool *pool, enum expr_op op, unsigned bits, expr e,
+                             uint64_t constant, unsigned depth)
+{
+    const struct expr_node *node = expr_at(pool, e);
+    bool continues = op == EXPR_XOR
+                         ? node->op == op
+                         : (node->op == op || node->op == EXPR_SUB) && node->bits == bits;
+    if (!continues || depth == MAX_CANCELLING_DISTANCE)
+        return NO_EXPR;
+    if (expr_is_constant(pool, node->b))
+        return expr_at(pool, node->b)->value == constant ? node->a : NO_EXPR;
+    expr rest = without_constant(pool, op, bits, node->a, constant, depth + 1);
+    if (rest)
+        return expr_binary(pool, node->op, bits, rest, node->b);
+    constant = node->op == EXPR_SUB ? -constant & low_bits(bits) : constant;
+    rest = without_constant(pool, op, bits, node->b, constant, depth + 1);
+    return rest ? expr_binary(pool, node->op, bits, node->a, rest) : NO_EXPR;
+}
+
+/* `a ^ b` or `a - b`, where `b` ends in a constant that `a` has too. */
+static expr without_common_constant(struct expr_pool *pool, enum expr_op op, unsigned bits, expr a,
+                                    const struct expr_node *b)
+{
+    enum expr_op chain = op == EXPR_XOR ? op : EXPR_ADD;
+    if (!node_has_constant(pool, b, chain) || (chain == EXPR_ADD && b->bits != bits))
+        return NO_EXPR;
+    expr rest = without_constant(pool, chain, bits, a, expr_at(pool, b->b)->value, 0);
+    return rest ? expr_binary(pool, op, bits, rest, b->a) : NO_EXPR;
+}
+
 static expr add_constant(struct expr_pool *pool, unsigned bits, expr a, expr b)
 {
     const struct expr_node *node = expr_at(pool, a);
@@ -214,7 +245,8 @@ static expr add_constant(struct expr_pool *pool, unsigned bits, expr a, expr b)
         return node_folded_from(
             pool,
             expr_with(pool, EXPR_ADD, bits, node->a, expr_at(pool, node->b)->value + constant), a);
-    return shorten_chain(pool, bits, node_make(pool, EXPR_ADD, bits, a, b, NO_EXPR));
+    expr rest = without_constant(pool, EXPR_ADD, bits, a, -constant & low_bits(bits), 0);
+    return rest ? rest : shorten_chain(pool, bits, node_make(pool, EXPR_ADD, bits, a, b, NO_EXPR));
 }
 
 static bool is_minus(const struct expr_pool *pool, const struct expr_node *node, unsigned bits)
@@ -280,7 +312,8 @@ static expr build_sub(struct expr_pool *pool, unsigned bits, expr a, expr b)
         return expr_binary(pool, EXPR_ADD, bits, a, right->b);
     if (expr_is_constant(pool, a))
         return shorten_chain(pool, bits, node_make(pool, EXPR_SUB, bits, a, b, NO_EXPR));
-    if ((made = without_complement(pool, EXPR_SUB, bits, a, right)) ||
+    if ((made = without_common_constant(pool, EXPR_SUB, bits, a, right)) ||
+        (made = without_complement(pool, EXPR_SUB, bits, a, right)) ||
         (made = division_remainder(pool, bits, a, b, false)))
         return made;
     return finish_sum(pool, EXPR_SUB, bits, a, b);
@@ -321,7 +354,10 @@ static expr logic_with_constant(struct expr_pool *pool, enum expr_op op, unsigne
             expr_with(pool, op, 64, node->a, op == EXPR_OR ? inner | constant : inner ^ constant),
             a);
     }
-    expr e = node_make(pool, op, 64, a, b, NO_EXPR);
+    expr e = op == EXPR_XOR ? without_constant(pool, op, bits, a, constant, 0) : NO_EXPR;
+    if (e)
+        return e;
+    e = node_make(pool, op, 64, a, b, NO_EXPR);
     return op == EXPR_XOR && constant == low_bits(bits) ? shorten_chain(pool, bits, e) : e;
 }
 
@@ -362,6 +398,9 @@ static expr build_logic(struct expr_pool *pool, enum expr_op op, unsigned bits, 
     }
     if (op == EXPR_AND &&
         ((made = select_by_mask(pool, a, right)) || (made = select_by_mask(pool, b, left))))
+        return made;
+    if (op == EXPR_XOR && ((made = without_common_constant(pool, op, bits, a, right)) ||
+                           (made = without_common_constant(pool, op, bits, b, left))))
         return made;
     uint64_t mask = complement_mask(pool, left);
     if (mask && mask == complement_mask(pool, right)) {
