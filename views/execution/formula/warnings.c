@@ -78,7 +78,8 @@ size_t warnings_write(const struct trace *trace, const struct formula *formula,
                     unrecorded);
     if (partial)
         text_put(out, "# Note: table entries that the trace does not show are None; an input that "
-                      "needs one is refused.\n");
+                      "needs one is refused.\n# Mount with -o image=BINARY to take constant "
+                      "tables from there.\n");
     if (findings->unknown_calls)
         text_format(out,
                     "# Note: calls of unknown code whose arguments do not lead to the input are "

@@ -1,6 +1,7 @@
 /* Memory, a byte at a time: the expressions in it, and the values that have been fetched. */
 #include "decoder/analysis/formula/executor/state.h"
 #include "decoder/analysis/memory/memory_at.h"
+#include "decoder/trace/modules.h"
 
 /*
  * How many chunks that touch a range are searched for its values: for one that is needed, for one
@@ -58,6 +59,28 @@ static bool needs_fetching(const struct cell *cell)
     return !cell || (!cell->ref && !cell->is_fetched);
 }
 
+/*
+ * Fills in what the trace does not show from the read-only part of an image that the user gave.
+ * If the trace shows any byte to be otherwise, the image is not believed.
+ */
+static void take_from_image(const struct executor *x, uint64_t address, size_t size,
+                            struct memory_byte *bytes)
+{
+    const struct modules *modules = x->context.trace->modules;
+    uint32_t id = modules_find(modules, address, x->moment);
+    const struct module *module = id == NO_MODULE ? NULL : modules_item(modules, id);
+    for (unsigned fills = 0; module && module->symbols && fills < 2; fills++)
+        for (size_t i = 0; i < size; i++) {
+            uint8_t value;
+            if (!symbols_code(module->symbols, address + i - module->slide, &value, 1))
+                continue;
+            if (bytes[i].is_known && bytes[i].value != value)
+                return;
+            if (fills && bytes[i].cause == CAUSE_NONE)
+                bytes[i] = (struct memory_byte){ .value = value, .is_known = true };
+        }
+}
+
 static void fetch_some(struct executor *x, uint64_t address, size_t size, bool is_needed)
 {
     size_t allowed = is_needed && x->chunks_searched < ALL_SEARCHES ? FULL_SEARCH : SHORT_SEARCH,
@@ -67,6 +90,8 @@ static void fetch_some(struct executor *x, uint64_t address, size_t size, bool i
         executor_run_out(x);
     else if (!memory_at(x->setup.memory, address, size, x->moment, &budget, bytes, x->task))
         x->has_failed = true;
+    else
+        take_from_image(x, address, size, bytes);
     x->chunks_searched += is_needed ? allowed - budget : 0;
     for (size_t i = 0; bytes && i < size && !x->has_failed; i++) {
         struct cell *cell = cell_add(x, address + i);
