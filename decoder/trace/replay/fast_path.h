@@ -111,7 +111,8 @@ ALWAYS_INLINE bool fast_path_may_jump(const struct fast_path *fast, uint64_t tar
     /* A jump from a function with no frame may be a tail call, which is for the indexer to judge.
      */
     return frame <= SMALL_FRAME && (frame || !replay->observer) && top->kind != CALL_TAIL &&
-           (top->flags & CALL_HAS_BASE) && !(fast->unknown >> replay->rules.sp_slot & 1) &&
+           (top->flags & CALL_HAS_BASE) && replay->thread->stack.sp_known &&
+           !(fast->unknown >> replay->rules.sp_slot & 1) &&
            !same_code_address(target, top->return_address);
 }
 

@@ -52,7 +52,8 @@ static uint32_t find_frame(const struct replay *replay)
 static bool starts_in_callers_frame(const struct replay *replay, uint32_t site)
 {
     const struct call *top = top_of(replay);
-    return starts_function(replay, site) &&
+    /* A start that the indexer finds at this very instruction is not yet known to it here. */
+    return machine_site(replay, site)->start_since < replay->number &&
            is_below(top, replay->thread->stack.sp - SMALLEST_STACK);
 }
 
