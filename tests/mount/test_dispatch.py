@@ -50,7 +50,8 @@ class Samples(harness.Case):
         for _, position, _, values in rows((folder / "steps.txt").read_bytes(), 3)[:-1]:
             if not re.fullmatch(r"r\d+ = [^m]*", effects[position]):
                 continue
-            read, written = ({name: int(value, 16) for name, value in re.findall(r"(\w+)=(\w+)", side)}
+            read, written = ({name: int(value, 16)
+                              for name, value in re.findall(r"(\w+)=(\w+)", side)}
                              for side in values.split("=>"))
             name, formula = effects[position].split(" = ")
             self.assertEqual({name: eval(formula, {"rol32": rol32}, read) & 0xffffffff}, written)
@@ -137,12 +138,13 @@ class Recordings(harness.Case):
                                         ("clang -O1",), ("gcc -O2",), ("gcc -O2", "clang -O2")), 1):
             for build in builds:
                 with self.subTest(style=style, build=build):
-                    positions, effects = self.record("stack_machine.c", build, style, "interpret", "vm")
+                    positions, effects = self.record("stack_machine.c", build, style,
+                                                     "interpret", "vm")
                     unit = 8 if style == 7 else 1
                     self.assertEqual([(at - positions[0]) // unit for at in positions], offsets)
                     self.assertEqual(effects[0], "mem32[sp + 4] = 0x811c9dc5; sp = sp + 4")
-                    self.assertEqual(effects[7],
-                                     f"sp = sp - 4; if mem32[sp] == 0 goto {positions[0] + 39 * unit:#x}")
+                    end = positions[0] + 39 * unit
+                    self.assertEqual(effects[7], f"sp = sp - 4; if mem32[sp] == 0 goto {end:#x}")
                     self.assertEqual(effects[12], "mem32[sp] = rol32(mem32[sp], 5)")
 
     def test_flattened_functions(self):
@@ -151,7 +153,8 @@ class Recordings(harness.Case):
             states = self.logged("flattened.c", style)
             for build in builds:
                 with self.subTest(style=style, build=build):
-                    positions, effects = self.record("flattened.c", build, style, "checksum", "flattened")
+                    positions, effects = self.record("flattened.c", build, style,
+                                                     "checksum", "flattened")
                     self.assertEqual(positions, states)
                     self.assertEqual(sum(effect.count("if ") > 0 for effect in effects), 2)
 
@@ -164,6 +167,11 @@ class Recordings(harness.Case):
             self.qbdtfs("--record", f"{build}.bin", "--function", "main", "--", "./program", TEXT)
             index = rows(self.cat(f"{build}.bin", "dispatch/index.txt"))
             self.assertEqual(sorted(row[1:4] for row in index), expected, build)
+            folders = {row[2]: row[0] for row in index}
+            for name, line, effect in (("vm_keyed", 2, "stack[sp] = 9; sp = sp + 1"),
+                                       ("vm_straight", 1, "r3 = ~r1")):
+                program = rows(self.cat(f"{build}.bin", f"dispatch/{folders[name]}/program.txt"), 4)
+                self.assertEqual(program[line][4], effect, build)
 
     def test_ordinary_code_has_no_dispatcher(self):
         for build in "gcc -O0", "clang -O2":

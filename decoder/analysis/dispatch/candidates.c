@@ -20,6 +20,7 @@ struct group {
     struct map
         variables;      /* addresses that hold the position, or pointers that the dispatch needs */
     struct map detours; /* sites that load from a table which only some paths go through */
+    bool has_key;       /* nearly every decision also loads from an array just before its fetch */
     size_t handlers;
     unsigned level; /* how many tables lie between the bytecode and the branch */
 };
@@ -92,7 +93,7 @@ static const struct selector_load *load_at(const struct group *group, size_t ind
 }
 
 struct level_facts {
-    size_t present, addresses, texts;
+    size_t present, addresses, texts, indexed;
 };
 
 static bool measure_level(const struct group *group, unsigned level, struct level_facts *facts)
@@ -105,6 +106,7 @@ static bool measure_level(const struct group *group, unsigned level, struct leve
         if (load) {
             facts->present++;
             facts->texts += load->is_text;
+            facts->indexed += load->is_indexed;
             sound = map_add(&addresses, load->address);
         }
     }
@@ -124,6 +126,9 @@ static bool find_bytecode(struct group *group, bool *found)
         if (facts.present * 4 >= group->count * 3 && facts.addresses >= best.addresses)
             best = facts, group->level = level;
     }
+    if (!measure_level(group, group->level + 1, &facts))
+        return false;
+    group->has_key = facts.indexed * 10 >= group->count * 9;
     for (size_t i = 0; i < group->count; i++)
         tables += member(group, i)->table != 0;
     bool is_only_a_table =
@@ -277,7 +282,7 @@ static bool add_candidate(struct candidates *candidates, const struct group *gro
     for (size_t i = 0; i < group->count; i++) {
         if (!add_branch_rules(candidates, group, member(group, i), id))
             return false;
-        for (unsigned level = 0; level <= (is_vm ? group->level : 0); level++) {
+        for (unsigned level = 0; level <= (is_vm ? group->level + group->has_key : 0); level++) {
             const struct selector_load *load = load_at(group, i, level);
             if (!load || (!is_vm && !member(group, i)->table))
                 continue;

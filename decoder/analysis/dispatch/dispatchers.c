@@ -13,9 +13,14 @@ struct open_step {
     uint8_t candidate;
 };
 
+/* Where a candidate's next step is, and the instruction that showed it. */
+struct next_step {
+    uint64_t position, number;
+};
+
 struct thread_state {
-    ARRAY(struct open_step) open;  /* the innermost last */
-    ARRAY(uint64_t) next_position; /* by candidate; NO_POSITION until one is read */
+    ARRAY(struct open_step) open;          /* the innermost last */
+    ARRAY(struct next_step) next_position; /* by candidate; NO_POSITION until one is read */
     uint32_t branch, branch_level; /* its last instruction, if that is a candidate's branch */
     uint64_t last_number, resumed_at;
 };
@@ -67,7 +72,7 @@ static bool end_previous(struct follower *follower, uint8_t candidate, uint32_t 
     struct thread_state *thread = follower->thread;
     struct open_step *open = thread->open.items;
     *previous = (struct open_step){ .operation = NO_OPERATION };
-    for (size_t i = thread->open.count; i-- && open[i].level >= level;) {
+    for (size_t i = thread->open.count; open && i-- && open[i].level >= level;) {
         if (open[i].candidate != candidate || open[i].level != level)
             continue;
         *previous = open[i];
@@ -100,14 +105,14 @@ static bool begin_step(struct follower *follower, const struct operation *step, 
     return true;
 }
 
-static uint64_t *next_position(struct follower *follower, uint8_t candidate)
+static struct next_step *next_position(struct follower *follower, uint8_t candidate)
 {
     struct thread_state *thread = follower->thread;
     size_t count = follower->candidates->list.count + 1;
     if (!thread->next_position.count) {
         if (!array_add(&thread->next_position, count))
             return NULL;
-        memset(thread->next_position.items, 0xff, count * sizeof(uint64_t));
+        memset(thread->next_position.items, 0xff, count * sizeof(struct next_step));
     }
     return &thread->next_position.items[candidate];
 }
@@ -118,14 +123,15 @@ static bool see_handler(struct follower *follower, uint32_t branch, uint32_t lev
     const struct site_rule *rule = candidates_rule(follower->candidates, branch);
     const struct candidate *candidate = &follower->candidates->list.items[rule->brancher - 1];
     enum flow flow = trace_insn(follower->trace, branch)->flow;
-    uint64_t *position = next_position(follower, rule->brancher);
-    if (!position)
+    struct next_step *next = next_position(follower, rule->brancher);
+    if (!next)
         return false;
-    struct operation step = { .position = *position,
+    struct operation step = { .position = next->position,
+                              .fetched = next->number,
                               .first = event->number,
                               .handler = event->site,
                               .candidate = rule->brancher };
-    *position = NO_POSITION;
+    next->position = NO_POSITION;
     if (rule->reader && rule->state.source == STATE_IS_TARGET)
         step.position = trace_site_shown(follower->trace, event->site);
     /* A test that no position comes before is one that a handler makes for its own ends. */
@@ -143,14 +149,16 @@ static bool see_handler(struct follower *follower, uint32_t branch, uint32_t lev
 /* A state that gives way to another before a handler is reached has an empty block. */
 static bool see_position(struct follower *follower, const struct dispatch_event *event)
 {
-    uint64_t *position = next_position(follower, event->candidate);
-    if (!position)
+    struct next_step *next = next_position(follower, event->candidate);
+    if (!next)
         return false;
-    struct operation step = { .position = *position,
+    struct operation step = { .position = next->position,
+                              .fetched = next->number,
                               .first = event->number,
                               .handler = event->site,
                               .candidate = event->candidate };
-    *position = event->value;
+    if (next->position != event->value)
+        *next = (struct next_step){ event->value, event->number };
     return step.position == NO_POSITION || step.position == event->value ||
            follower->candidates->list.items[event->candidate - 1].kind != DISPATCHER_FLATTENED ||
            begin_step(follower, &step, event->level);
@@ -257,6 +265,7 @@ bool dispatchers_consumer(struct dispatchers *dispatchers, const struct trace *t
         free(follower);
         return fail_memory(error);
     }
+    follower->thread = follower->threads.items;
     follower->trace = trace;
     follower->candidates = candidates;
     follower->result = dispatchers;

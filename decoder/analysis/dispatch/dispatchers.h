@@ -22,6 +22,7 @@ enum {
 struct operation {
     uint64_t position, runs;
     uint64_t first, last; /* the instructions of its first step */
+    uint64_t fetched;     /* the instruction that read its position for that step */
     uint64_t first_next;  /* the position of the step after that, or NO_POSITION */
     uint64_t entries;     /* its steps that were the first of their call */
     uint32_t handler;     /* a site */

@@ -1,6 +1,6 @@
 #include "decoder/analysis/dispatch/effect.h"
 
-enum { POOL_NODES = 1 << 20, MAX_ORIGINS = 1 << 16 };
+enum { POOL_NODES = 1 << 20, MAX_ORIGINS = 1 << 16, MAX_DECODING = 100 /* instructions */ };
 
 static void add_condition(struct conditions *conditions, expr holds)
 {
@@ -74,11 +74,14 @@ static expr name_load(void *context, expr where, uint64_t address, unsigned size
 {
     struct effect_finder *finder = context;
     const struct site_rule *rule = candidates_rule(finder->candidates, finder->step->site);
+    uint64_t array = finder->load ? origins_array(&finder->origins, finder->load) : 0;
     if (rule->owner == finder->range->candidate) {
+        finder->failed |= array && !map_add(&finder->tables, array);
         note_choice(finder, where);
         return NO_EXPR;
     }
-    if (!where && step_range_owns(finder->range, rule, finder->candidates, address))
+    if (!where && (map_find(&finder->tables, array) ||
+                   step_range_owns(finder->range, rule, finder->candidates, address)))
         return NO_EXPR;
     /* What the step itself has stored is no input, even if it is a constant. */
     for (unsigned i = 0; i < finder->effect.place_count; i++) {
@@ -172,32 +175,85 @@ static void note_call(struct effect_finder *finder, const struct step *step, uin
             (struct effect_call){ enters ? step->function : NO_FUNCTION, step->number };
 }
 
+static void begin_effect(struct effect_finder *finder, const struct step *step)
+{
+    struct effect *effect = &finder->effect;
+    executor_reset(finder->executor);
+    expr_pool_rewind(finder->pool, finder->empty_pool);
+    effect->is_whole = step_range_end(finder->range) == finder->range->last + 1;
+    effect->path = effect->choice = (struct conditions){ 0 };
+    effect->place_count = effect->call_count = 0;
+    name_registers(finder, step);
+}
+
+static bool run_instruction(struct effect_finder *finder, const struct step *step)
+{
+    finder->step = step;
+    finder->load = origins_follow(&finder->origins, step);
+    if (!executor_step(finder->executor, finder->reader.replay, step))
+        return false;
+    note_other_stores(finder, step);
+    return true;
+}
+
+/*
+ * A dispatcher may load the operands before it goes to the handler, so the code from the fetch on
+ * is run too. `*is_usable` is false if that code changes data, which is the previous step's work.
+ */
+static bool run_decoding(struct effect_finder *finder, bool *is_usable, struct error *error)
+{
+    const struct step_range *range = finder->range;
+    const struct step *step = NULL;
+    *is_usable = false;
+    if (finder->candidates->list.items[range->candidate - 1].kind != DISPATCHER_VM ||
+        range->first - range->fetched - 1 >= MAX_DECODING)
+        return true;
+    for (uint64_t number = range->fetched, thread = 0; number < range->first; number++) {
+        if (!(step = step_reader_at(&finder->reader, number, error)))
+            return false;
+        if (number == range->fetched) {
+            thread = step->thread;
+            begin_effect(finder, step);
+        }
+        if (step->thread != thread)
+            return true;
+        if (!run_instruction(finder, step))
+            return false;
+    }
+    if (!step || step->after->general[finder->reader.trace->arch->sp] != finder->stack_pointer)
+        return true;
+    read_registers(finder, step);
+    *is_usable = true;
+    for (unsigned i = 0; i < finder->effect.place_count; i++)
+        *is_usable &= !data_place_is_changed(&finder->effect.places[i]);
+    return true;
+}
+
 static bool run_step(struct effect_finder *finder, struct error *error)
 {
     const struct step_range *range = finder->range;
-    struct effect *effect = &finder->effect;
     uint32_t thread = 0, level = 0;
+    bool has_begun;
+    if (!run_decoding(finder, &has_begun, error))
+        return false;
     for (uint64_t number = range->first; number < step_range_end(range); number++) {
-        const struct step *step = finder->step = step_reader_at(&finder->reader, number, error);
+        const struct step *step = step_reader_at(&finder->reader, number, error);
         if (!step)
             return false;
         if (number == range->first) {
             thread = step->thread;
             level = call_level(replay_call(finder->reader.replay, step->call));
-            name_registers(finder, step);
+            if (!has_begun)
+                begin_effect(finder, step);
         }
         if (step->thread != thread) {
-            effect->is_whole = false;
+            finder->effect.is_whole = false;
             break;
         }
         note_call(finder, step, level);
-        if (!effect->is_whole)
-            continue;
-        finder->load = origins_follow(&finder->origins, step);
-        if (!executor_step(finder->executor, finder->reader.replay, step))
+        if (finder->effect.is_whole && !run_instruction(finder, step))
             return false;
-        note_other_stores(finder, step);
-        if (number == range->last && !range->ends_call)
+        if (finder->effect.is_whole && number == range->last && !range->ends_call)
             read_registers(finder, step);
     }
     return true;
@@ -206,14 +262,14 @@ static bool run_step(struct effect_finder *finder, struct error *error)
 bool effect_find(struct effect_finder *finder, const struct step_range *range, struct task *task)
 {
     struct effect *effect = &finder->effect;
-    executor_reset(finder->executor);
-    expr_pool_rewind(finder->pool, finder->empty_pool);
     if (finder->origins.values.count > MAX_ORIGINS && !origins_restart(&finder->origins))
         return fail_memory(&task->error);
+    if (finder->reader.next > range->fetched) {
+        struct step_reader ahead = finder->reader;
+        finder->reader = finder->other_reader;
+        finder->other_reader = ahead;
+    }
     finder->range = range;
-    effect->is_whole = step_range_end(range) == range->last + 1;
-    effect->path = effect->choice = (struct conditions){ 0 };
-    effect->place_count = effect->call_count = 0;
     if (!task_continue(task) || !run_step(finder, &task->error))
         return false;
     const struct executor_findings *findings = executor_findings(finder->executor);
@@ -234,6 +290,7 @@ bool effect_finder_open(struct effect_finder *finder, const struct trace *trace,
                                       .variables = variables,
                                       .pool = expr_pool_open(POOL_NODES, &task->error),
                                       .reader.trace = trace,
+                                      .other_reader.trace = trace,
                                       .origins.trace = trace };
     if (!finder->pool)
         return false;
@@ -254,5 +311,7 @@ bool effect_finder_close(struct effect_finder *finder, struct error *error)
     if (finder->pool)
         expr_pool_close(finder->pool);
     origins_free(&finder->origins);
-    return step_reader_close(&finder->reader, error);
+    map_free(&finder->tables);
+    bool closed = step_reader_close(&finder->other_reader, error);
+    return step_reader_close(&finder->reader, error) && closed;
 }

@@ -24,6 +24,11 @@ struct data_place {
     uint64_t constant;
 };
 
+static inline bool data_place_is_changed(const struct data_place *place)
+{
+    return place->after ? place->after != place->before : place->stored_at != 0;
+}
+
 /* What held in the step. */
 struct conditions {
     unsigned count;
@@ -49,7 +54,10 @@ struct effect_finder {
     struct variables *variables;
     struct expr_pool *pool;
     struct executor *executor;
-    struct step_reader reader;
+    /* A step is read from its fetch on, which lies in the step before, so two readers take turns.
+     */
+    struct step_reader reader, other_reader;
+    struct map tables; /* the arrays that the dispatch loads from */
     struct origins origins;
     struct effect effect;
 

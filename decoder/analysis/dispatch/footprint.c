@@ -36,6 +36,7 @@ struct step_range step_range_of(const struct dispatchers *dispatchers,
         .last = step->last,
         .limit = UINT64_MAX,
         .position = operation->position,
+        .fetched = operation->fetched,
         .operation = step->operation,
         .length = length > MIN_LENGTH && length <= MAX_LENGTH ? (uint32_t)length : MIN_LENGTH,
         .ends_call = step->first == operation->first ? operation->first_next == NO_POSITION
@@ -77,7 +78,8 @@ static void add_access(struct step_footprint *footprint, const struct trace *tra
                                  .size = (uint8_t)min_u64(access->size, UINT8_MAX),
                                  .is_read = !is_write,
                                  .is_known = is_known,
-                                 .is_local = true };
+                                 .is_local = true,
+                                 .follows_fetch = has_fetched };
     }
     touch->is_local = touch->is_local && location_is(touch->location, LOCATION_STACK) &&
                       step_uses_frame(trace, step);

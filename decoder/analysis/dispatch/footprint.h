@@ -32,7 +32,7 @@ struct touch {
     bool is_read, is_written, is_known;
     bool is_wide;       /* a register that was read whole */
     bool is_local;      /* only accessed as a fixed place in a stack frame */
-    bool follows_fetch; /* it was written after the next step's position was read */
+    bool follows_fetch; /* it was written, or else first read, after the next position was */
 };
 
 struct step_footprint {
@@ -45,6 +45,7 @@ struct step_footprint {
 /* Where a step of a dispatcher lies, and where to stop looking if that is before its end. */
 struct step_range {
     uint64_t first, last, limit, position;
+    uint64_t fetched;           /* as for its operation; only for a first step */
     uint32_t operation, length; /* the second is of its bytecode */
     bool ends_call;
     uint8_t candidate;

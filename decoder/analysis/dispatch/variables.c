@@ -10,8 +10,8 @@ struct usage {
     uint32_t states;              /* how often it was read as the position itself */
     uint32_t ups, downs, leaps;
     int64_t stride;
-    uint64_t value, position; /* at its last read */
-    bool is_shared, is_wide;
+    uint64_t value, position;            /* at its last read */
+    bool is_shared, is_wide, is_decoded; /* the last: it was read between a fetch and a handler */
 };
 
 struct variable *variables_add(struct variables *variables, uint64_t location, unsigned size)
@@ -43,6 +43,7 @@ static void note_read(struct usage *usage, const struct touch *touch, uint64_t p
     usage->value = touch->before;
     usage->position = position;
     usage->is_wide |= touch->is_wide;
+    usage->is_decoded |= touch->follows_fetch && touch->size == 1;
 }
 
 static void note_write(struct usage *usage, const struct touch *touch)
@@ -70,12 +71,16 @@ static enum variable_role role_of(const struct variable *variable, const struct 
     if (!is_vm && usage->states == usage->reads && usage->position > UINT8_MAX)
         return ROLE_CONTROL;
     if (!usage->changes)
-        return is_register || (is_vm && (is_private || usage->reads * 2 >= steps)) ? ROLE_FIXED
-                                                                                   : ROLE_DATA;
+        return is_register ||
+                       (is_vm && (is_private || usage->is_decoded || usage->reads * 2 >= steps))
+                   ? ROLE_FIXED
+                   : ROLE_DATA;
+    if (is_vm && (uint64_t)usage->same_writer * 5 >= (uint64_t)steps * 4)
+        return ROLE_CONTROL;
     if (is_vm && usage->ups && usage->downs && usage->changes * 4 >= steps &&
         usage->leaps * 8 <= usage->writes)
         return ROLE_STACK_POINTER;
-    if (is_vm && max_u64(usage->after_fetch, usage->same_writer) * 5 >= (uint64_t)steps * 4)
+    if (is_vm && (uint64_t)usage->after_fetch * 5 >= (uint64_t)steps * 4)
         return ROLE_CONTROL;
     bool is_always_written = (uint64_t)usage->writes * 10 >= (uint64_t)steps * 9;
     return is_vm && is_always_written && usage->after_fetch * 2 >= steps ? ROLE_CONTROL : ROLE_DATA;
@@ -112,6 +117,7 @@ static void give_roles(struct variables *variables, const usages *all, enum disp
         if (variable->role == ROLE_STACK_POINTER && has_stack_pointer)
             variable->role = ROLE_DATA;
         has_stack_pointer |= variable->role == ROLE_STACK_POINTER;
+        variable->is_written = all->items[i].writes;
         variable->is_local = !all->items[i].is_shared;
         if (location_is(variable->location, LOCATION_REGISTER) && !all->items[i].is_wide)
             variable->size = 4;
@@ -152,7 +158,7 @@ bool variables_number(struct variables *variables)
             map_free(&uses);
             return false;
         }
-        if (list[i].array && (*count += list[i].uses) > most)
+        if (list[i].array && list[i].is_written && (*count += list[i].uses) > most)
             most = *count, best = list[i];
     }
     map_free(&uses);

@@ -21,6 +21,7 @@ struct variable {
     uint32_t uses;    /* by the bytecode naming it */
     uint32_t number;  /* 1 more than its index among the machine's registers, or 0 */
     uint8_t role, size;
+    bool is_written;
     bool is_local; /* it is only accessed as a fixed place in a stack frame */
 };
 

@@ -12,18 +12,62 @@ enum {
     ASSIGNMENT_TERMS = 80,
     CONDITION_TERMS = 24,
     MAX_TARGETS = 4,
+    MAX_STACK_REACH = 16, /* elements from the top */
 };
 
 struct effect_writer {
     struct text *out;
     size_t start;
-    const struct program *program;
+    struct program *program;
     const struct effect *effect;
     struct expr_pool *pool;
     unsigned terms; /* that there is still room for */
 };
 
 static void put_expression(struct effect_writer *writer, expr e, unsigned bits);
+
+/* The stack pointer's symbol, if the address is a constant plus `size` times a sum of it. */
+static const struct expr_node *stack_index(const struct effect_writer *writer,
+                                           const struct data_place *place)
+{
+    const struct expr_pool *pool = writer->pool;
+    const struct expr_node *node = expr_at(pool, place->where);
+    int shift = 0;
+    while (node->op == EXPR_FIELD || node->op == EXPR_EXTEND ||
+           (node->op == EXPR_ADD && expr_is_constant(pool, node->b))) {
+        if (node->op == EXPR_FIELD && (node->shift < 0 || bit_length(node->ones) < 16))
+            return NULL;
+        shift += node->op == EXPR_FIELD ? node->shift : 0;
+        node = expr_at(pool, node->a);
+    }
+    if (node->op != EXPR_SYMBOL || shift > 3 || 1 << shift != place->size ||
+        (uint32_t)(node->value + 1) > UINT16_MAX)
+        return NULL;
+    const struct data_place *index = &writer->effect->places[node->a];
+    return !index->where &&
+                   writer->program->variables.list.items[index->variable].role == ROLE_STACK_POINTER
+               ? node
+               : NULL;
+}
+
+/* Writes an element of a stack whose pointer is an index. False if the place is none. */
+static bool put_stack_element(struct effect_writer *writer, const struct data_place *place)
+{
+    const struct expr_node *index = stack_index(writer, place);
+    if (!index)
+        return false;
+    uint64_t base = place->address - (uint64_t)((int64_t)(int32_t)index->value * place->size);
+    if (!writer->program->stack_base)
+        writer->program->stack_base = base;
+    int64_t bytes = (int64_t)(base - writer->program->stack_base), offset = bytes / place->size;
+    if (bytes % place->size || offset < -MAX_STACK_REACH || offset > MAX_STACK_REACH)
+        return false;
+    text_put(writer->out, "stack[sp");
+    if (offset)
+        text_format(writer->out, " %c %d", offset < 0 ? '-' : '+', abs((int)offset));
+    text_char(writer->out, ']');
+    return true;
+}
 
 static void put_place(struct effect_writer *writer, const struct data_place *place)
 {
@@ -32,6 +76,8 @@ static void put_place(struct effect_writer *writer, const struct data_place *pla
                     place->address, place->size);
         return;
     }
+    if (put_stack_element(writer, place))
+        return;
     text_format(writer->out, "mem%u[", 8 * place->size);
     put_expression(writer, place->where, 8 * writer->program->execution->trace->arch->word_size);
     text_char(writer->out, ']');
@@ -90,24 +136,20 @@ static void begin_statement(struct effect_writer *writer)
         text_put(writer->out, "; ");
 }
 
-static bool is_changed(const struct data_place *place)
-{
-    return place->after ? place->after != place->before : place->stored_at != 0;
-}
-
 /* Memory comes first, so that a stack pointer moves after the accesses that use it. */
 static void put_assignments(struct effect_writer *writer)
 {
     const struct effect *effect = writer->effect;
     bool is_cut = false;
     writer->terms = ASSIGNMENT_TERMS;
-    for (unsigned i = 0; i < 2 * effect->place_count; i++) {
-        const struct data_place *place = &effect->places[i % effect->place_count];
+    const unsigned count = effect->place_count;
+    for (unsigned i = 0; i < 2 * count; i++) {
+        const struct data_place *place = &effect->places[i < count ? i : i - count];
         bool is_late =
             location_is(place->address, LOCATION_REGISTER) ||
             (!place->where &&
              writer->program->variables.list.items[place->variable].role == ROLE_STACK_POINTER);
-        if (is_late != (i >= effect->place_count) || !is_changed(place))
+        if (is_late != (i >= count) || !data_place_is_changed(place))
             continue;
         unsigned room = writer->terms;
         if (!room || !take_room(writer, place->where) || !take_room(writer, place->after)) {
@@ -285,9 +327,9 @@ static void put_control(struct effect_writer *writer, uint32_t index)
     }
 }
 
-void effect_text_make(struct text *kept, const struct program *program,
-                      struct effect_finder *finder)
+void effect_text_make(struct program *program, struct effect_finder *finder)
 {
+    struct text *kept = &program->effects;
     struct effect_writer writer = { kept, kept->length, program, &finder->effect, finder->pool, 0 };
     const struct step_range *range = finder->range;
     put_calls(&writer);
@@ -347,7 +389,7 @@ void text_variable(struct text *out, const struct arch *arch, const struct varia
         text_decimal(out, variable->number - 1);
     } else if (variable && variable->size == size && variable->is_local) {
         int32_t offset = (int32_t)variable->location;
-        text_format(out, offset < 0 ? "local_%x" : "stack_%x", (unsigned)abs(offset));
+        text_format(out, offset < 0 ? "local_%x" : "frame_%x", (unsigned)abs(offset));
     } else {
         text_put(out, "mem");
         text_decimal(out, 8ULL * size);

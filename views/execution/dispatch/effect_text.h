@@ -8,8 +8,7 @@
 #include "views/execution/dispatch/programs.h"
 
 /* Appends the kept form of the effect that the finder has just found, with a NUL after it. */
-void effect_text_make(struct text *kept, const struct program *program,
-                      struct effect_finder *finder);
+void effect_text_make(struct program *program, struct effect_finder *finder);
 
 /* Writes the effect of one of the program's operations. */
 void effect_text_write(struct text *out, const struct program *program, size_t operation);

@@ -118,7 +118,7 @@ static bool write_effects(struct program *program, const step_ranges *firsts, st
             (uint32_t)program->effects.length;
         sound = effect_find(&finder, range, task);
         if (sound)
-            effect_text_make(&program->effects, program, &finder);
+            effect_text_make(program, &finder);
     }
     return effect_finder_close(&finder, &task->error) && sound &&
            ((!program->effects.failed && variables_number(&program->variables)) ||

@@ -14,6 +14,7 @@ struct program {
     const struct dispatchers *dispatchers;
     const struct dispatcher *dispatcher;
     struct variables variables;
+    uint64_t stack_base;            /* of the array that `sp` indexes, or 0 */
     struct text effects;            /* each ends in a NUL; see effect_text.h */
     ARRAY(uint32_t) effect_offsets; /* from the dispatcher's first operation on */
 };
