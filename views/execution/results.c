@@ -84,16 +84,16 @@ static bool load(struct execution *execution, struct result *result, struct task
     return false;
 }
 
-/* Ends an attempt to make the result. `failure` is NULL if it succeeded. */
-static void conclude(struct execution *execution, struct result *result,
+/* Ends an attempt to make the result. `failure` is read only if it was not `made`. */
+static void conclude(struct execution *execution, struct result *result, bool made,
                      const struct error *failure, struct task *task)
 {
-    if (failure) {
+    if (!made) {
         result->refusal = *failure;
         clear(result);
     }
-    once_end(&result->once, !failure);
-    if (!failure && is_saved(execution, result->type) && execution_may_save(execution))
+    once_end(&result->once, made);
+    if (made && is_saved(execution, result->type) && execution_may_save(execution))
         saved_store(saved_key(execution, result->type), transfer,
                     &(struct saved_result){ execution, result },
                     &(struct task){ .stopping = task->stopping });
@@ -117,9 +117,9 @@ static bool start(struct execution *execution, struct result *result,
         once_end(&result->once, true);
     } else if (type->make) {
         bool made = type->make(result->data, execution, task);
-        conclude(execution, result, made ? NULL : &task->error, task);
+        conclude(execution, result, made, &task->error, task);
     } else if (!type->scan(result->data, execution, consumer, task)) {
-        conclude(execution, result, &task->error, task);
+        conclude(execution, result, false, &task->error, task);
     } else {
         return true;
     }
@@ -131,7 +131,7 @@ static void scan_for(struct execution *execution, struct result *const *results,
 {
     scan_run(execution->trace, consumers, count, execution->threads, task);
     for (size_t i = 0; i < count; i++)
-        conclude(execution, results[i], consumers[i].failed ? &consumers[i].error : NULL, task);
+        conclude(execution, results[i], !consumers[i].failed, &consumers[i].error, task);
 }
 
 void *execution_result(struct execution *execution, const struct result_type *type,

@@ -44,12 +44,11 @@ static const char *skip_class(const char *at)
 /* The end of the item or operator that starts at `at`, or NULL. */
 static const char *skip_token(const char *at)
 {
-    const char *after_count = *at == '{' ? at + 1 + strspn(at + 1, "0123456789,") : NULL;
     switch (*at) {
     case 0: return NULL;
     case '\\': return is_simple_escape(at) ? at + 2 : NULL;
     case '[': return skip_class(at);
-    case '{': return *after_count == '}' ? after_count + 1 : NULL;
+    case '{': at += 1 + strspn(at + 1, "0123456789,"); return *at == '}' ? at + 1 : NULL;
     case '(': return starts_with(at, "(?:") ? at + 3 : at[1] == '?' || at[1] == '*' ? NULL : at + 1;
     default: return at + 1;
     }
