@@ -126,7 +126,7 @@ static bool search_text(struct search *search, const struct text *lines, struct 
         if (thread_seconds() > deadline)
             return fail_limit(error,
                               "the pattern backtracks too much: it took over %d seconds "
-                              "for one block",
+                              "for one chunk",
                               CHUNK_SECONDS);
     }
     return true;
