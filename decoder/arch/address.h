@@ -11,7 +11,7 @@ static inline uint64_t address_mask(const struct arch *arch)
     return arch->address_mask;
 }
 
-/* The top byte of an AArch64 address is a tag, which makes it no other place. */
+/* The top byte of an AArch64 address is a tag. Addresses that differ only there are the same. */
 static inline uint64_t address_untagged(const struct arch *arch, uint64_t address)
 {
     return address & address_mask(arch);

@@ -45,7 +45,8 @@ struct result {
 enum origin {
     ORIGIN_CONSTANT,
     ORIGIN_MACHINE, /* the processor's own state: a counter, a system register */
-    ORIGIN_HIDDEN,  /* registers that have no place, such as x87's; inputs vanish into them too */
+    ORIGIN_HIDDEN,  /* registers that have no place, such as x87's; what goes into them is not
+                       followed */
 };
 
 enum { MAX_MOVES = 96, MAX_RESULTS = 20 };

@@ -36,7 +36,8 @@ static void add_bit(uint64_t *general, uint32_t *vector, unsigned slot)
         *vector |= 1U << (slot - VECTOR_SLOT) % VECTOR_COUNT;
 }
 
-/* Naming a register again in the same spelling adds nothing, but a value outranks an address. */
+/* A register is listed once for each spelling. If any use reads its value, it is no mere address.
+ */
 static void add_read(struct insn *insn, struct operand operand)
 {
     operand.is_merged = false;

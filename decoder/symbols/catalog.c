@@ -26,7 +26,7 @@ static bool add_page(struct catalog *catalog)
     if (catalog->pages.count == CATALOG_MAX_NAME_BYTES / PAGE_SIZE)
         return fail_limit(catalog->error, "its names take more than the limit of %d MiB",
                           CATALOG_MAX_NAME_BYTES >> 20);
-    /* Or a small file whose symbols all share one long name could fill the memory. */
+    /* Without a limit, a small file whose symbols all share one long name could fill the memory. */
     if (catalog->pages.count * PAGE_SIZE / MAX_NAME_GROWTH > catalog->input_size)
         return fail(catalog->error, "damaged: its names overlap many times");
     char *page = array_reserve(&catalog->pages, 1) ? malloc(PAGE_SIZE) : NULL;

@@ -89,7 +89,7 @@ static enum line_kind take_symbol(const struct list_layout *layout,
     candidate->symbol.name = fields[COLUMN_NAME];
 
     /*
-     * nm and IDA pad their hex; a bare number is decimal in Ghidra, and anyone's guess elsewhere.
+     * nm and IDA pad their hex; a bare number is decimal in Ghidra, and ambiguous elsewhere.
      */
     if (*size == '0' || strlen(size) >= 8)
         field_hex(size, strlen(size), &candidate->symbol.size);

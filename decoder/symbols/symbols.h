@@ -86,7 +86,7 @@ const struct symbol *symbols_around(const struct symbols *symbols, uint64_t addr
 /* Copies up to `size` bytes of the image's executable code at `address`; returns how many. */
 size_t symbols_code(const struct symbols *symbols, uint64_t address, uint8_t *into, size_t size);
 
-/* Differs whenever any answer above would. */
+/* A hash that changes whenever the result of any function above would. */
 uint64_t symbols_hash(const struct symbols *symbols);
 
 /* The same, but renaming a function leaves it as it is. */

@@ -5,7 +5,7 @@
 #include "views/core/names.h"
 #include "views/core/text.h"
 
-/* Writes a shown address: see decoder/trace/addresses.h. */
+/* Writes a code address in the form that lines show. decoder/trace/addresses.h defines it. */
 void text_shown(struct text *out, const struct trace *trace, uint64_t shown);
 
 struct code_address {

@@ -42,7 +42,7 @@ static void spell_inputs(struct decoder *decoder)
     decoder->awaits_writes = false;
 }
 
-/* A call's reads come first, and may tell its strings. Whatever follows them changes memory. */
+/* A call's reads come first, and may tell its strings. So inputs are spelled at its first write. */
 static void visit(void *context, const struct memory_event *event)
 {
     struct decoder *decoder = context;

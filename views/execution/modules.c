@@ -54,7 +54,7 @@ static const struct result_type counts_result = { .name = "module counts",
                                                   .make = count_instructions,
                                                   .free = free_counts };
 
-/* The busiest module's lines are not measured: they are what the others leave of trace.txt. */
+/* The busiest module's lines are not measured: their size is trace.txt's less the others'. */
 struct size_scan {
     const struct execution *execution;
     struct tables *tables;

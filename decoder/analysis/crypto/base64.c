@@ -3,7 +3,7 @@
 #include "decoder/analysis/crypto/constants.h"
 #include "decoder/base/hash.h"
 
-/* The four bytes up to `last`, which comes lowest. */
+/* The four bytes that end at `last`, with that one in the low bits. */
 static uint32_t word_ending_at(const uint8_t *window, uint64_t last)
 {
     uint32_t word = 0;

@@ -2,7 +2,7 @@
 
 #include "decoder/analysis/crypto/constants.h"
 
-/* Smaller numbers are everywhere. */
+/* Smaller numbers are too common to be evidence. */
 enum { SMALLEST = 1 << 16 };
 
 static void add_in_group(struct dictionary *dictionary, uint64_t value, enum signature_id signature,

@@ -13,7 +13,7 @@ struct meaning {
 
 /* Starts zeroed. */
 struct dictionary {
-    uint8_t filter[1 << (DICTIONARY_FILTER_BITS - 3)]; /* turns most other numbers away */
+    uint8_t filter[1 << (DICTIONARY_FILTER_BITS - 3)]; /* rules out most other numbers cheaply */
     struct map first_meanings;
     ARRAY(struct meaning) meanings;
     bool failed;

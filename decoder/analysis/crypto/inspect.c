@@ -4,7 +4,7 @@
 #include "decoder/analysis/crypto/base64_table.h"
 #include "decoder/analysis/crypto/rc4.h"
 
-/* A byte often equals an HMAC pad by chance, but not this many times running at one instruction. */
+/* A byte often equals an HMAC pad by chance, but not this many times in a row at one site. */
 enum { XOR_SITES = 64, XOR_REPEATS = 8 };
 
 struct watch {

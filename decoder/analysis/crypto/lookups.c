@@ -2,7 +2,7 @@
 
 #include "decoder/analysis/crypto/constants.h"
 
-/* How many loads of others a guess that has some support outlasts in its slot. */
+/* A guess with some support keeps its slot against this many loads that want it for another. */
 enum { MOST_STRENGTH = 8 };
 
 static void add(struct lookup_index *index, enum signature_id signature, unsigned offset,

@@ -22,7 +22,7 @@ void code_facts_free(struct code_facts *code_facts);
 
 enum { NO_PAD = -1 };
 
-/* The first part of the HMAC pad that the low `bytes` of the value, 1 or 4, are all of. */
+/* If the value's low `bytes` (1 or 4) all equal an HMAC pad, gives that pad's first part. */
 static inline int pad_part(uint32_t value, unsigned bytes)
 {
     uint32_t ones = bytes == 1 ? 1 : 0x01010101;

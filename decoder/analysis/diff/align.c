@@ -58,7 +58,7 @@ static bool add_to_path(struct aligner *aligner, const struct control_step *step
     return true;
 }
 
-/* Takes all of one side's steps before `end` as its alone. */
+/* Records one side's steps before `end` as run by that side alone. */
 static bool take_alone(struct aligner *aligner, unsigned side, struct position end)
 {
     struct control_reader *reader = &aligner->readers[side];

@@ -50,11 +50,11 @@ void control_reader_free(struct control_reader *reader);
 const struct control_step *control_read(struct control_reader *reader, struct position *position,
                                         size_t *count);
 
-/* Moves past whole chunks that are known to run deeper than `depth`. Gives how many steps those
- * had. */
+/* Skips whole chunks that are known to run deeper than `depth`, and counts their steps. */
 uint64_t control_skip_deeper(const struct control_reader *reader, struct position *position,
                              uint32_t depth);
 
+/* The step's instruction number in its trace. */
 static inline uint64_t control_number(const struct control_reader *reader, struct position position,
                                       const struct control_step *step)
 {

@@ -1,4 +1,4 @@
-/* Whether one instruction that both sides ran came out otherwise. Any thread may ask. */
+/* Whether one instruction that both sides ran had different results. Any thread may ask. */
 #pragma once
 
 #include "decoder/analysis/diff/pairs.h"
@@ -16,22 +16,20 @@ struct decision {
     uint32_t outcomes[SIDES];
 };
 
-/* DECISION_NONE unless the sides are known to have decided otherwise. */
+/* DECISION_NONE unless the sides are known to have decided differently. */
 struct decision pair_decision(const struct aligned_runs *runs, const struct pair *pair);
 
-/* Whether one operand has values that differ. A value that is not known differs from none. */
+/* Whether an operand's values differ. False if either is not known. */
 bool operand_differs(const struct relocations *relocations, const struct registers *ours,
                      const struct registers *theirs, struct operand operand);
 
-/* Whether a register or an access that the instruction reads differs, and the same for what it
- * writes. */
+/* Whether any register or memory that the instruction reads, or writes, differs. */
 bool pair_inputs_differ(const struct aligned_runs *runs, const struct relocations *relocations,
                         const struct pair *pair);
 bool pair_outputs_differ(const struct aligned_runs *runs, const struct relocations *relocations,
                          const struct pair *pair);
 
-/* Steps through the accesses that the sides made in one direction, in pairs. `cursors` start at 0.
- */
+/* Steps through both sides' accesses in one direction, in pairs. `cursors` start at 0. */
 bool pair_next_access(const struct aligned_runs *runs, const struct pair *pair,
                       enum direction direction, unsigned cursors[SIDES],
                       struct access accesses[SIDES]);

@@ -134,7 +134,7 @@ static void take_read(struct finder *finder, const struct pair *pair,
 static void store(struct shadow *memory, const struct access *access, bool is_explained)
 {
     for (unsigned i = 0; access->value_known && i < access->size; i++) {
-        /* A byte that both sides stored alike matters only in place of one that is remembered. */
+        /* A byte that both sides stored alike is noted only if it replaces a remembered one. */
         struct byte_state *state = is_explained ? shadow_add(memory, access->address + i)
                                                 : shadow_find(memory, access->address + i);
         if (state)
@@ -225,7 +225,7 @@ static bool has_equal_inputs(const struct insn *insn, const struct pair *pair)
     return !(insn->traits & INSN_LOADS) && insn->flow == FLOW_NEXT;
 }
 
-/* Such an instruction asks the processor, as for the time or a random number. */
+/* A result that differs although the operands are equal is an input, as that of rdtsc is. */
 static void take_results(struct finder *finder, const struct pair *pair, const struct insn *insn)
 {
     uint64_t data = arch_data_registers(finder->runs->traces[OURS]->arch);
@@ -318,8 +318,7 @@ bool differing_inputs_find(struct differing_inputs *inputs, const struct aligned
                            struct task *task)
 {
     const struct trace *trace = runs->traces[OURS];
-    /* Two calls return to different places, which is no input of theirs; nor is what they must
-     * save. */
+    /* Only argument registers count. A return address or a saved register is no input. */
     uint64_t arguments = 0;
     for (unsigned i = 0; i < trace->abi->argument_count; i++)
         arguments |= (uint64_t)1 << trace->abi->arguments[i];

@@ -1,10 +1,12 @@
-/* Replays both sides of an alignment together. Any number of threads may do so, each with its own
- * part. */
+/*
+ * Replays both sides of an alignment together. Any number of threads may do so, each with its own
+ * part.
+ */
 #pragma once
 
 #include "decoder/analysis/diff/align.h"
 
-/* It starts so far into a stretch, and may run on into those that follow. */
+/* One thread's share of the work. It starts at `offset` in a stretch, and may span several. */
 struct aligned_part {
     size_t stretch;
     uint64_t offset, length;

@@ -1,7 +1,9 @@
 /*
- * The way by which a thread came to its current instruction, through all the calls under way, with
- * every finished loop iteration and every finished call taken out. So an instruction that is on
- * the path already, in the current call, starts another iteration of a loop.
+ * A path is the list of instructions that led a thread to its current one, through all the calls
+ * under way. Finished loop iterations and finished calls are taken out. So an instruction that is
+ * already on the path, in the current call, starts another iteration of a loop.
+ *
+ * A `code` is an id from code_ids.h, and a `depth` is a call depth.
  */
 #pragma once
 
@@ -26,7 +28,7 @@ static inline void path_cut(struct path *path, size_t count)
     }
 }
 
-/* There must be room for one more entry. */
+/* Moves the path on to an instruction. There must be room for one more entry. */
 ALWAYS_INLINE void path_add(struct path *path, uint32_t code, uint32_t depth)
 {
     const struct path_entry *entries = path->entries.items;

@@ -11,14 +11,16 @@ struct follower {
     struct position position;
     uint64_t distance, round;
     uint32_t returns;
-    /* A place on the path is 2 times the number of entries up to it, and 1 more for just after it.
+    /*
+     * A place on the path is a number that grows along it. The path's Nth entry is at 2 * N. A
+     * return leads to just after the caller's last entry, which is at 2 * N + 1.
      */
     int64_t place;      /* that it last went back to */
     int64_t next_place; /* that it goes back to next, if `is_waiting`; or ENDED */
     bool is_waiting, starts_round;
 };
 
-/* The depth on our side of the call that lies so many returns out. */
+/* Our call depth after that many returns from the call in which the sides parted. */
 static uint32_t path_depth(const struct rejoin *rejoin, uint32_t returns)
 {
     return rejoin->depths[OURS] - (uint32_t)min_u64(returns, rejoin->depths[OURS]);
@@ -37,8 +39,7 @@ static bool goes_back(const struct rejoin *rejoin, struct follower *follower, ui
     return follower->next_place && follower->next_place <= follower->place;
 }
 
-/* Follows the side for a turn. True if it runs what the other ran: `met` then has both positions.
- */
+/* Follows the side for a turn. True if it meets the other side, at the positions in `met`. */
 static bool follow(struct rejoin *rejoin, struct follower *follower, const struct follower *other,
                    struct position met[SIDES])
 {

@@ -29,6 +29,8 @@ struct rejoin {
     uint64_t last_round;
 };
 
-/* Moves both positions to where the sides meet, or else to their ends. The readers tell of a
- * failure. */
+/*
+ * Moves both positions to where the sides meet, or else to their ends. A failure sets `failed` in
+ * one of the readers.
+ */
 void rejoin_find(struct rejoin *rejoin, struct position positions[SIDES]);

@@ -7,7 +7,7 @@ enum {
     BLOCK_HEADER = 4096,
     BLOCK_REACH = 64 << 20,
     STACK_REACH = 8 << 20,
-    /* A distance that keeps no alignment is between strings, such as the program's arguments. */
+    /* Blocks are aligned, so any other distance is between strings, such as those of argv. */
     ALIGNMENT = 16,
     STRING_REACH = 128 << 10,
 };
@@ -53,8 +53,7 @@ void relocations_add_modules(struct relocations *relocations,
         const struct module *ours = modules_item(traces[OURS]->modules, i);
         for (uint32_t j = 0; j < modules_count(traces[THEIRS]->modules); j++) {
             const struct module *theirs = modules_item(traces[THEIRS]->modules, j);
-            /* A module's zeroed data, and often the heap, lie past the end that a trace gives it.
-             */
+            /* A module's .bss, and often the heap, lie past the end that a trace gives it. */
             uint64_t size = ours->end == UINT64_MAX ? 0 : ours->end - ours->base;
             if (i == MAIN_MODULE ? j == MAIN_MODULE : !strcmp(ours->name, theirs->name))
                 add(relocations, (uint64_t[]){ ours->base, theirs->base }, 0, size + BLOCK_REACH,

@@ -30,8 +30,8 @@ void relocations_add_modules(struct relocations *relocations,
 void relocations_add_stack(struct relocations *relocations, const uint64_t pointers[SIDES]);
 
 /*
- * Takes two values that were not computed from each other's surroundings, such as the results of
- * malloc(). Unless they are `surely` pointers, they count only once relocations_confirm() agrees.
+ * Takes the two sides' values of what may be a pointer to a new block, such as malloc()'s result.
+ * Unless they are `surely` pointers, they count only once relocations_confirm() has seen them used.
  */
 void relocations_add_block(struct relocations *relocations, const uint64_t values[SIDES],
                            bool surely);
@@ -39,6 +39,7 @@ void relocations_add_block(struct relocations *relocations, const uint64_t value
 /* Takes the addresses at which one instruction accessed memory. True if they are the same place. */
 bool relocations_confirm(struct relocations *relocations, const uint64_t addresses[SIDES]);
 
+/* Whether a confirmed relocation accounts for the difference between the two values. */
 bool relocations_explain(const struct relocations *relocations, uint64_t ours, uint64_t theirs);
 
 /* Whether two values are equal, or point at the same place. */

@@ -247,7 +247,7 @@ static bool uses_hidden(const struct statement *statement)
     return statement_is(statement, "f* xsave* xrstor*");
 }
 
-/* The area is too large for a set of bytes, so the vectors vanish into it as x87's inputs do. */
+/* The area is too large for a set of bytes, so the vectors in it are not followed. */
 static void save_vectors(struct dataflow_builder *builder)
 {
     unsigned size = statement_is(builder->statement, "fx*") ? 16 : 32;

@@ -164,7 +164,7 @@ static struct prefixes settle_width(struct disassembler *disassembler, const str
         prefixes.repeat = 0;
     bool is_movq = opcode[0] == ESCAPE && prefixes.repeat == REP &&
                    prefixes.length + 1 < insn->size && opcode[1] == MOVQ;
-    /* Capstone 4 takes an address size before an idle W bit for an operand size. */
+    /* Capstone 4 takes an address size before an unused W bit for an operand size. */
     if (is_movq || (prefixes.address_size && ignores_width(disassembler, insn, prefixes)))
         prefixes.rex &= ~X86_REX_W;
     return prefixes;

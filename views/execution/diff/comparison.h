@@ -16,7 +16,7 @@ struct shared_place {
     bool is_set;
 };
 
-/* The differences of which summary.txt gives the first. */
+/* The kinds of difference whose first occurrence summary.txt gives. */
 enum first_kind { FIRST_VALUES, FIRST_VALUES_IN_MAIN, FIRST_DECISION_IN_MAIN, FIRST_KINDS };
 
 /* What one part of the alignment has. */

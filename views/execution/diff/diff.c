@@ -7,7 +7,7 @@
     "summary.txt    where control and data first differ, and counts\n"                             \
     "flow.txt       stretches that both ran (=), only ours (<) or only theirs (>):\n"              \
     "                 =|<|> A-B C-D FUNCTION\n"                                                    \
-    "decisions.txt  branches, indirect jumps and selects that came out otherwise:\n"               \
+    "decisions.txt  branches, indirect jumps and selects that went differently:\n"                 \
     "                 N M ADDRESS FUNCTION DISASSEMBLY OURS | THEIRS\n"                            \
     "values.txt     both lines of trace.txt, for each instruction whose values differ\n"           \
     "inputs.txt     bytes and results that differ though nothing that they came from does:\n"      \

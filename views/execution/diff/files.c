@@ -144,7 +144,7 @@ static void write_values(void *context, const struct pair *pair)
     }
 }
 
-/* A chunk of these logs is a part of the alignment. Only values.txt has the data. */
+/* A log's chunk is a part of the alignment. The comparison has `data` only for values.txt. */
 static bool write_part(const struct log *log, size_t part, struct span span, struct text *out,
                        struct error *error)
 {
