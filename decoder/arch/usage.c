@@ -36,8 +36,7 @@ static void add_bit(uint64_t *general, uint32_t *vector, unsigned slot)
         *vector |= 1U << (slot - VECTOR_SLOT) % VECTOR_COUNT;
 }
 
-/* A register is listed once for each spelling. If any use reads its value, it is no mere address.
- */
+/* A register is listed once for each spelling, and as an address only if that is its one use. */
 static void add_read(struct insn *insn, struct operand operand)
 {
     operand.is_merged = false;
