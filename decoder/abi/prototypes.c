@@ -6,8 +6,9 @@
 /* Calls that the kernel and the C library have alike. */
 static const struct prototype system_calls[] = {
     { "read", "d B u", "l" }, { "write", "d b2 u", "l" },
-    { "pread pread64", "d B u l", "l" }, { "pwrite pwrite64", "d b2 u l", "l" },
-    { "readv writev", "d p d", "l" }, { "lseek lseek64", "d l whence", "l" },
+    { "pread", "d B u l", "l" }, { "pwrite", "d b2 u l", "l" },
+    { "pread64", "d B u q", "l" }, { "pwrite64", "d b2 u q", "l" },
+    { "readv writev", "d p d", "l" }, { "lseek", "d l whence", "l" }, { "lseek64", "d q whence", "q" },
     { "open open_nocancel", "s open create_mode", "d" }, { "openat", "at s open create_mode", "d" },
     { "creat mkdir chmod", "s mode", "d" }, { "mkdirat fchmodat", "at s mode", "d" },
     { "fchmod", "d mode", "d" }, { "umask", "mode", "mode" },
@@ -64,8 +65,9 @@ static const struct prototype library_calls[] = {
     { "strcat strstr strtok strpbrk", "s s", "p" }, { "strncat", "s s u", "p" }, { "strtok_r", "s s p", "p" },
     { "strlcpy", "p s u", "u" }, { "strlcat", "s s u", "u" }, { "strspn strcspn", "s s", "u" },
     { "strdup opendir", "s", "p" }, { "strndup", "s u", "p" }, { "strchr strrchr", "s c", "p" },
-    { "atoi puts system remove unsetenv", "s", "d" }, { "atol atoll", "s", "l" },
-    { "strtol strtoll", "s p d", "l" }, { "strtoul strtoull", "s p d", "u" },
+    { "atoi puts system remove unsetenv", "s", "d" }, { "atol", "s", "l" }, { "atoll", "s", "q" },
+    { "strtol", "s p d", "l" }, { "strtoul", "s p d", "u" },
+    { "strtoll", "s p d", "q" }, { "strtoull", "s p d", "Q" },
     { "putchar toupper tolower", "c", "d" }, { "perror", "s", "v" },
     { "printf", "s ...", "d" }, { "fprintf", "p s ...", "d" }, { "dprintf", "d s ...", "d" },
     { "sprintf", "S s ...", "d" }, { "snprintf", "S u s ...", "d" }, { "asprintf", "p s ...", "d" },

@@ -9,6 +9,9 @@
  *     create_mode  the same, but only if the argument before it asks to create a file
  *     pair  two ints that are written    argv  a list of strings
  *     ...   what the printf format before it asks for
+ *     q  long long    Q  unsigned long long; on 32-bit ARM these take a pair of registers
+ *
+ * bN and BN count registers, so they must not name an argument that follows a q or a Q.
  *
  * Any other word is the name of a set in constants.h.
  */
@@ -17,8 +20,8 @@
 #include <stdbool.h>
 
 struct prototype {
-    const char *names;     /* parted by spaces */
-    const char *arguments; /* their types, parted by spaces */
+    const char *names;     /* separated by spaces */
+    const char *arguments; /* their types, separated by spaces */
     const char *result;
 };
 

@@ -55,7 +55,8 @@ static void put_bytes(const struct speller *speller, uint64_t address, uint64_t 
     uint8_t bytes[SHOWN_STRING];
     size_t wanted = min_u64(size, is_string ? SHOWN_STRING : SHOWN_BYTES), count = 0;
     peek_at(speller, address, values, address ? wanted : 0);
-    for (; address && count < wanted && values[count] >= is_string; count++)
+    int lowest = is_string ? 1 : 0; /* an unknown byte is negative, and a NUL ends a string */
+    for (; address && count < wanted && values[count] >= lowest; count++)
         bytes[count] = (uint8_t)values[count];
     bool is_whole = address && (count == size || (is_string && count < wanted && !values[count]));
     if (!count && !is_whole) {
@@ -124,6 +125,8 @@ static void put_value(const struct speller *speller, struct word type, uint64_t 
     case 'l':
         text_signed(out, speller->abi->pointer_size == 4 ? (int32_t)value : (int64_t)value);
         return;
+    case 'q': text_signed(out, (int64_t)value); return;
+    case 'Q':
     case 'u': text_decimal(out, value); return;
     case 'x': text_hex(out, value); return;
     case 'p': put_pointer(out, value); return;
@@ -237,10 +240,19 @@ static void put_buffer(const struct speller *speller, struct word type, uint64_t
         put_pointer(speller->out, address);
 }
 
+/* How many registers a value of the type takes. */
+static unsigned register_count(const struct abi *abi, const char *type)
+{
+    return *type == 'q' || *type == 'Q' ? sizeof(uint64_t) / abi->pointer_size : 1;
+}
+
+/* `index` counts the argument registers before it. */
 static void put_argument(const struct speller *speller, struct word type, unsigned index)
 {
     const struct observed_call *call = &speller->decoded->named.observed;
-    uint64_t value = call->arguments[index];
+    bool is_pair = register_count(speller->abi, type.text) == 2;
+    uint64_t value = call->arguments[index] | (is_pair ? call->arguments[index + 1] << 32 : 0);
+    unsigned needed = (is_pair ? 3U : 1U) << index;
     if (word_is(type, "...")) {
         put_variadics(speller, index);
         return;
@@ -249,7 +261,7 @@ static void put_argument(const struct speller *speller, struct word type, unsign
         !open_flags_create(speller->abi, (uint32_t)call->arguments[index - 1]))
         return;
     text_put(speller->out, index ? ", " : "");
-    if (!(call->known_arguments >> index & 1))
+    if ((call->known_arguments & needed) != needed)
         text_char(speller->out, '?');
     else if (speller->time == PEEK_AFTER && (call->has_failed || call->is_open))
         put_pointer(speller->out, value);
@@ -274,14 +286,17 @@ static struct speller speller_of(const struct decoded_call *decoded, enum peek_t
 void decoded_call_spell(struct decoded_call *decoded, enum peek_time time)
 {
     const char *at = decoded->prototype ? decoded->prototype->arguments : "";
-    for (unsigned i = 0; i < DECODED_ARGUMENTS; i++) {
+    for (unsigned i = 0, index = 0; i < DECODED_ARGUMENTS; i++) {
         struct word type = { at, strcspn(at, " ") };
         struct speller speller = speller_of(decoded, time, &decoded->arguments[i]);
         bool is_written = *at == 'S' || *at == 'B' || word_is(type, "pair");
         if (time == PEEK_BEFORE)
             decoded->arguments[i].length = 0;
+        unsigned count = register_count(speller.abi, at);
+        index += index % count; /* a pair starts at an even register */
         if (type.length && is_written == (time == PEEK_AFTER))
-            put_argument(&speller, type, i);
+            put_argument(&speller, type, index);
+        index += count;
         at += type.length + (at[type.length] == ' ');
     }
 }
@@ -293,7 +308,8 @@ static void put_result(const struct decoded_call *decoded, struct text *out)
     int64_t error =
         call->kind == CALL_SYSTEM ? trace_syscall(decoded->execution->trace, call).error : 0;
     const char *type = decoded->prototype ? decoded->prototype->result : "x";
-    if (!(call->flags & CALL_HAS_RESULT)) {
+    /* Only one register of a result is kept. */
+    if (!(call->flags & CALL_HAS_RESULT) || register_count(speller.abi, type) > 1) {
         text_char(out, '?');
     } else if (error) {
         text_put(out, "-1 ");

@@ -7,7 +7,7 @@
 
 enum { DECODED_ARGUMENTS = MAX_ARGUMENTS };
 
-/* A call while its line is made. Its texts are kept from one call to the next, for their room. */
+/* A call while its line is made. Its texts are reused for the next call, to save allocations. */
 struct decoded_call {
     const struct execution *execution;
     const struct replay *replay;
@@ -18,8 +18,7 @@ struct decoded_call {
     struct text arguments[DECODED_ARGUMENTS];
 };
 
-/* Spells the arguments that show memory as it is at that time. Both times must be done, in order.
- */
+/* Call this with PEEK_BEFORE for the call's inputs, and then with PEEK_AFTER for what it wrote. */
 void decoded_call_spell(struct decoded_call *decoded, enum peek_time time);
 
 /* `N ADDRESS CALL = RESULT` */
