@@ -430,7 +430,7 @@ static void read_stripped_symbols(const struct elf *elf, struct image other)
     elf_close(&debug);
 }
 
-/* The section .gnu_debugdata is such a file, compressed with xz. Android's libraries have it. */
+/* .gnu_debugdata holds the stripped symbols as an ELF file in xz. Android's libraries have it. */
 static void read_debug_data(struct elf *elf)
 {
     struct catalog *catalog = elf->image->catalog;
@@ -458,14 +458,14 @@ static void read_debug_data(struct elf *elf)
     free(packed.bytes);
 }
 
-/* A distribution's debugging packages install such files under their build id. */
+/* A distribution's debugging packages install the stripped symbols under the build id. */
 static void read_debug_file(struct elf *elf)
 {
-    enum { ID = 16 }; /* where it lies in its note */
+    enum { ID = 16 }; /* the offset of the build id in its note */
     struct image_bytes note =
         fetch_section(elf, find_section(elf, ".note.gnu.build-id"), "build id");
-    char digits[2 * MAX_BUILD_ID + 1] = "",
-                                   path[sizeof DEBUG_FOLDER + sizeof digits + sizeof "//.debug"];
+    char digits[2 * MAX_BUILD_ID + 1] = "";
+    char path[sizeof DEBUG_FOLDER + sizeof digits + sizeof "//.debug"];
     for (size_t i = 0; i < MAX_BUILD_ID && ID + i < note.size; i++)
         snprintf(digits + 2 * i, 3, "%02x", note.bytes[ID + i]);
     free(note.bytes);

@@ -52,8 +52,7 @@ char *name_demangled(const char *name)
     const char *start = skip_return_type(text);
     size_t length = strlen(start);
     memmove(text, start, length + 1);
-    /* A compiler's copy of a function ends in `.cold` or the like. Its demangled form was longer.
-     */
+    /* Keep a suffix such as `.cold`. It fits, because the text that was cut off held it too. */
     const char *clone = strchr(name, '.');
     if (clone && strstr(close + 1, clone))
         memcpy(text + length, clone, strlen(clone) + 1);
@@ -62,7 +61,7 @@ char *name_demangled(const char *name)
 
 const char *name_of_import(const char *name, size_t *length)
 {
-    /* IDA, Ghidra, radare2, linkers and LLDB. A stub of a stub has two. */
+    /* As IDA, Ghidra, radare2, linkers and LLDB spell stubs. A stub of a stub has two prefixes. */
     static const char *const prefixes[] = { "j_",       ".",    "thunk_", "<EXTERNAL>::",
                                             "sym.imp.", "imp.", "__imp_", "symbol stub for: " };
     static const char *const suffixes[] = { "@plt", "@got.plt", "$plt", "$stub" };

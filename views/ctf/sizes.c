@@ -8,7 +8,12 @@
 
 enum { MAX_CHUNK_BYTES = 256 << 20, CACHE_LINE_BYTES = 64 };
 
-/* What one thread has measured. After the keys of the logs come keys that count each class. */
+/*
+ * What one thread has measured. After the keys of the logs come keys that count each class.
+ *
+ * tables_measure() must know the number of chunks, but here they are measured while the merge still
+ * makes more. So each worker keeps its rows, and they are passed on once the merge has ended.
+ */
 struct worker {
     _Alignas(CACHE_LINE_BYTES) const struct ctf_trace *trace;
     uint64_t *sums;       /* by key, for the current chunk */

@@ -1,5 +1,4 @@
-/* Integer range sets: the labels of integers, the flags of bit maps, and the values of selectors.
- */
+/* Sets of integer ranges, for the labels of integers, the flags of bit maps, and selectors. */
 #include <string.h>
 
 #include "decoder/base/bytes.h"
