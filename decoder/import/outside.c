@@ -102,8 +102,8 @@ static void encode_with_arguments(const struct importer *importer,
                                   struct raw_block *block)
 {
     for (unsigned i = 0; i < importer->abi->argument_count; i++)
-        call.known_arguments |= (unsigned)argument_value(importer, before, i, &call.arguments[i])
-                                << i;
+        if (argument_value(importer, before, i, &call.arguments[i]))
+            call.known_arguments |= 1U << i;
     encode_call(block, &call);
 }
 
