@@ -108,8 +108,12 @@ static const struct prototype *find_in(const struct prototype *table, size_t cou
     return NULL;
 }
 
-const struct prototype *prototype_find(const char *name, bool is_system)
+const struct prototype *prototype_find(const struct abi *abi, const char *name, bool is_system)
 {
+    /* Darwin's kernel returns a pipe in registers, and its sendfile has other arguments. */
+    if (abi->system == SYSTEM_DARWIN &&
+        (!strcmp(name, "sendfile") || (is_system && !strcmp(name, "pipe"))))
+        return NULL;
     const struct prototype *own = is_system ? find_in(kernel_calls, COUNT_OF(kernel_calls), name)
                                             : find_in(library_calls, COUNT_OF(library_calls), name);
     return own ? own : find_in(system_calls, COUNT_OF(system_calls), name);

@@ -17,7 +17,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "decoder/abi/abi.h"
 
 struct prototype {
     const char *names;     /* separated by spaces */
@@ -25,5 +25,5 @@ struct prototype {
     const char *result;
 };
 
-/* NULL if the call is not in the table. */
-const struct prototype *prototype_find(const char *name, bool is_system);
+/* NULL if the call's types are not known. */
+const struct prototype *prototype_find(const struct abi *abi, const char *name, bool is_system);

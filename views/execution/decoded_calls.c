@@ -58,7 +58,8 @@ static void begin_call(void *context, uint32_t call, const struct effects *effec
     struct decoded_call *decoded = &decoder->decoded;
     /* The table of effects knows the plain name behind one such as __memcpy_avx_unaligned. */
     if (!decoded->prototype && effects->name && decoded->named.name)
-        decoded->prototype = prototype_find(effects->name, decoded->named.observed.is_system);
+        decoded->prototype = prototype_find(decoded->named.observed.abi, effects->name,
+                                            decoded->named.observed.is_system);
     decoder->awaits_writes = true;
 }
 
@@ -69,9 +70,10 @@ static void take_call(struct decoder *decoder, struct event_stream *stream, cons
     decoded->call = replay_call(decoded->replay, step->outgoing);
     call_observe(decoded->execution->trace, decoded->replay, decoded->call, step->after,
                  &decoded->named);
-    decoded->prototype = decoded->named.name ? prototype_find(decoded->named.name,
-                                                              decoded->call->kind == CALL_SYSTEM)
-                                             : NULL;
+    decoded->prototype = decoded->named.name
+                             ? prototype_find(decoded->named.observed.abi, decoded->named.name,
+                                              decoded->call->kind == CALL_SYSTEM)
+                             : NULL;
     decoder->awaits_writes = call_is_followed(decoded->execution->trace, decoded->call);
     event_stream_step(stream, decoded->replay, step);
     spell_inputs(decoder);
