@@ -122,7 +122,7 @@ static uint64_t rounded_mask(uint64_t mask, uint64_t possible)
 static enum binding write_field(struct expression_writer *writer, const struct expr_node *node,
                                 unsigned need)
 {
-    int shift = node->shift;
+    int shift = (int)node->shift;
     uint64_t source = node_of(writer, node->a)->ones, possible = shifted_by(source, shift);
     bool overflows = shift > 0 && need == EXACT && shifted_by(source, shift - 64);
     bool masks = overflows || (possible & ~node->ones & low_bits(need));

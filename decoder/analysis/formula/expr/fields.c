@@ -47,10 +47,12 @@ static void gather(const struct expr_pool *pool, struct field field, enum reach 
     if (!field.mask)
         return;
     bool is_masked = node_has_constant(pool, node, EXPR_AND);
+    if (node->op != EXPR_CONSTANT && depth++ >= MAX_NESTING) {
+        add_field(fields, field);
+        return;
+    }
     if (node->op == EXPR_CONSTANT) {
         fields->constant |= field.mask;
-    } else if (depth++ >= MAX_NESTING) {
-        add_field(fields, field);
     } else if (node->flags & EXPR_DISJOINT) {
         gather(pool, inner_field(field, node->a, 0, UINT64_MAX), reach, depth, fields);
         gather(pool, inner_field(field, node->b, 0, UINT64_MAX), reach, depth, fields);

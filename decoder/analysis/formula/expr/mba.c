@@ -53,7 +53,7 @@ struct form {
 static void classify_field(const struct region *region, const struct expr_node *node,
                            struct item *item)
 {
-    int shift = node->shift;
+    int shift = (int)node->shift;
     if (node->c && shift >= expr_at(region->pool, node->c)->shift) {
         item->a = node->c;
         shift -= expr_at(region->pool, node->c)->shift;
