@@ -115,7 +115,7 @@ static bool write_formula(const struct node *node, struct text *out, struct task
     span_settle(&span, trace_length(execution->trace));
     struct formula_question question = { .first = span.first, .last = span.last };
     struct parameters parameters;
-    struct place_name output;
+    struct place_name output = { 0 };
     parse_output(node_name(node), &output);
     struct moment moment = { output.is_at_start ? span.first : span.last, !output.is_at_start };
     if (!read_inputs(node_parent(node), &question, &parameters, &task->error) ||
@@ -131,7 +131,7 @@ static bool write_formula(const struct node *node, struct text *out, struct task
 
 static bool output_exists(const struct node *node, struct error *error)
 {
-    struct place_name name;
+    struct place_name name = { 0 };
     parse_output(node_name(node), &name);
     return check_place(execution_of(node)->trace, &name, error);
 }

@@ -1,6 +1,6 @@
 #include "views/execution/formula/program.h"
 
-enum { LINE_WIDTH = 96, BYTES_PER_LINE = 32, TEXT_PER_LINE = 80 };
+enum { BYTES_PER_LINE = 32, TEXT_PER_LINE = 80 };
 
 static bool is_plain_character(uint64_t value)
 {
@@ -45,7 +45,7 @@ void table_write_constants(const struct expr_pool *pool, expr table, struct text
         write_bytes(pool, entries, node->b, is_text, out);
         return;
     }
-    unsigned digits = node->bits / 4, per_line = 1U << (bit_length(LINE_WIDTH / (digits + 4)) - 1);
+    unsigned digits = node->bits / 4, per_line = digits > 8 ? 4 : digits > 2 ? 8 : 16;
     text_char(out, '[');
     for (uint32_t i = 0; i < node->b; i++) {
         text_put(out, i % per_line ? " " : "\n    ");

@@ -157,7 +157,7 @@ static bool lift_extend(struct executor *x, const struct lifted *in)
 static bool lift_pack(struct executor *x, const struct lifted *in)
 {
     struct sources from = read_sources(x, in);
-    unsigned size = lane_size_of(in), count = HALF / size;
+    unsigned size = lane_size_of(in) == 1 ? 1 : 2, count = size == 1 ? HALF : HALF / 2;
     struct vector made = vector_of_zeros();
     for (unsigned i = 0; i < from.size / size; i++) {
         const struct vector *source = i % count < count / 2 ? &from.a : &from.b;
