@@ -126,7 +126,8 @@ static void read_segments(struct elf *elf)
         if (type == PT_LOAD)
             image_cover(elf->image, address & ~0xfffULL,
                         (address & 0xfff) + SEGMENT(segment, p_memsz));
-        if (type == PT_LOAD && SEGMENT(segment, p_flags) & PF_X) {
+        /* Formulas take constant tables from the segments that nothing can write. */
+        if (type == PT_LOAD && (SEGMENT(segment, p_flags) & (PF_X | PF_W)) != PF_W) {
             struct image_bytes code = fetch_segment(elf, segment, "code");
             catalog_add_code(elf->image->catalog, address, code.bytes, code.size);
         } else if (type == PT_DYNAMIC && !elf->dynamic.bytes) {

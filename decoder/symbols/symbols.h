@@ -83,7 +83,7 @@ const struct symbol *symbols_at(const struct symbols *symbols, uint64_t address)
 /* The function that starts at or nearest below `address`, unless its size ends it first. */
 const struct symbol *symbols_around(const struct symbols *symbols, uint64_t address);
 
-/* Copies up to `size` bytes of the image's executable code at `address`; returns how many. */
+/* Copies up to `size` bytes of the image's code or read-only data; returns how many. */
 size_t symbols_code(const struct symbols *symbols, uint64_t address, uint8_t *into, size_t size);
 
 /* A hash that changes whenever the result of any function above would. */
