@@ -61,9 +61,9 @@ uint64_t atomic_result(enum atomic_operation operation, unsigned size, uint64_t 
 }
 
 /* `index` is NULL if there is no index register. `modifier` has its shift or extension in it. */
-static struct address_term term_of(const struct argument *argument,
+static struct address_term term_of(const struct operand_text *argument,
                                    const struct named_register *index,
-                                   const struct argument *modifier)
+                                   const struct operand_text *modifier)
 {
     bool is_modified = argument_shift(modifier) != SHIFT_NONE || argument_has(modifier, "xt");
     if (!index) /* the zero register may be shifted, too */
@@ -76,7 +76,7 @@ static struct address_term term_of(const struct argument *argument,
                                   .shift_count = is_modified ? modifier->number & 63 : 0 };
 }
 
-static bool is_general(const struct argument *argument)
+static bool is_general(const struct operand_text *argument)
 {
     for (unsigned i = 0; i < argument->register_count; i++)
         if (argument->registers[i].slot >= VECTOR_SLOT)
@@ -87,7 +87,7 @@ static bool is_general(const struct argument *argument)
 bool pattern_take_address(struct access_pattern *pattern, const struct insn *insn,
                           const struct statement *statement, unsigned index)
 {
-    const struct argument *address = &statement->arguments[index], *after = address + 1;
+    const struct operand_text *address = &statement->arguments[index], *after = address + 1;
     bool is_relative = insn->traits & INSN_PC_RELATIVE;
     unsigned base_count = !is_relative;
     if (index >= statement->count || address->register_count < base_count ||

@@ -10,7 +10,7 @@ static int64_t number_of(const struct dataflow_builder *builder, unsigned index)
 void dataflow_logic(struct dataflow_builder *builder, unsigned sources)
 {
     const struct statement *statement = builder->statement;
-    const struct argument *shift = &statement->arguments[sources + 1];
+    const struct operand_text *shift = &statement->arguments[sources + 1];
     struct portion to = argument_portion(builder, 0);
     uint64_t mask = UINT64_MAX; /* the bits of the first source that matter */
     if (statement->arguments[2].is_number && !statement_is(statement, "eor"))

@@ -21,13 +21,13 @@ unsigned place_slot(const struct arch *arch, unsigned place)
                                   : place;
 }
 
-bool place_named(const struct arch *arch, const char *name, struct result *named)
+bool place_named(const struct arch *arch, const char *name, struct place_bytes *named)
 {
     struct named_register found = arch_find_register(arch, name);
     unsigned place = place_of_slot(arch, found.slot);
-    *named =
-        (struct result){ place == PLACE_FLAGS ? ALL_FLAGS : bytes_between(found.offset, found.size),
-                         place };
+    *named = (struct place_bytes){ place == PLACE_FLAGS ? ALL_FLAGS
+                                                        : bytes_between(found.offset, found.size),
+                                   place };
     return place != PLACE_NONE;
 }
 
@@ -35,16 +35,17 @@ bool place_named(const struct arch *arch, const char *name, struct result *named
 static uint64_t vector_bytes(const struct dataflow_builder *builder, unsigned index,
                              unsigned member)
 {
-    const struct argument *argument = &builder->statement->arguments[index];
+    const struct operand_text *argument = &builder->statement->arguments[index];
     return argument->is_memory ? bytes_between(0, argument->registers[member].size)
                                : portion_bytes(member_portion(builder, index, member));
 }
 
 /* The bytes of a register that the instruction names, or implies. */
-static struct result operand_bytes(const struct dataflow_builder *builder, struct operand operand)
+static struct place_bytes operand_bytes(const struct dataflow_builder *builder,
+                                        struct operand operand)
 {
     const struct statement *statement = builder->statement;
-    struct result named = { .place = place_of_slot(builder->arch, operand.slot) };
+    struct place_bytes named = { .place = place_of_slot(builder->arch, operand.slot) };
     if (named.place == PLACE_FLAGS)
         named.bytes = builder->flags_read;
     else if (operand.slot < VECTOR_SLOT)
@@ -61,14 +62,14 @@ static struct result operand_bytes(const struct dataflow_builder *builder, struc
     return named;
 }
 
-static void mix_operand(struct dataflow_builder *builder, struct result to, struct operand operand,
-                        enum move_kind kind)
+static void mix_operand(struct dataflow_builder *builder, struct place_bytes to,
+                        struct operand operand, enum move_kind kind)
 {
-    struct result from = operand_bytes(builder, operand);
+    struct place_bytes from = operand_bytes(builder, operand);
     dataflow_move(builder, (struct move){ from.bytes, to.bytes, from.place, to.place, kind, 0 });
 }
 
-static void mix_inputs(struct dataflow_builder *builder, struct result to)
+static void mix_inputs(struct dataflow_builder *builder, struct place_bytes to)
 {
     const struct insn *insn = builder->insn;
     if ((insn->traits & INSN_CONSTANT) || builder->dataflow->origin == ORIGIN_MACHINE)
@@ -89,12 +90,12 @@ static void write_back(struct dataflow_builder *builder, struct operand operand)
                             builder->arch->word_size };
     dataflow_write(builder, base.place, portion_bytes(base));
     dataflow_mix(builder, base, base);
-    const struct argument *last = statement_last(statement);
+    const struct operand_text *last = statement_last(statement);
     if (argument_has(last, "rrx"))
         dataflow_mix(builder, base, (struct portion){ PLACE_FLAGS, 0, 1 });
     for (unsigned i = 1; last->is_memory && argument_has(last, "!") && i < last->register_count;
          i++)
-        mix_operand(builder, (struct result){ portion_bytes(base), base.place },
+        mix_operand(builder, (struct place_bytes){ portion_bytes(base), base.place },
                     operand_of(last->registers[i]), MOVE_MIX);
     for (unsigned i = 1; builder->arch->operations->has_post_index && i < statement->count; i++)
         if (statement->arguments[i - 1].is_memory)
@@ -103,7 +104,7 @@ static void write_back(struct dataflow_builder *builder, struct operand operand)
 
 static void write_from_all(struct dataflow_builder *builder, struct operand operand)
 {
-    struct result to = operand_bytes(builder, operand);
+    struct place_bytes to = operand_bytes(builder, operand);
     if (to.place == PLACE_FLAGS) {
         to.bytes = builder->flags_written;
         dataflow_write(builder, to.place, to.bytes);
@@ -142,18 +143,18 @@ static void add_other_results(struct dataflow_builder *builder)
     if ((insn->traits & INSN_STORES) && !described[PLACE_MEMORY]) {
         dataflow_write(builder, PLACE_MEMORY, UINT64_MAX);
         if (insn->flow != FLOW_CALL)
-            mix_inputs(builder, (struct result){ UINT64_MAX, PLACE_MEMORY });
+            mix_inputs(builder, (struct place_bytes){ UINT64_MAX, PLACE_MEMORY });
     }
     if (insn->flow != FLOW_NEXT || !builder->dataflow->result_count)
-        mix_inputs(builder, (struct result){ 1, PLACE_NONE });
+        mix_inputs(builder, (struct place_bytes){ 1, PLACE_NONE });
 }
 
-static void add_addresses_to(struct dataflow_builder *builder, struct result to)
+static void add_addresses_to(struct dataflow_builder *builder, struct place_bytes to)
 {
     const struct statement *statement = builder->statement;
     bool named = false;
     for (unsigned i = 0; i < statement->count; i++) {
-        const struct argument *argument = &statement->arguments[i];
+        const struct operand_text *argument = &statement->arguments[i];
         /* Of two memory operands, the first is only written. */
         if (!argument->is_memory || (to.place == PLACE_MEMORY && argument[1].is_memory))
             continue;
@@ -175,7 +176,7 @@ static void add_addresses(struct dataflow_builder *builder)
             loaded[builder->dataflow->items[i].to] |= builder->dataflow->items[i].to_bytes;
     for (unsigned place = 0; place < PLACE_COUNT; place++)
         if (loaded[place])
-            add_addresses_to(builder, (struct result){ loaded[place], place });
+            add_addresses_to(builder, (struct place_bytes){ loaded[place], place });
 }
 
 void dataflow_of(const struct arch *arch, const struct insn *insn, const char *text,

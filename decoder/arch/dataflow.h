@@ -36,7 +36,7 @@ struct move {
 };
 
 /* Some bytes of one place. */
-struct result {
+struct place_bytes {
     uint64_t bytes;
     uint8_t place;
 };
@@ -54,7 +54,8 @@ enum { MAX_MOVES = 96, MAX_RESULTS = 20 };
 struct dataflow {
     uint8_t count, result_count, origin;
     struct move items[MAX_MOVES];
-    struct result results[MAX_RESULTS]; /* each place once, with the bytes that are overwritten */
+    struct place_bytes
+        results[MAX_RESULTS]; /* each place once, with the bytes that are overwritten */
 };
 
 /* `text` is the disassembly of `insn`. A system call has no moves: its effects are the call's. */
@@ -73,7 +74,7 @@ static inline uint64_t places_of(const struct arch *arch, uint64_t general, uint
 }
 
 /* The place and bytes that a name such as `w0`, `ah`, `d3` or `ymm1` means. False if none. */
-bool place_named(const struct arch *arch, const char *name, struct result *named);
+bool place_named(const struct arch *arch, const char *name, struct place_bytes *named);
 
 static inline uint64_t bytes_between(unsigned offset, unsigned size)
 {

@@ -16,7 +16,7 @@ struct portion member_portion(const struct dataflow_builder *builder, unsigned i
                               unsigned member)
 {
     const struct arch *arch = builder->arch;
-    const struct argument *argument = &builder->statement->arguments[index];
+    const struct operand_text *argument = &builder->statement->arguments[index];
     if (argument->is_memory) /* where the text has no size, all that the instruction touches */
         return arch->operations->narrow_portion(argument, (struct portion){ PLACE_MEMORY, 0, 64 });
     if (member >= argument->register_count)
@@ -35,7 +35,7 @@ void dataflow_write(struct dataflow_builder *builder, unsigned place, uint64_t b
     if (place == PLACE_NONE || i == MAX_RESULTS)
         return;
     if (i == dataflow->result_count)
-        dataflow->results[dataflow->result_count++] = (struct result){ .place = place };
+        dataflow->results[dataflow->result_count++] = (struct place_bytes){ .place = place };
     dataflow->results[i].bytes |= bytes;
 }
 

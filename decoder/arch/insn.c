@@ -171,7 +171,7 @@ void insn_parse(const struct arch *arch, const struct insn_source *source, struc
     statement_parse(&statement, arch, text);
     arch->operations->describe(insn, &statement, source->address);
     check_sp_rule(insn);
-    const struct argument *last = statement_last(&statement);
+    const struct operand_text *last = statement_last(&statement);
     if (source->slide && (insn->traits & (INSN_DIRECT | INSN_PC_RELATIVE)) && last->is_number &&
         (uint64_t)last->number == insn->target) {
         insn->target = (insn->target - source->slide) & arch_word_mask(arch);

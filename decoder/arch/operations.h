@@ -37,7 +37,7 @@ struct arch_operations {
     bool (*flags_meet)(unsigned code, uint64_t flags);
 
     /* The bytes that an argument names of the vector register, or of the memory, in `whole`. */
-    struct portion (*narrow_portion)(const struct argument *argument, struct portion whole);
+    struct portion (*narrow_portion)(const struct operand_text *argument, struct portion whole);
     /* The bytes of a vector register that get a new value when an instruction writes `written`. */
     uint64_t (*replaced_bytes)(const struct statement *statement, struct portion written);
     bool has_post_index; /* a register after a memory argument is added to its base */

@@ -16,7 +16,7 @@ static bool in_word(char c)
     return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
 }
 
-static void take_register(struct argument *argument, const struct arch *arch, const char *word,
+static void take_register(struct operand_text *argument, const struct arch *arch, const char *word,
                           size_t length)
 {
     char name[REGISTER_NAME_SIZE] = { 0 };
@@ -31,7 +31,7 @@ static void take_register(struct argument *argument, const struct arch *arch, co
 }
 
 /* `mark` is the last sign before the number, spaces aside. */
-static void take_number(struct argument *argument, const char *word, char mark)
+static void take_number(struct operand_text *argument, const char *word, char mark)
 {
     uint64_t number = strtoull(word, NULL, word[1] == 'x' ? 16 : 10);
     if (mark == '*')
@@ -41,7 +41,7 @@ static void take_number(struct argument *argument, const char *word, char mark)
 }
 
 /* Returns where the argument ends: at a comma outside all brackets, or with the text. */
-static const char *parse_argument(struct argument *argument, const struct arch *arch,
+static const char *parse_argument(struct operand_text *argument, const struct arch *arch,
                                   const char *text)
 {
     const char *at = text;
@@ -113,19 +113,19 @@ bool mnemonic_is(const char *mnemonic, const char *patterns)
     }
 }
 
-bool argument_has(const struct argument *argument, const char *text)
+bool argument_has(const struct operand_text *argument, const char *text)
 {
     return memmem(argument->text, argument->length, text, strlen(text)) != NULL;
 }
 
-unsigned argument_slot(const struct argument *argument)
+unsigned argument_slot(const struct operand_text *argument)
 {
     bool whole = argument->register_count == 1 && !argument->is_memory && !argument->has_pc &&
                  argument->registers[0].part == PART_64;
     return whole ? argument->registers[0].slot : NO_SLOT;
 }
 
-enum shift argument_shift(const struct argument *argument)
+enum shift argument_shift(const struct operand_text *argument)
 {
     return argument_has(argument, "lsl")   ? SHIFT_LEFT
            : argument_has(argument, "lsr") ? SHIFT_RIGHT
@@ -134,7 +134,7 @@ enum shift argument_shift(const struct argument *argument)
                                            : SHIFT_NONE;
 }
 
-enum part argument_extension(const struct argument *argument)
+enum part argument_extension(const struct operand_text *argument)
 {
     return argument_has(argument, "xtw")   ? PART_32
            : argument_has(argument, "xth") ? PART_16

@@ -10,7 +10,7 @@
 enum { STATEMENT_MAX_ARGUMENTS = 6, ARGUMENT_MAX_REGISTERS = 32, MNEMONIC_SIZE = 32 };
 
 /* What stands between two commas: `x0`, `{v0.4s, v1.4s}`, `qword ptr [rax + rbx*8 - 4]`. */
-struct argument {
+struct operand_text {
     const char *text; /* not terminated */
     uint8_t length;
     uint8_t register_count;
@@ -29,7 +29,7 @@ struct statement {
     bool sets_flags;              /* it has ARM's suffix `s` */
     bool repeats;                 /* it has a prefix such as `rep` */
     unsigned count;
-    struct argument arguments[STATEMENT_MAX_ARGUMENTS + 1]; /* empty ones after `count` */
+    struct operand_text arguments[STATEMENT_MAX_ARGUMENTS + 1]; /* empty ones after `count` */
 };
 
 /* `text` must be shorter than INSN_TEXT_MAX. */
@@ -47,15 +47,15 @@ static inline bool statement_is(const struct statement *statement, const char *p
 }
 
 /* An empty argument if there is none. */
-static inline const struct argument *statement_last(const struct statement *statement)
+static inline const struct operand_text *statement_last(const struct statement *statement)
 {
     return &statement->arguments[statement->count ? statement->count - 1 : 0];
 }
 
-bool argument_has(const struct argument *argument, const char *text);
+bool argument_has(const struct operand_text *argument, const char *text);
 
 /* The slot of an argument that is one whole register, or NO_SLOT. */
-unsigned argument_slot(const struct argument *argument);
+unsigned argument_slot(const struct operand_text *argument);
 
 enum shift {
     SHIFT_NONE,
@@ -67,7 +67,7 @@ enum shift {
 };
 
 /* The shift that an argument of AArch64 or ARM has in it, as `lsl #2` or `[r0, r1, asr #2]` do. */
-enum shift argument_shift(const struct argument *argument);
+enum shift argument_shift(const struct operand_text *argument);
 
 /* Of AArch64's `uxtb` to `sxtx`, the part of a register that it takes; otherwise PART_64. */
-enum part argument_extension(const struct argument *argument);
+enum part argument_extension(const struct operand_text *argument);

@@ -2,14 +2,14 @@
 
 #include "decoder/arch/operations.h"
 
-static bool is_general_register(const struct argument *argument)
+static bool is_general_register(const struct operand_text *argument)
 {
     return argument->register_count == 1 && !argument->is_memory && !argument->has_pc &&
            argument->registers[0].slot < VECTOR_SLOT && argument->registers[0].part <= PART_32;
 }
 
 void summary_set_sum(struct insn_summary *summary, const struct statement *statement,
-                     const struct argument *source, uint64_t addend)
+                     const struct operand_text *source, uint64_t addend)
 {
     if (!is_general_register(&statement->arguments[0]) || (source && !is_general_register(source)))
         return;
@@ -28,7 +28,7 @@ struct insn_summary insn_summarize(const struct arch *arch, const struct insn *i
     const struct summary_rule *rule = arch->operations->summary_rules;
     while (!statement_is(&statement, rule->mnemonics))
         rule++;
-    const struct argument *last = statement_last(&statement);
+    const struct operand_text *last = statement_last(&statement);
     struct insn_summary summary = { .operation = rule->operation,
                                     .source = NO_SLOT,
                                     .has_immediate = last->is_number,

@@ -44,4 +44,4 @@ struct insn_summary insn_summarize(const struct arch *arch, const struct insn *i
 
 /* For the architectures' folders. `source` is a register argument, or NULL for a constant. */
 void summary_set_sum(struct insn_summary *summary, const struct statement *statement,
-                     const struct argument *source, uint64_t addend);
+                     const struct operand_text *source, uint64_t addend);

@@ -52,7 +52,7 @@ void usage_write(struct insn *insn, struct operand operand)
     add_bit(&insn->general_writes, &insn->vector_writes, operand.slot);
 }
 
-void usage_add_argument(struct insn *insn, const struct argument *argument, enum role role)
+void usage_add_argument(struct insn *insn, const struct operand_text *argument, enum role role)
 {
     if (role == ROLE_IGNORED)
         return;
@@ -101,7 +101,7 @@ void usage_add_rule(struct insn *insn, const struct arch *arch, const struct usa
     insn->flow = rule->flow;
     if (rule->flow == FLOW_NEXT || rule->flow == FLOW_SYSCALL)
         return;
-    const struct argument *last = statement_last(statement);
+    const struct operand_text *last = statement_last(statement);
     if (rule->flow != FLOW_RETURN && last->is_number) {
         insn->traits |= INSN_DIRECT;
         insn->target = (uint64_t)last->number;
@@ -113,7 +113,7 @@ void usage_add_rule(struct insn *insn, const struct arch *arch, const struct usa
 
 bool usage_same_sources(const struct statement *statement, unsigned index)
 {
-    const struct argument *a = &statement->arguments[index], *b = a + 1;
+    const struct operand_text *a = &statement->arguments[index], *b = a + 1;
     return statement->count == index + 2 && a->register_count == 1 && !a->is_memory &&
            a->length == b->length && !memcmp(a->text, b->text, a->length);
 }
@@ -128,7 +128,7 @@ struct sp_rule usage_sp_offset(unsigned base, int64_t offset)
                              .constant = (int32_t)offset };
 }
 
-struct sp_rule usage_sp_rule(enum sp_kind kind, unsigned base, const struct argument *operand)
+struct sp_rule usage_sp_rule(enum sp_kind kind, unsigned base, const struct operand_text *operand)
 {
     struct sp_rule rule = usage_sp_offset(base, operand->is_number ? operand->number : 0);
     if (!operand->is_number)

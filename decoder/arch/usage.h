@@ -42,7 +42,7 @@ static inline struct operand operand_of(struct named_register named)
 void usage_write(struct insn *insn, struct operand operand);
 
 /* The registers of one argument. Those in a memory argument are read, whatever its role. */
-void usage_add_argument(struct insn *insn, const struct argument *argument, enum role role);
+void usage_add_argument(struct insn *insn, const struct operand_text *argument, enum role role);
 
 /* Lists as in a rule; either may be NULL. */
 void usage_add_implied(struct insn *insn, const struct arch *arch, const char *reads,
@@ -56,5 +56,5 @@ void usage_add_rule(struct insn *insn, const struct arch *arch, const struct usa
 bool usage_same_sources(const struct statement *statement, unsigned index);
 
 /* The rule `base` OPERATION `operand`, for a number or a whole register; otherwise unworkable. */
-struct sp_rule usage_sp_rule(enum sp_kind kind, unsigned base, const struct argument *operand);
+struct sp_rule usage_sp_rule(enum sp_kind kind, unsigned base, const struct operand_text *operand);
 struct sp_rule usage_sp_offset(unsigned base, int64_t offset);

@@ -231,7 +231,8 @@ static const char *check_accesses(const struct trial *trial)
 }
 
 /* Gives `state` the trial's values of all that a result is said to come from. */
-static void keep_sources(const struct trial *trial, struct result to, struct processor_state *state)
+static void keep_sources(const struct trial *trial, struct place_bytes to,
+                         struct processor_state *state)
 {
     const struct dataflow *dataflow = &trial->dataflow;
     uint64_t kept[PLACE_COUNT] = { [PLACE_FLAGS] =
@@ -269,7 +270,7 @@ static bool has_undefined_flags(const struct trial *trial)
 static const char *check_one_result(const struct trial *trial)
 {
     const struct processor_state *after = &trial->after;
-    struct result to = trial->dataflow.results[trial_random() % trial->dataflow.result_count];
+    struct place_bytes to = trial->dataflow.results[trial_random() % trial->dataflow.result_count];
     bool is_stored = to.place == PLACE_MEMORY;
     uint64_t size = !is_stored         ? processor_place_size(trial->processor, to.place)
                     : after->store_end ? after->store_end - after->store_start

@@ -192,7 +192,7 @@ static void put_bytes(struct text *out, uint64_t bytes)
 }
 
 static void put_sources(struct text *out, const struct arch *arch, const struct dataflow *moves,
-                        struct result to, bool addresses)
+                        struct place_bytes to, bool addresses)
 {
     for (unsigned place = 0; place <= PLACE_MEMORY; place++) {
         uint64_t bytes = 0;
@@ -215,7 +215,7 @@ static void check(enum arch_id id, const struct example *examples, size_t count)
     const struct arch *arch = arch_find(id);
     for (const struct example *example = examples; example < examples + count; example++) {
         struct dataflow moves;
-        struct result to = { .place = PLACE_MEMORY };
+        struct place_bytes to = { .place = PLACE_MEMORY };
         struct text found = { 0 };
         bool is_written = false;
         decode(arch, example->code, &moves);

@@ -67,7 +67,7 @@ static void random_avx(struct encoding *encoding)
     encoding->bytes[4] = (encoding->bytes[4] & 0x3f) | (trial_random() % 3 ? 0xc0 : 0);
 }
 
-static bool names_slot(const struct argument *argument, unsigned slot)
+static bool names_slot(const struct operand_text *argument, unsigned slot)
 {
     for (unsigned i = 0; i < argument->register_count; i++)
         if (argument->registers[i].slot == slot)
@@ -98,7 +98,7 @@ static bool is_unpredictable(const struct trial *trial)
 static bool is_unpredictable_arm(const struct trial *trial)
 {
     const struct statement *statement = &trial->statement;
-    const struct argument *list = &statement->arguments[0];
+    const struct operand_text *list = &statement->arguments[0];
     const char *base = strstr(trial->text, "[pc");
     bool is_thumb = trial->insn.mode & INSN_MODE_THUMB;
     bool names_source_twice =
@@ -157,7 +157,7 @@ static bool suits_host(const struct trial *trial)
         "rcl rcr bsf bsr popcnt lzcnt tzcnt crc32 "
         "andn bextr bls* bzhi pdep pext cbw cwd* cdq* cqo vzeroupper";
     const struct insn *insn = &trial->insn;
-    for (const struct argument *each = trial->statement.arguments; each->length; each++)
+    for (const struct operand_text *each = trial->statement.arguments; each->length; each++)
         if (each->is_memory && (each->register_count != 1 || each->number || each->scale ||
                                 each->registers[0].slot >= VECTOR_SLOT))
             return false;
@@ -182,7 +182,7 @@ static unsigned shape_of(const struct trial *trial)
                                   1024 * x86_64_prefixes(&trial->insn).operand_size
                             : 0) +
                        trial->statement.sets_flags + 2 * !trial->statement.condition);
-    for (const struct argument *each = trial->statement.arguments; each->length; each++)
+    for (const struct operand_text *each = trial->statement.arguments; each->length; each++)
         hash = hash_number(hash + (each->is_memory        ? 100 + each->register_count
                                    : each->register_count ? each->registers[0].size
                                    : each->has_pc         ? 200

@@ -66,7 +66,7 @@ static const struct site_shape *shape_of(struct origins *origins, uint32_t site)
                                   .kind = kind_of(origins->trace, site, &statement),
                                   .scale = 1 };
     for (unsigned i = 0; i < statement.count; i++) {
-        const struct argument *argument = &statement.arguments[i];
+        const struct operand_text *argument = &statement.arguments[i];
         if (argument->is_memory && origins->trace->arch->id == ARCH_X86_64) {
             shape->scale = argument->scale ? argument->scale : 1;
             shape->displacement = (int32_t)argument->number;

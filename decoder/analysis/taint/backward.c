@@ -94,7 +94,7 @@ static void follow_loads(struct tracker *tracker, uint64_t wanted)
 /* Sets `flowing` to the followed bytes of the registers that are written, and gives those. */
 static uint64_t take_results(struct tracker *tracker, const struct site_flow *flow)
 {
-    const struct result *result = tracker->results.items + flow->results;
+    const struct place_bytes *result = tracker->results.items + flow->results;
     uint64_t places = 0;
     for (unsigned left = flow->result_count; left; left--, result++) {
         uint64_t bytes = tracker->registers->bytes[result->place];

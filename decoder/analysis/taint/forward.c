@@ -92,7 +92,7 @@ static void redo(struct tracker *tracker, const struct site_flow *flow, uint64_t
             lose_inputs(tracker, flow);
     }
     struct cause cause = BECAUSE(is_hidden ? END_UNKNOWN : END_OVERWRITTEN);
-    const struct result *result = tracker->results.items + flow->results;
+    const struct place_bytes *result = tracker->results.items + flow->results;
     for (unsigned left = flow->result_count; left; left--, result++) {
         uint64_t old = tracker->registers->bytes[result->place],
                  new = tracker->flowing[result->place];

@@ -14,7 +14,7 @@ struct taint_question {
     bool forward;
     bool addresses; /* a loaded value depends on its address */
     /* Some bytes of a register, or with PLACE_MEMORY a range that is not empty and has no tag. */
-    struct result what;
+    struct place_bytes what;
     uint64_t address, size;
     const struct footprint *footprints; /* of the trace's chunks; they outlast the slice */
 };

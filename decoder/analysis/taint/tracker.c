@@ -33,7 +33,8 @@ void tracker_make_flow(struct tracker *tracker, uint32_t site)
         tracker->moves.items[tracker->moves.count++] = *move;
         flow->move_count++;
     }
-    for (const struct result *to = moves.results; to < moves.results + moves.result_count; to++) {
+    for (const struct place_bytes *to = moves.results; to < moves.results + moves.result_count;
+         to++) {
         flow->stores |= to->place == PLACE_MEMORY;
         if (to->place == PLACE_MEMORY)
             continue;

@@ -33,7 +33,7 @@ struct tracker {
 
     struct site_flow *flows; /* by site */
     ARRAY(struct move) moves;
-    ARRAY(struct result) results;
+    ARRAY(struct place_bytes) results;
 
     struct tainted_registers *threads;
     size_t busy_threads; /* that have a followed register */

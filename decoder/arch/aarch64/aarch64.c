@@ -55,7 +55,7 @@ static bool disassemble(struct disassembler *disassembler, uint64_t address, str
 }
 
 /* Of `v0.4s`, the 4 and the size of an `s`. The count is 0 where it is left out. */
-static unsigned arrangement(const struct argument *argument, unsigned *count)
+static unsigned arrangement(const struct operand_text *argument, unsigned *count)
 {
     const char *dot = memchr(argument->text, '.', argument->length);
     char *letter = NULL;
@@ -63,13 +63,13 @@ static unsigned arrangement(const struct argument *argument, unsigned *count)
     return dot ? letter_size(*letter) : 0;
 }
 
-unsigned aarch64_element_size(const struct argument *argument)
+unsigned aarch64_element_size(const struct operand_text *argument)
 {
     unsigned count;
     return argument->register_count ? arrangement(argument, &count) : 0;
 }
 
-struct portion aarch64_narrow_portion(const struct argument *argument, struct portion whole)
+struct portion aarch64_narrow_portion(const struct operand_text *argument, struct portion whole)
 {
     unsigned count, element = arrangement(argument, &count), size = element * (count ? count : 1);
     if (argument->is_memory || !size || size > 16 || argument_has(argument, "z"))
@@ -109,7 +109,8 @@ static const struct summary_rule summary_rules[] = {
 static void summarize(const struct insn *insn, const struct statement *statement,
                       struct insn_summary *summary)
 {
-    const struct argument *first = statement->arguments, *second = first + 1, *third = first + 2;
+    const struct operand_text *first = statement->arguments, *second = first + 1,
+                              *third = first + 2;
     unsigned shift = summary->shift_count & 63;
     uint64_t moved = (uint64_t)second->number << shift, added = (uint64_t)third->number << shift;
     bool is_zero = argument_has(second, "zr");

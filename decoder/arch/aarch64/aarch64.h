@@ -17,10 +17,10 @@ bool aarch64_accesses(const struct insn *insn, const struct statement *statement
                       struct access_pattern *pattern);
 
 /* The size of the elements of a vector argument, or 0 if it has none. */
-unsigned aarch64_element_size(const struct argument *argument);
+unsigned aarch64_element_size(const struct operand_text *argument);
 
 /* The bytes of its vector register that an argument such as `v0.8b` or `v0.s[1]` names. */
-struct portion aarch64_narrow_portion(const struct argument *argument, struct portion whole);
+struct portion aarch64_narrow_portion(const struct operand_text *argument, struct portion whole);
 
 /* The size that ends a mnemonic, as in ldrsh, or else the register's. */
 unsigned aarch64_access_size(const struct statement *statement, unsigned register_size);

@@ -17,7 +17,7 @@ unsigned aarch64_access_size(const struct statement *statement, unsigned registe
     return last == 'b' ? 1 : last == 'h' ? 2 : last == 'w' ? 4 : register_size;
 }
 
-static unsigned slot_or_zero(const struct argument *argument)
+static unsigned slot_or_zero(const struct operand_text *argument)
 {
     return argument->register_count ? argument->registers[0].slot : ZERO_SLOT;
 }
@@ -27,7 +27,7 @@ static bool add_registers(struct access_pattern *pattern, const struct statement
                           bool is_store, unsigned first, unsigned count)
 {
     for (unsigned i = first; i < first + count; i++) {
-        const struct argument *argument = &statement->arguments[i];
+        const struct operand_text *argument = &statement->arguments[i];
         unsigned size = argument->register_count   ? argument->registers[0].size
                         : argument->text[0] == 'w' ? 4
                                                    : 8;
@@ -41,7 +41,7 @@ static bool add_registers(struct access_pattern *pattern, const struct statement
 /* ld1 to ld4 and st1 to st4. All but ld1 and st1 take an element of each register in turn. */
 static bool add_structures(struct access_pattern *pattern, const struct statement *statement)
 {
-    const struct argument *list = &statement->arguments[0];
+    const struct operand_text *list = &statement->arguments[0];
     struct portion named = aarch64_narrow_portion(list, (struct portion){ .size = 16 });
     bool repeats = statement->mnemonic[3] == 'r', is_store = statement->mnemonic[0] == 's';
     unsigned size =

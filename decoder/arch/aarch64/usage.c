@@ -74,7 +74,7 @@ static const struct usage_rule rules[] = {
 static enum role role_of(const struct usage_rule *rule, const struct statement *statement,
                          unsigned index)
 {
-    const struct argument *argument = &statement->arguments[index];
+    const struct operand_text *argument = &statement->arguments[index];
     enum role role = usage_role(rule, index);
     if (index && statement->arguments[index - 1].is_memory && !argument_has(argument, "!"))
         return statement_is(statement, "set*") ? ROLE_READ : ROLE_ADDRESS; /* a post-index */
@@ -92,15 +92,16 @@ static enum role role_of(const struct usage_rule *rule, const struct statement *
 
 static bool is_written_back(const struct statement *statement, unsigned index)
 {
-    const struct argument *argument = &statement->arguments[index];
+    const struct operand_text *argument = &statement->arguments[index];
     return argument->register_count &&
            (argument_has(argument, "!") || (argument->is_memory && index + 1 < statement->count));
 }
 
 /* `operand` is followed by its shift or extension, if it has one. */
-static struct sp_rule sum_sp_rule(enum sp_kind kind, unsigned base, const struct argument *operand)
+static struct sp_rule sum_sp_rule(enum sp_kind kind, unsigned base,
+                                  const struct operand_text *operand)
 {
-    const struct argument *modifier = operand + 1;
+    const struct operand_text *modifier = operand + 1;
     unsigned shift = modifier->number & 31;
     int64_t amount = (operand->number & 0xffffff) << shift;
     struct sp_rule rule = usage_sp_offset(base, kind == SP_ADD ? amount : -amount);
@@ -117,7 +118,7 @@ static struct sp_rule sum_sp_rule(enum sp_kind kind, unsigned base, const struct
 
 static struct sp_rule sp_rule_of(const struct statement *statement)
 {
-    const struct argument *arguments = statement->arguments;
+    const struct operand_text *arguments = statement->arguments;
     for (unsigned i = 0; i < statement->count; i++)
         if (is_written_back(statement, i))
             return i + 1 < statement->count ? usage_sp_rule(SP_ADD, AARCH64_SP, &arguments[i + 1])
@@ -164,7 +165,7 @@ static bool is_constant(const struct insn *insn, const struct statement *stateme
 /* A landing pad for calls, or the push that opens a frame with registers that a callee saves. */
 static bool is_prologue(const struct insn *insn, const struct statement *statement)
 {
-    const struct argument *first = &statement->arguments[0];
+    const struct operand_text *first = &statement->arguments[0];
     if (statement_is(statement, "bti"))
         return argument_has(first, "c");
     unsigned slot = argument_slot(first);
@@ -179,10 +180,10 @@ void aarch64_describe(struct insn *insn, const struct statement *statement, uint
     const struct arch *arch = &aarch64_arch;
     const struct usage_rule *rule = usage_find_rule(rules, statement);
 
-    const struct argument *first = &statement->arguments[0];
+    const struct operand_text *first = &statement->arguments[0];
     (void)address; /* the text has whole addresses */
     for (unsigned i = 0; i < statement->count; i++) {
-        const struct argument *argument = &statement->arguments[i];
+        const struct operand_text *argument = &statement->arguments[i];
         usage_add_argument(insn, argument, role_of(rule, statement, i));
         if (is_written_back(statement, i))
             usage_write(insn, (struct operand){ argument->registers[0].slot, .is_address = true });

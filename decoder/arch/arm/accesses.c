@@ -4,7 +4,7 @@
 #include "decoder/arch/arm/arm.h"
 
 /* The registers of a list or of one argument in turn. `size` is 0 for all of each. */
-static bool add_registers(struct access_pattern *pattern, const struct argument *argument,
+static bool add_registers(struct access_pattern *pattern, const struct operand_text *argument,
                           bool is_store, unsigned size)
 {
     for (const struct named_register *each = argument->registers;
@@ -40,7 +40,7 @@ static bool add_multiple(struct access_pattern *pattern, const struct statement 
 static bool add_structures(struct access_pattern *pattern, const struct statement *statement,
                            bool is_store)
 {
-    const struct argument *list = &statement->arguments[0];
+    const struct operand_text *list = &statement->arguments[0];
     unsigned stride = statement->mnemonic[3] - '0', groups = list->register_count / stride;
     bool repeats = argument_has(list, "[]");
     unsigned end = repeats ? arm_element_size(statement) : list->registers[0].size;
@@ -71,7 +71,7 @@ static unsigned access_size(const struct statement *statement)
 bool arm_accesses(const struct insn *insn, const struct statement *statement,
                   struct access_pattern *pattern)
 {
-    const struct argument *arguments = statement->arguments;
+    const struct operand_text *arguments = statement->arguments;
     bool is_store = insn->traits & INSN_STORES;
     unsigned first = 0, end = 0, size = access_size(statement);
     if (statement_is(statement, "push pop vpush vpop " ARM_MULTIPLE_LOADS " " ARM_MULTIPLE_STORES))

@@ -106,7 +106,7 @@ static bool disassemble(struct disassembler *disassembler, uint64_t address, str
     return !strstr(text, ", fpinst2") || !strchr(text, '{');
 }
 
-static struct portion narrow_portion(const struct argument *argument, struct portion whole)
+static struct portion narrow_portion(const struct operand_text *argument, struct portion whole)
 {
     (void)argument;
     return whole;
@@ -139,7 +139,7 @@ static const struct summary_rule summary_rules[] = {
 static void summarize(const struct insn *insn, const struct statement *statement,
                       struct insn_summary *summary)
 {
-    const struct argument *source = &statement->arguments[1];
+    const struct operand_text *source = &statement->arguments[1];
     uint32_t immediate = (uint32_t)summary->immediate;
     (void)insn;
     summary->immediate = immediate;

@@ -53,7 +53,7 @@ static void access_memory(struct dataflow_builder *builder)
 
 static void logic(struct dataflow_builder *builder, unsigned sources)
 {
-    const struct argument *shift = &builder->statement->arguments[sources + 1];
+    const struct operand_text *shift = &builder->statement->arguments[sources + 1];
     if (!shift->register_count && !shift->has_pc && !argument_has(shift, "rrx"))
         dataflow_logic(builder, sources);
 }
@@ -170,7 +170,7 @@ static unsigned flags_of_condition(unsigned code)
 static void choose_logic_flags(struct dataflow_builder *builder)
 {
     const struct statement *statement = builder->statement;
-    const struct argument *last = statement_last(statement);
+    const struct operand_text *last = statement_last(statement);
     bool shifts = statement_is(statement, ARM_SHIFTS " rrx") || argument_shift(last) ||
                   argument_has(last, "rrx");
     bool may_be_rotated =

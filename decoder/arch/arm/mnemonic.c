@@ -55,17 +55,18 @@ unsigned arm_element_size(const struct statement *statement)
 /* Capstone writes an immediate with its rotation where an assembler would have chosen another. */
 static void join_rotated_immediate(struct statement *statement)
 {
-    struct argument *rotation = &statement->arguments[statement->count - 1], *value = rotation - 1;
+    struct operand_text *rotation = &statement->arguments[statement->count - 1],
+                        *value = rotation - 1;
     if (!rotation->is_number || !value->is_number)
         return;
     uint32_t bits = (uint32_t)value->number, count = rotation->number & 31;
     value->number = bits >> count | bits << -count % 32;
     value->length = rotation->text + rotation->length - value->text;
-    *rotation = (struct argument){ .text = "" };
+    *rotation = (struct operand_text){ .text = "" };
     statement->count--;
 }
 
-static void narrow_to_lane(struct argument *argument, unsigned size)
+static void narrow_to_lane(struct operand_text *argument, unsigned size)
 {
     if (argument->is_memory || !argument_has(argument, "[") || argument_has(argument, "[]"))
         return;

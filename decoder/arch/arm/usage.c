@@ -51,7 +51,7 @@ static const struct usage_rule rules[] = {
 static enum role role_by_rule(const struct usage_rule *rule, const struct statement *statement,
                               unsigned index)
 {
-    const struct argument *arguments = statement->arguments;
+    const struct operand_text *arguments = statement->arguments;
     for (unsigned i = 0; i < index; i++)
         if (arguments[i].is_memory)
             return ROLE_ADDRESS; /* a post-index */
@@ -72,7 +72,7 @@ enum role arm_role(const struct statement *statement, unsigned index)
 
 static bool is_written_back(const struct statement *statement, unsigned index)
 {
-    const struct argument *argument = &statement->arguments[index];
+    const struct operand_text *argument = &statement->arguments[index];
     if (!argument->register_count || starts_with(argument->text, "[pc"))
         return false;
     return argument_has(argument, "!") ||
@@ -86,7 +86,7 @@ static bool add_arguments(struct insn *insn, const struct usage_rule *rule,
     uint16_t written[VECTOR_COUNT] = { 0 }; /* a bit for each byte */
     bool writes_pc = false;
     for (unsigned i = 0; i < statement->count; i++) {
-        const struct argument *argument = &statement->arguments[i];
+        const struct operand_text *argument = &statement->arguments[i];
         enum role role = role_by_rule(rule, statement, i);
         usage_add_argument(insn, argument, role);
         if (is_written_back(statement, i))
@@ -129,7 +129,7 @@ static uint32_t pc_value(const struct insn *insn, uint64_t address)
 static void add_relative_target(struct insn *insn, const struct statement *statement,
                                 uint64_t address)
 {
-    const struct argument *source = &statement->arguments[1], *last = statement_last(statement);
+    const struct operand_text *source = &statement->arguments[1], *last = statement_last(statement);
     uint32_t pc = pc_value(insn, address), aligned = pc & ~3U, number = (uint32_t)last->number;
     if ((insn->traits & (LOADS | STORES)) && starts_with(last->text, "[pc"))
         insn->target = last->register_count ? pc : aligned + number;
@@ -209,7 +209,7 @@ static struct sp_rule access_sp_rule(const struct insn *insn, const struct state
 
 static struct sp_rule sp_rule_of(const struct insn *insn, const struct statement *statement)
 {
-    const struct argument *operand = &statement->arguments[2], *shift = operand + 1;
+    const struct operand_text *operand = &statement->arguments[2], *shift = operand + 1;
     unsigned base = argument_slot(&statement->arguments[1]);
     if (insn->traits & (LOADS | STORES))
         return access_sp_rule(insn, statement);

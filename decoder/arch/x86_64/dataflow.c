@@ -206,7 +206,7 @@ static const struct dataflow_rule rules[] = {
 
 static bool may_rotate_by_zero(const struct statement *statement)
 {
-    const struct argument *count = &statement->arguments[1];
+    const struct operand_text *count = &statement->arguments[1];
     return statement_is(statement, "rcl rcr") ||
            (statement->count > 1 && count->number % 32 == 0 && statement_is(statement, "rol ror"));
 }

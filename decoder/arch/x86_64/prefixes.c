@@ -116,7 +116,7 @@ static void narrow_to_words(char text[INSN_TEXT_MAX])
         return;
     char *end = stpcpy(text, statement.mnemonic);
     for (unsigned i = 0; i < statement.count; i++) {
-        const struct argument *argument = &statement.arguments[i];
+        const struct operand_text *argument = &statement.arguments[i];
         unsigned skipped = starts_with(argument->text, "dword");
         end = stpcpy(end, i ? ", " : " ");
         if (!argument->is_memory && argument->registers[0].part == PART_32 &&

@@ -108,7 +108,7 @@ static bool may_shift_by_zero(const struct statement *statement)
 {
     if (statement->count < 2)
         return false;
-    const struct argument *count = &statement->arguments[statement->count - 1];
+    const struct operand_text *count = &statement->arguments[statement->count - 1];
     return !count->is_number || count->number % 32 == 0;
 }
 
@@ -123,7 +123,7 @@ static const struct usage_rule *rule_of(const struct statement *statement)
     static const struct usage_rule interrupt = {
         .reads = "eax", .writes = "rax", .traits = INSN_FOREIGN_CALL, .flow = FLOW_SYSCALL
     };
-    const struct argument *arguments = statement->arguments;
+    const struct operand_text *arguments = statement->arguments;
 
     if (statement->count > 1 && statement_is(statement, "imul"))
         return statement->count == 2 ? &multiply : &multiply_into;
@@ -141,7 +141,7 @@ static const struct usage_rule *rule_of(const struct statement *statement)
     return usage_find_rule(rules, statement);
 }
 
-static void add_argument(struct insn *insn, const struct argument *argument, enum role role)
+static void add_argument(struct insn *insn, const struct operand_text *argument, enum role role)
 {
     if (argument->is_memory && role == ROLE_MERGE)
         role = ROLE_WRITE;
@@ -155,7 +155,7 @@ static void add_argument(struct insn *insn, const struct argument *argument, enu
     usage_add_argument(insn, argument, role);
 }
 
-static enum part width_of(const struct argument *argument)
+static enum part width_of(const struct operand_text *argument)
 {
     if (!argument->is_memory)
         return argument->registers[0].part == PART_HIGH_8 ? PART_8 : argument->registers[0].part;
@@ -198,7 +198,7 @@ static void add_accumulator(struct insn *insn, const struct arch *arch,
 static void add_string_steps(struct insn *insn, const struct arch *arch,
                              const struct statement *statement)
 {
-    const struct argument *arguments = statement->arguments;
+    const struct operand_text *arguments = statement->arguments;
     if (!statement_is(statement, "lods? stos? scas? ins? outs?") &&
         !(arguments[0].is_memory && arguments[1].is_memory))
         return;
@@ -223,7 +223,7 @@ static void add_all_vectors(struct insn *insn, const struct statement *statement
                                             .is_wide = statement->mnemonic[0] != 'f' });
 }
 
-static struct sp_rule lea_sp_rule(const struct argument *sum)
+static struct sp_rule lea_sp_rule(const struct operand_text *sum)
 {
     const struct named_register *registers = sum->registers;
     if (!sum->register_count || registers[0].part != PART_64 || argument_has(sum, "rip"))
@@ -239,7 +239,7 @@ static struct sp_rule lea_sp_rule(const struct argument *sum)
 
 static struct sp_rule sp_rule_of(const struct insn *insn, const struct statement *statement)
 {
-    const struct argument *first = &statement->arguments[0], *second = first + 1;
+    const struct operand_text *first = &statement->arguments[0], *second = first + 1;
     struct prefixes prefixes = x86_64_prefixes(insn); /* the text does not always tell the size */
     int64_t step = prefixes.operand_size && !(prefixes.rex & X86_REX_W) ? 2 : 8;
     bool names_sp =
@@ -272,7 +272,7 @@ static struct sp_rule sp_rule_of(const struct insn *insn, const struct statement
 
 static bool is_constant(const struct insn *insn, const struct statement *statement)
 {
-    const struct argument *first = &statement->arguments[0], *second = first + 1;
+    const struct operand_text *first = &statement->arguments[0], *second = first + 1;
     if (insn->traits & (INSN_LOADS | INSN_STORES) || !insn->write_count ||
         argument_has(first, "{k"))
         return false;

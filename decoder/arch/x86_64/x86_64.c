@@ -93,7 +93,7 @@ static bool flags_meet(unsigned code, uint64_t flags)
     return even[code / 2 & 7] != (code & 1);
 }
 
-static struct portion narrow_portion(const struct argument *argument, struct portion whole)
+static struct portion narrow_portion(const struct operand_text *argument, struct portion whole)
 {
     static const struct {
         const char *start;
@@ -139,10 +139,10 @@ static uint64_t magnitude(uint64_t number)
 static void summarize(const struct insn *insn, const struct statement *statement,
                       struct insn_summary *summary)
 {
-    const struct argument *first = statement->arguments, *second = first + 1;
+    const struct operand_text *first = statement->arguments, *second = first + 1;
     uint64_t number = (uint64_t)second->number;
     bool has_constant = insn->flow == FLOW_NEXT && !(insn->traits & INSN_PC_RELATIVE);
-    for (const struct argument *each = first; has_constant && each < first + statement->count;
+    for (const struct operand_text *each = first; has_constant && each < first + statement->count;
          each++)
         if (magnitude(each->number) > magnitude(summary->long_constant))
             summary->long_constant = each->number;

@@ -12,7 +12,7 @@ enum { OF_INSTRUCTIONS = 1, OF_CALLS, OF_ENDS, KIND_MASK = 3, DATA_ONLY = 4 };
 
 static bool is_register(const char *name)
 {
-    struct result named;
+    struct place_bytes named;
     for (unsigned i = 0; arch_at(i); i++)
         if (place_named(arch_at(i), name, &named))
             return true;
@@ -20,12 +20,12 @@ static bool is_register(const char *name)
 }
 
 /* `d0` is a register where there is one of that name, and otherwise an address. */
-static bool parse_what(const struct trace *trace, const char *name, struct result *what,
+static bool parse_what(const struct trace *trace, const char *name, struct place_bytes *what,
                        struct buffer_name *buffer, struct error *error)
 {
     if (place_named(trace->arch, name, what))
         return true;
-    *what = (struct result){ .place = PLACE_MEMORY };
+    *what = (struct place_bytes){ .place = PLACE_MEMORY };
     if (!buffer_parse(word_of(name), buffer))
         return fail_missing(error, "%s has no register %s to follow", trace->arch->name, name);
     return buffer_check(trace, buffer, error);
@@ -33,7 +33,7 @@ static bool parse_what(const struct trace *trace, const char *name, struct resul
 
 static bool what_exists(const struct node *node, struct error *error)
 {
-    struct result what;
+    struct place_bytes what;
     struct buffer_name buffer;
     return parse_what(execution_of(node)->trace, node_name(node), &what, &buffer, error);
 }

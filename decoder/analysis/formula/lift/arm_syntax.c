@@ -11,7 +11,7 @@ static unsigned letter_size(char letter)
 }
 
 /* Reads `lsl #2`, `uxtw` and the like, wherever in the argument they stand. */
-static bool take_shift(const struct argument *argument, struct term *term)
+static bool take_shift(const struct operand_text *argument, struct term *term)
 {
     enum part part = argument_extension(argument);
     bool extends = part != PART_64 || argument_has(argument, "xtx");
@@ -29,7 +29,7 @@ static bool take_shift(const struct argument *argument, struct term *term)
     return term->shift;
 }
 
-static void take_memory(const struct argument *argument, struct term *term)
+static void take_memory(const struct operand_text *argument, struct term *term)
 {
     unsigned next = 0;
     term->is_far = argument->has_pc;
@@ -48,7 +48,7 @@ static void take_memory(const struct argument *argument, struct term *term)
         term->kind = TERM_OTHER;
 }
 
-static void take_vector(const struct argument *argument, struct term *term)
+static void take_vector(const struct operand_text *argument, struct term *term)
 {
     const char *dot = memchr(argument->text, '.', argument->length);
     const char *bracket = memchr(argument->text, '[', argument->length);
@@ -73,7 +73,7 @@ static void take_vector(const struct argument *argument, struct term *term)
         term->kind = TERM_OTHER;
 }
 
-static struct term take_term(const struct argument *argument)
+static struct term take_term(const struct operand_text *argument)
 {
     struct term term = term_of(argument);
     if (term.kind == TERM_MEMORY) {
@@ -100,7 +100,7 @@ void arm_syntax_decode(const struct statement *statement, struct lifted *in)
 {
     in->count = 0;
     for (unsigned i = 0; i < statement->count; i++) {
-        const struct argument *argument = &statement->arguments[i];
+        const struct operand_text *argument = &statement->arguments[i];
         struct term *previous = &in->terms[in->count ? in->count - 1 : 0], shifted = *previous;
         if (in->count && !argument->is_memory && take_shift(argument, &shifted)) {
             *previous = shifted;

@@ -20,7 +20,7 @@ void lifter_decode(const struct lifter *lifter, const struct arch *arch, const s
         ((insn->traits & INSN_DIRECT) || argument_has(statement_last(&statement), "+0x")) &&
         !statement_last(&statement)->is_memory)
         statement.arguments[statement.count - 1] =
-            (struct argument){ .text = "0", .length = 1, .is_number = true };
+            (struct operand_text){ .text = "0", .length = 1, .is_number = true };
     *in = (struct lifted){ .count = statement.count,
                            .test = TEST_ALWAYS,
                            .sets_flags = statement.sets_flags,
@@ -42,7 +42,7 @@ enum lift_outcome lifter_run(const struct lifter *lifter, struct executor *x,
     return in->rule && in->rule->run(x, in) ? LIFT_DONE : LIFT_FAILED;
 }
 
-struct term term_of(const struct argument *argument)
+struct term term_of(const struct operand_text *argument)
 {
     struct term term = { .kind = argument->length ? TERM_OTHER : TERM_NONE,
                          .slot = NO_SLOT,

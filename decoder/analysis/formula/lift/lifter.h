@@ -82,7 +82,7 @@ enum lift_outcome lifter_run(const struct lifter *lifter, struct executor *x,
                              const struct lifted *in);
 
 /* A register or a number as a term. Memory is only given its kind. */
-struct term term_of(const struct argument *argument);
+struct term term_of(const struct operand_text *argument);
 
 /* The rule for what changes nothing that can depend on a symbol. */
 bool lift_nothing(struct executor *x, const struct lifted *in);

@@ -550,7 +550,7 @@ static const struct lift_rule rules[] = {
     { 0 },
 };
 
-static struct term take_memory(const struct argument *argument)
+static struct term take_memory(const struct operand_text *argument)
 {
     static const char *const sizes[] = { "byte", "word", "dword", "qword", "xmmword", "ymmword" };
     struct term term = term_of(argument);
@@ -592,7 +592,7 @@ static const struct lift_rule *decode(const struct statement *statement, struct 
 {
     bool has_vectors = statement_is(statement, "vzeroupper"), is_plain = true;
     for (unsigned i = 0; i <= STATEMENT_MAX_ARGUMENTS; i++) {
-        const struct argument *argument = &statement->arguments[i];
+        const struct operand_text *argument = &statement->arguments[i];
         struct term *term = &in->terms[i];
         *term = argument->is_memory ? take_memory(argument) : term_of(argument);
         has_vectors |= term->kind == TERM_VECTOR;
