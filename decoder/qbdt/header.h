@@ -42,10 +42,3 @@ static inline bool header_slide_is_sound(const struct header *header)
 {
     return header->module_slide <= header->module_base;
 }
-
-/* The address that a disassembler has for runtime code; code below the module stays as it is. */
-static inline uint64_t header_static_address(const struct header *header, uint64_t pc)
-{
-    return pc >= header->module_base && header_slide_is_sound(header) ? pc - header->module_slide
-                                                                      : pc;
-}
