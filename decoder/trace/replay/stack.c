@@ -226,8 +226,9 @@ static void after_jump(struct replay *replay, uint32_t id)
             stack_unwind(replay);
         return;
     }
-    /* The cold part of a function jumps back into the middle of it. */
-    if (top->kind == CALL_TAIL && !starts_function(replay, id) && site->owner != top->function &&
+    /* The cold part of a function jumps back into it. A site has no owner until it has run. */
+    if (top->kind == CALL_TAIL && site->first_run < replay->number &&
+        !starts_function(replay, id) && site->owner != top->function &&
         site->owner == machine_call(replay, top->parent)->function) {
         stack_pop(replay, false);
         return;
