@@ -105,5 +105,20 @@ class Recordings(FormulaCase):
         self.assertNotIn("check(", sources["stack_machine"])
         self.assertLess(sources["stack_machine"].count("\n"), 140)
 
+    def test_a_constant_table_comes_from_the_image(self):
+        self.need(platform.machine() == "x86_64", "the formula's path names x86-64's registers")
+        self.need_tools("cc", "valgrind")
+        program, trace = self.folder / "digit", self.folder / "trace.bin"
+        source = self.folder / "digit.c"
+        source.write_text('int digit(int n) { return "qwertyuiopasdfgh"[n & 15]; }\n'
+                          'int main(int count, char **words) { return !digit(count); }\n')
+        self.run_tool("cc", "-o", program, source)
+        self.qbdtfs("--record", trace, "--function", "digit", "--", program)
+        path = "formula/0-end/edi/al.py"
+        partial = self.formula(trace, path)
+        self.assertIn("needs entry 5", self.run_formula(partial, "5", status=1)[1])
+        whole = self.qbdtfs("-o", f"image={program}", "--cat", trace, path).stdout.decode()
+        self.assertEqual(self.run_formula(whole, "5"), (b"y".hex(), ""))
+
     def test_vectorised_with_outside_calls(self):
         self.check_algorithms(["-O3", "-msse4.1"], ["--module", "algorithms"])
