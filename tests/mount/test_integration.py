@@ -87,7 +87,8 @@ class Manual(harness.Case):
 
 
 class Demo(harness.Case):
-    ANSWERS = rb"(?s)arch: aarch64.*=0x428a2f98.*strcmp\(.*ptrace\(.*\nframe "
+    ANSWERS = (rb'(?s)read\(0, "attack at dawn.* SHA-256 .*'
+               rb"arch: aarch64.*=0x428a2f98.*strcmp\(.*ptrace\(.*\nframe ")
 
     def test_shows_its_answers_and_leaves_a_mount(self):
         root = self.mountpoint()
