@@ -46,12 +46,15 @@ static void warn_of_guesses(const struct execution *execution, struct text *out)
 {
     const struct trace *trace = execution->trace;
     const struct header *header = &trace->header;
+    const char *source = trace_is_annotated(trace) ? "log" : "header";
     if (header->os_guessed && header->os != OS_UNKNOWN)
-        text_format(out, "the header names no system: %s is guessed from the module's path\n",
+        text_format(out, "the %s names no system: %s is guessed from the module's path\n", source,
                     os_names[header->os]);
     else if (header->os_guessed)
-        text_put(out, "the header names no system and none can be guessed: system calls are named "
-                      "as on Linux unless they are made as on Darwin\n");
+        text_format(out,
+                    "the %s names no system and none can be guessed: system calls are named "
+                    "as on Linux unless they are made as on Darwin\n",
+                    source);
     uint64_t slide = modules_item(trace->modules, MAIN_MODULE)->slide;
     if (!execution->options.has_slide && slide != header->module_slide &&
         header_slide_is_sound(header) && !modules_are_listed(trace->modules))
