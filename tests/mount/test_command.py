@@ -100,6 +100,14 @@ class WithoutMount(harness.Case):
         self.assertRegex(self.qbdtfs("--check", crashed(self.folder), status=1).stdout,
                          rb"\ndamage: .*byte \d+")
 
+    def test_a_trace_that_is_still_being_written_is_not_called_a_crash(self):
+        trace = crashed(self.folder)
+        with trace.open("ab"):
+            report = self.qbdtfs("--check", trace, status=1).stdout
+        self.assertIn(b"still being written", report)
+        self.assertNotIn(b"crash", report)
+        self.assertIn(b"crashes", self.qbdtfs("--check", trace, status=1).stdout)
+
 
 class Mounting(harness.Case):
     def test_returns_with_the_mount_working_and_holds_none_of_the_callers_pipes(self):

@@ -122,3 +122,17 @@ class Recordings(FormulaCase):
 
     def test_vectorised_with_outside_calls(self):
         self.check_algorithms(["-O3", "-msse4.1"], ["--module", "algorithms"])
+
+    def test_a_librarys_name_stays_text(self):
+        self.need(platform.machine() == "x86_64", "the formula's path names x86-64's registers")
+        self.need_tools("cc", "valgrind")
+        library = self.folder / 'a\rexit(3)\nexit(4)""".so'
+        program, trace = self.folder / "program", self.folder / "trace.bin"
+        (self.folder / "f.c").write_text("int f(int n) { return (int)(n * 1.5) + n; }\n")
+        (self.folder / "main.c").write_text("int f(int); int main(void) { return f(2) != 5; }\n")
+        self.run_tool("cc", "-shared", "-o", library, self.folder / "f.c")
+        self.run_tool("cc", "-o", program, self.folder / "main.c", library)
+        self.qbdtfs("--record", trace, "--function", "f", "--", program)
+        source = self.formula(trace, "formula/0-end/edi/eax.py")
+        self.assertRegex(source, r"# WARNING: \d+ a.exit.3..exit.4.*so\+0x")
+        self.assertEqual(self.run_formula(source)[0], "00000005")
