@@ -67,7 +67,7 @@ static void make_template(struct line_templates *templates, const struct trace *
     if (template->head_length)
         return;
     make_head(&templates->heads, template, trace, site);
-    if (!trace_site_may_be_plain(trace, site))
+    if (templates->heads.failed || !trace_site_may_be_plain(trace, site))
         return;
     template->reads_nzcv = fill_side(trace->arch, insn->reads, insn->read_count, template->reads,
                                      &template->read_count);
