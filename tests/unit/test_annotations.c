@@ -109,7 +109,7 @@ static void check(struct made *m, const struct expected *all)
 {
     struct text file = finish(m);
     for (uint32_t chunk_items = 0; chunk_items < 3; chunk_items++) {
-        struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes = { chunk_items }));
+        struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes.chunk_items = chunk_items));
         struct task task = { 0 };
         assert_file_has(tree, "info.txt", "\ndamage: none\n");
         for (const struct expected *expected = all; expected->path; expected++)

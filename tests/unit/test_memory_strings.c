@@ -83,7 +83,7 @@ static void what_is_left_over_in_a_buffer_is_not_glued_on(void **state)
     static const char old[] = "select name from users order by score", now[] = "drop the table";
     char mixed[sizeof old];
     memcpy(mixed, old, sizeof old);
-    memcpy(mixed, now, strlen(now));
+    memcpy(mixed, now, sizeof now - 1);
     for (unsigned way = 0; way < 3; way++) {
         struct builder *b = builder_new(RECIPE(.with = WITH_CALL_META));
         build_stores(b, FILL, A, old, sizeof old, 8);

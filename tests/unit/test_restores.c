@@ -9,7 +9,8 @@ static struct tree *open_fault(const char *name, const char *symbols, uint32_t c
 {
     char path[100];
     snprintf(path, sizeof path, "tests/data/faults/%s.bin", name);
-    return open_tree(OPTIONS(.trace = path, .symbols = symbols, .chunk_sizes = { chunk_items }));
+    return open_tree(
+        OPTIONS(.trace = path, .symbols = symbols, .chunk_sizes.chunk_items = chunk_items));
 }
 
 static void a_history_shows_what_an_exception_restores(void **state)
@@ -84,7 +85,7 @@ static void a_traced_switch_returns_to_the_call_on_its_stack(void **state)
     struct text file = builder_file(b);
     builder_free(b);
     for (uint32_t chunk_items = 0; chunk_items < 4; chunk_items++) {
-        struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes = { chunk_items }));
+        struct tree *tree = open_bytes(&file, OPTIONS(.chunk_sizes.chunk_items = chunk_items));
         assert_file_has(tree, "registers/8.txt",
                         "frame 0 0x2005 sub_2000 trace/1-8.txt\n"
                         "frame 1 0x1000 sub_1000 trace/0-11.txt\n");

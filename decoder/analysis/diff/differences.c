@@ -14,7 +14,7 @@ static struct decision decide_select(const struct arch *arch, const struct insn 
     for (unsigned side = 0; side < SIDES; side++) {
         const struct registers *before = pair->steps[side]->before;
         if (!condition_decide(arch, insn, before->general, before->known, &holds[side]))
-            return (struct decision){ DECISION_NONE };
+            return (struct decision){ .kind = DECISION_NONE };
     }
     return decision_of(DECISION_CONDITION, holds[OURS], holds[THEIRS]);
 }
@@ -35,7 +35,7 @@ struct decision pair_decision(const struct aligned_runs *runs, const struct pair
     bool may_choose = !insn->size || (insn->flow >= FLOW_JUMP && insn->flow <= FLOW_RETURN &&
                                       !(insn->traits & INSN_DIRECT));
     if (!is_last || !may_choose || !stretch->next_sites[OURS] || !stretch->next_sites[THEIRS])
-        return (struct decision){ DECISION_NONE };
+        return (struct decision){ .kind = DECISION_NONE };
     return (struct decision){ DECISION_DESTINATION,
                               { stretch->next_sites[OURS], stretch->next_sites[THEIRS] } };
 }

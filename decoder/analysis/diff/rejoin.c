@@ -52,6 +52,7 @@ static bool follow(struct rejoin *rejoin, struct follower *follower, const struc
     if (!step) {
         follower->is_waiting = true;
         follower->next_place = ENDED;
+        count = 0;
     }
     count = min_u64(count, min_u64(TURN + follower->distance / 8, LONG_TURN));
     for (; count; count--, step++, follower->position.index++, follower->distance++) {

@@ -79,7 +79,7 @@ static void list_found(struct tracker *tracker, struct ends *ends, struct end en
         for (uint64_t left = line->mask & ~(are_inputs ? line->covered : 0), run; left;
              left &= ~run) {
             end.doubt = DOUBT_NONE;
-            while (!(masks[end.doubt] & left & -left))
+            while (end.doubt < DOUBT_EXPOSED && !(masks[end.doubt] & left & -left))
                 end.doubt++;
             uint64_t others = left & ~masks[end.doubt];
             run = left & ((others & -others) - 1);

@@ -176,7 +176,7 @@ static void flags_of_shift(struct executor *x, const struct lifted *in, expr val
         flags_not_followed(x, 1 << CARRY_FLAG, value);
         return;
     }
-    unsigned last = (is_left ? bits - node->value : node->value - 1) % bits;
+    unsigned last = (is_left ? bits - node->value : node->value - 1) & (bits - 1);
     sym_set_flags(x, 1 << CARRY_FLAG, (struct flag_source){ FLAGS_GIVEN, last + 1, .a = value });
 }
 
