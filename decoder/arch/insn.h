@@ -65,6 +65,7 @@ struct operand {
     uint8_t is_address : 1; /* read only to form an address; written only as a write-back */
     uint8_t is_merged : 1;  /* written in part, the rest of the register staying as it was */
     uint8_t is_wide : 1;    /* a vector that is named with its upper half: ymm or zmm */
+    uint8_t unused : 2;     /* named so that it is zeroed: instructions are compared as bytes */
 };
 
 /* How the instruction sets the stack pointer: base OPERATION (index or constant). */

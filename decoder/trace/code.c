@@ -198,7 +198,7 @@ static uint32_t share(struct code *code, const struct insn *insn, const char *te
         map_add(&code->insn_hashes, hash_bytes(hash_bytes(0, text, text_size), insn, sizeof *insn));
     if (!known)
         return 0;
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding can only prevent sharing */
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it has no padding */
     if (*known && memcmp(&code->insns.items[*known], insn, sizeof *insn) == 0 &&
         strcmp(code->texts.items + code->text_offsets.items[*known], text) == 0)
         return (uint32_t)*known;
