@@ -2,7 +2,6 @@
 import contextlib
 import random
 import shutil
-import signal
 import statistics
 import subprocess
 import time
@@ -57,14 +56,14 @@ def snapshot_seconds(mount: Mount, chance: random.Random, duration: float) -> fl
 
 @contextlib.contextmanager
 def readers(paths: list[Path]) -> Iterator[None]:
-    """A `cat` of each file runs meanwhile, and then gets Ctrl-C."""
+    """A `cat` of each file runs meanwhile, and is then interrupted as by Ctrl-C."""
     started = [subprocess.Popen(["cat", path], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
                for path in paths]
     try:
         yield
     finally:
         for process in started:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
         for process in started:
             process.wait()
 
