@@ -25,6 +25,13 @@ struct registers {
 
 enum outcome { BRANCH_NOT_TAKEN, BRANCH_TAKEN, BRANCH_UNKNOWN };
 
+/* What replaced the registers before a step. */
+enum restore_cause {
+    RESTORE_BY_KERNEL, /* as at a signal and its return, or by anything else that is not known */
+    RESTORE_BY_JUMP,   /* an outside call that did not return, as with longjmp or an exception */
+    RESTORE_BY_RETURN, /* an outside call that returned straight after one of its callbacks */
+};
+
 /* One executed instruction. It and what it points at last until the next replay_next(). */
 struct step {
     uint64_t number;
@@ -33,8 +40,9 @@ struct step {
     bool entered;    /* it is the first instruction of `call` */
     bool is_skipped; /* it did nothing, because its condition failed or it faulted */
     bool has_faulted;
-    bool follows_gap;     /* the thread ran code before it that the trace leaves out */
-    bool follows_restore; /* registers were replaced before it, as by a signal's return */
+    bool follows_gap;      /* the thread ran code before it that the trace leaves out */
+    bool follows_restore;  /* registers were replaced before it, as by a signal's return */
+    uint8_t restore_cause; /* if so, an enum restore_cause */
     uint32_t thread, function;
     uint32_t call;     /* the innermost call */
     uint32_t outgoing; /* the outside or system call that it makes, complete, or NO_CALL */

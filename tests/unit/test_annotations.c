@@ -171,7 +171,7 @@ static void a_handler_is_a_call_and_the_thread_goes_on_after_it(void **state)
                               "2 2 sub_4000() = ? trace/2-3.txt\n"
                               "3 3 rt_sigreturn() = 0x0\n"
                               "4 1 sub_2000() = 0x0 trace/4-4.txt\n" },
-          { "registers/history/x8.txt", "2 0x4000 0x8b\n4 0x2000 0x0 # restored before it\n" });
+          { "registers/history/x8.txt", "2 0x4000 0x8b\n4 0x2000 0x0\n" });
 }
 
 static void a_handler_may_return_through_code_that_is_not_traced(void **state)

@@ -21,7 +21,7 @@ static void a_history_shows_what_an_exception_restores(void **state)
         assert_file(tree, "registers/history/x19.txt",
                     "5 0x700b4 0x1111222233334444\n"
                     "11 0x70054 0x7a3c2b2000\n"
-                    "27 0x700d8 0x1111222233334444 # restored before it\n"
+                    "27 0x700d8 0x1111222233334444\n"
                     "36 0x700cc 0x2\n");
         tree_close(tree);
     }
@@ -34,8 +34,7 @@ static void an_unmarked_signal_is_a_call_and_its_return_a_restore(void **state)
         struct tree *tree = open_fault("signal", NULL, chunk_items);
         assert_line(tree, "calls/tree.txt", 1, "2 1 sub_400100() = ? trace/2-5.txt");
         assert_file_has(tree, "registers/6.txt", "frame 0 0x400008 sub_400000 trace/0-7.txt\n");
-        assert_file_has(tree, "registers/history/x1.txt",
-                        "2 0x400100 0x7\n6 0x400008 0x1234 # restored before it\n");
+        assert_file_has(tree, "registers/history/x1.txt", "2 0x400100 0x7\n6 0x400008 0x1234\n");
         tree_close(tree);
     }
 }
@@ -161,6 +160,18 @@ static void an_indirect_system_call_goes_by_its_real_number(void **state)
     tree_close(tree);
 }
 
+/* Instruction 57 calls longjmp, and at 113 qsort returns after a callback that ended in strcmp. */
+static void a_history_gains_a_line_only_where_it_would_be_wrong(void **state)
+{
+    (void)state;
+    struct tree *tree = open_sample("official-android-v9");
+    assert_file(tree, "registers/history/sp/58-113.txt",
+                "58 0x9134 0x7fe47fddf0\n59 0x9138 0x7fe47fde00\n65 0x9154 0x7fe47fdc80\n");
+    assert_file(tree, "registers/history/x0/58-58.txt", "");
+    assert_file(tree, "registers/history/x19/14-113.txt", "");
+    tree_close(tree);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +184,7 @@ int main(void)
         cmocka_unit_test(the_layout_of_an_official_v7_trace_is_found),
         cmocka_unit_test(a_class_name_that_fills_its_field_is_marked_as_cut),
         cmocka_unit_test(an_indirect_system_call_goes_by_its_real_number),
+        cmocka_unit_test(a_history_gains_a_line_only_where_it_would_be_wrong),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

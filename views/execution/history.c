@@ -41,15 +41,26 @@ static void put_value(struct text *out, const struct trace *trace, const struct 
         text_register(out, trace->arch, step->after, slot, PART_64);
 }
 
+/* After an outside call, the history has `?` already for the registers that it need not preserve.
+ */
+static bool restore_needs_line(const struct trace *trace, const struct step *step, unsigned slot)
+{
+    if (!step->follows_restore || step->restore_cause == RESTORE_BY_KERNEL)
+        return true;
+    return step->restore_cause == RESTORE_BY_JUMP && slot < VECTOR_SLOT &&
+           (trace->abi->preserved >> slot & 1);
+}
+
 /* A register that was replaced unseen gets its line at the first instruction to run with it. */
 static void put_unseen_change(struct text *out, const struct trace *trace, const struct step *step,
                               unsigned slot)
 {
-    if (!registers_differ(step->prior, step->before, slot))
+    if (!restore_needs_line(trace, step, slot) ||
+        !registers_differ(step->prior, step->before, slot))
         return;
     put_start(out, trace, step);
     text_register(out, trace->arch, step->before, slot, PART_64);
-    text_put(out, step->follows_restore ? " # restored before it\n" : " # changed before it\n");
+    text_char(out, '\n');
 }
 
 /* What an outside call leaves behind counts as a change by the instruction that made it. */

@@ -85,8 +85,9 @@ void machine_refresh(struct replay *replay)
     step->is_skipped = step->has_faulted = false;
     step->follows_gap = thread->news.after_gap;
     step->follows_restore = thread->news.restored;
-    thread->news.entered = thread->news.after_gap = thread->news.restored = thread->has_prior =
-        false;
+    step->restore_cause = thread->news.restore_cause;
+    thread->news = (struct step_news){ 0 };
+    thread->has_prior = false;
 }
 
 struct registers *machine_registers(struct replay *replay)

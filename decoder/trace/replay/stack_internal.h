@@ -105,3 +105,11 @@ void stack_come_back(struct replay *replay, uint32_t site);
 
 /* From outside code to an address that no call returns to. */
 void stack_come_in(struct replay *replay, uint32_t site);
+
+/* A signal that was noted first stays the cause, since it replaces every register. */
+static inline void stack_note_restore(struct thread *thread, enum restore_cause cause)
+{
+    if (!thread->news.restored)
+        thread->news.restore_cause = (uint8_t)cause;
+    thread->news.restored = true;
+}

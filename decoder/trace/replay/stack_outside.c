@@ -103,5 +103,6 @@ void stack_come_back(struct replay *replay, uint32_t site)
     else
         stack_come_in(replay, site);
     bool is_callback = thread->news.entered && top_of(replay)->kind == CALL_BACK;
-    thread->news.restored |= id ? id != outside : outside && !is_callback;
+    if (id ? id != outside : outside && !is_callback)
+        stack_note_restore(thread, id ? RESTORE_BY_RETURN : RESTORE_BY_JUMP);
 }

@@ -113,7 +113,7 @@ bool stack_switch(struct replay *replay, uint32_t site)
         return false;
     if (thread->since.left) {
         outside_forget_registers(replay, false);
-        thread->news.restored = true;
+        stack_note_restore(thread, RESTORE_BY_JUMP);
     }
     if (frame) {
         while (thread->stack.top != frame)

@@ -38,6 +38,7 @@ struct interval {
 /* What the next step is to say of itself. */
 struct step_news {
     bool entered, after_gap, restored;
+    uint8_t restore_cause;
 };
 
 struct call_stack {
