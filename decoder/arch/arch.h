@@ -37,6 +37,9 @@ struct arch {
     uint8_t fixed_size;       /* of every instruction, or 0 where sizes differ */
     uint8_t mode_bits;        /* the low bits of a code pointer that are no part of the address */
     bool has_nzcv;            /* the flags are N, Z, C and V in bits 31 to 28, and nothing else */
+    bool moves_pairs;         /* one load or store may move two general registers */
+    bool multiplies_index;    /* a memory operand is written `base + index*scale + displacement` */
+    uint64_t frame_pointers;  /* a bit for each register that compilers use as one */
     uint64_t address_mask;    /* the bits of a data address that say where it is */
     uint16_t elf_machine;
     uint32_t macho_cpu;

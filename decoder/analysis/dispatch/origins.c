@@ -67,7 +67,7 @@ static const struct site_shape *shape_of(struct origins *origins, uint32_t site)
                                   .scale = 1 };
     for (unsigned i = 0; i < statement.count; i++) {
         const struct operand_text *argument = &statement.arguments[i];
-        if (argument->is_memory && origins->trace->arch->id == ARCH_X86_64) {
+        if (argument->is_memory && origins->trace->arch->multiplies_index) {
             shape->scale = argument->scale ? argument->scale : 1;
             shape->displacement = (int32_t)argument->number;
         }
@@ -108,10 +108,9 @@ bool step_uses_frame(const struct trace *trace, const struct step *step)
     if (count != 1 || base == arch->sp)
         return count == 1;
     /* A frame pointer lies a little above the stack pointer. */
-    const char *name = arch_register_name(arch, base, PART_64);
-    return step->before->general[base] - step->before->general[arch->sp] < MAX_FRAME &&
-           (!strcmp(name, "rbp") || !strcmp(name, "x29") || !strcmp(name, "r7") ||
-            !strcmp(name, "fp") || (arch->id == ARCH_ARM && !strcmp(name, "r11")));
+    return base < MAX_REGISTERS &&
+           step->before->general[base] - step->before->general[arch->sp] < MAX_FRAME &&
+           (arch->frame_pointers >> base & 1);
 }
 
 /* The values that an instruction reads from registers. */
@@ -178,7 +177,7 @@ static unsigned words_of(const struct trace *trace, const struct step *step,
     for (unsigned i = 0; i < step->access_count && count < 2; i++)
         count += step_access(trace, step, i, direction, &words[count]) && words[count].size_known;
     if (count == 1 && registers == 2 && (words[0].size == 8 || words[0].size == 16) &&
-        trace->arch->id != ARCH_X86_64) {
+        trace->arch->moves_pairs) {
         unsigned half = words[0].size /= 2;
         words[count] = words[0];
         words[count].address += half;
