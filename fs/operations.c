@@ -10,6 +10,7 @@
 #include "views/core/names.h"
 
 enum { BLOCK_BYTES = 1 << 20, SECTOR_BYTES = 512, READS_IN_FLIGHT = 64, REQUEST_BYTES = 128 << 10 };
+enum { LISTING_BYTES = 32 << 10, MOST_SIZED_NAMES = 256 }; /* in one reply */
 
 /* Nothing in the tree ever changes. */
 static const double FOREVER = 365.0 * 24 * 60 * 60;
@@ -121,6 +122,30 @@ static void on_init(void *served, struct fuse_conn_info *connection)
     connection->max_background = READS_IN_FLIGHT;
 }
 
+/* Sets the inode's size if `find`, which does not wait, can tell it. */
+static void try_size(struct inodes *inodes, struct inode *inode,
+                     bool (*find)(struct node *, uint64_t *))
+{
+    struct error error;
+    uint64_t size;
+    struct node *node = inode->size == SIZE_UNKNOWN ? inodes_node(inodes, inode, &error) : NULL;
+    if (node && find(node, &size))
+        inode->size = size;
+    node_put(node);
+}
+
+static struct fuse_entry_param entry_of(const struct served *served, const struct inode *inode)
+{
+    uint64_t size = inode->size;
+    return (struct fuse_entry_param){
+        .ino = (uintptr_t)inode,
+        .generation = inode->id,
+        .attr = status_of(served, inode, size == SIZE_UNKNOWN ? 0 : size),
+        .attr_timeout = size == SIZE_UNKNOWN ? 0 : FOREVER,
+        .entry_timeout = FOREVER,
+    };
+}
+
 /*
  * A wait here would stall the whole folder. A size that is not yet known is given as 0 and already
  * expired, and since the mount has default_permissions the kernel asks again before any use.
@@ -128,7 +153,6 @@ static void on_init(void *served, struct fuse_conn_info *connection)
 static void on_lookup(fuse_req_t request, fuse_ino_t folder, const char *name)
 {
     struct served *served = served_of(request);
-    struct fuse_entry_param entry = { .entry_timeout = FOREVER };
     struct error error;
     if (strlen(name) > NAME_MAX_BYTES) {
         fuse_reply_err(request, ENAMETOOLONG);
@@ -139,16 +163,8 @@ static void on_lookup(fuse_req_t request, fuse_ino_t folder, const char *name)
         reply_fault(request, &error);
         return;
     }
-    uint64_t size = inode->size;
-    struct node *node = size == SIZE_UNKNOWN ? inodes_node(&served->inodes, inode, &error) : NULL;
-    bool known = size != SIZE_UNKNOWN || (node && node_size_if_known(node, &size));
-    node_put(node);
-    if (known)
-        inode->size = size;
-    entry.ino = (uintptr_t)inode;
-    entry.generation = inode->id;
-    entry.attr = status_of(served, inode, known ? size : 0);
-    entry.attr_timeout = known ? FOREVER : 0;
+    try_size(&served->inodes, inode, node_size_if_known);
+    struct fuse_entry_param entry = entry_of(served, inode);
     if (fuse_reply_entry(request, &entry))
         inodes_forget(&served->inodes, inode, 1);
 }
@@ -267,24 +283,25 @@ static void on_opendir(fuse_req_t request, fuse_ino_t handle, struct fuse_file_i
         dirents_close(&served->open_dirents, dirents);
 }
 
-static uint64_t listed_serial(const struct inode *folder, const char *name)
+static struct stat listed_status(const struct inode *folder, const char *name, enum node_kind kind)
 {
-    return !strcmp(name, ".")    ? folder->serial
-           : !strcmp(name, "..") ? folder->folder_serial
-                                 : inode_child_serial(folder, name);
+    uint64_t serial = !strcmp(name, ".")    ? folder->serial
+                      : !strcmp(name, "..") ? folder->folder_serial
+                                            : inode_child_serial(folder, name);
+    return (struct stat){ .st_ino = serial, .st_mode = modes[kind] };
 }
 
 static void on_readdir(fuse_req_t request, fuse_ino_t handle, size_t size, off_t offset,
                        struct fuse_file_info *file)
 {
     const struct inode *folder = inode_of(request, handle);
-    char reply[32 << 10];
+    char reply[LISTING_BYTES];
     size_t used = 0;
     size = min_u64(size, sizeof reply);
     uint64_t cursor = offset;
     enum node_kind kind;
     for (const char *name; (name = dirents_next(from_handle(file->fh), &cursor, &kind));) {
-        struct stat status = { .st_ino = listed_serial(folder, name), .st_mode = modes[kind] };
+        struct stat status = listed_status(folder, name, kind);
         size_t needed =
             fuse_add_direntry(request, reply + used, size - used, name, &status, (off_t)cursor);
         if (needed > size - used)
@@ -292,6 +309,52 @@ static void on_readdir(fuse_req_t request, fuse_ino_t handle, size_t size, off_t
         used += needed;
     }
     fuse_reply_buf(request, reply, used);
+}
+
+/* The inode of a listed name, counted as looked up, if its size is quick to find; or NULL. */
+static struct inode *sized_inode(struct inodes *inodes, struct inode *folder, const char *name)
+{
+    struct error error;
+    bool is_dots = !strcmp(name, ".") || !strcmp(name, "..");
+    struct inode *inode = is_dots ? NULL : inodes_lookup(inodes, folder, name, &error);
+    if (!inode)
+        return NULL;
+    try_size(inodes, inode, node_size_if_quick);
+    if (inode->size == SIZE_UNKNOWN) {
+        inodes_forget(inodes, inode, 1);
+        return NULL;
+    }
+    inodes_drop_node(inodes, inode);
+    return inode;
+}
+
+/*
+ * A listing with sizes saves `ls -l` two requests for each name. The kernel asks for one at the
+ * start of a folder, and further on only if names were looked up meanwhile.
+ */
+static void on_readdirplus(fuse_req_t request, fuse_ino_t handle, size_t size, off_t offset,
+                           struct fuse_file_info *file)
+{
+    struct served *served = served_of(request);
+    struct inode *folder = inode_of(request, handle), *given[MOST_SIZED_NAMES];
+    char reply[LISTING_BYTES];
+    size_t used = 0, count = 0;
+    size = min_u64(size, sizeof reply);
+    uint64_t cursor = offset;
+    enum node_kind kind;
+    for (const char *name;
+         count < COUNT_OF(given) && (name = dirents_next(from_handle(file->fh), &cursor, &kind));) {
+        struct fuse_entry_param entry = { .attr = listed_status(folder, name, kind) };
+        if (fuse_add_direntry_plus(request, NULL, 0, name, &entry, 0) > size - used)
+            break;
+        if ((given[count] = sized_inode(&served->inodes, folder, name)))
+            entry = entry_of(served, given[count++]);
+        used +=
+            fuse_add_direntry_plus(request, reply + used, size - used, name, &entry, (off_t)cursor);
+    }
+    if (fuse_reply_buf(request, reply, used))
+        while (count)
+            inodes_forget(&served->inodes, given[--count], 1);
 }
 
 static void on_releasedir(fuse_req_t request, fuse_ino_t handle, struct fuse_file_info *file)
@@ -313,5 +376,6 @@ const struct fuse_lowlevel_ops operations = {
     .release = on_release,
     .opendir = on_opendir,
     .readdir = on_readdir,
+    .readdirplus = on_readdirplus,
     .releasedir = on_releasedir,
 };

@@ -77,6 +77,22 @@ bool node_size_if_known(struct node *node, uint64_t *size)
     return *size != SIZE_UNKNOWN;
 }
 
+bool always_quick(const struct node *node)
+{
+    (void)node;
+    return true;
+}
+
+bool node_size_if_quick(struct node *node, uint64_t *size)
+{
+    if (node_size_if_known(node, size))
+        return true;
+    const struct node *whole = node->whole ? node->whole : node;
+    struct task task = { .has_turn = true }; /* so it does not queue behind scans */
+    return node->tree->state == INDEX_READY && whole->view->is_quick && node_surely_exists(node) &&
+           whole->view->is_quick(whole) && node_size(node, size, &task);
+}
+
 bool node_bytes_get(struct node *node, uint64_t offset, struct node_bytes *bytes, struct task *task)
 {
     uint64_t size;

@@ -32,6 +32,9 @@ bool node_size(struct node *node, uint64_t *size, struct task *task);
 /* The same if it takes neither waiting nor work; else false. */
 bool node_size_if_known(struct node *node, uint64_t *size);
 
+/* The same if it takes no waiting and only a moment's work; else false. */
+bool node_size_if_quick(struct node *node, uint64_t *size);
+
 /* Call before reading a file: like node_size(), but it may also do work that speeds reading up. */
 bool node_open(struct node *node, uint64_t *size, struct task *task);
 

@@ -56,7 +56,15 @@ struct view {
     bool (*open)(const struct node *node, struct log *log, struct task *task);
     /* If so, the log X.txt is ordered by item and can be cut as X/A-B.txt. */
     bool cuts;
+    /*
+     * Optional. Whether sizing the file, or a listed cut of it, now needs no wait and no scan. If
+     * so, a listing gives the size with the name.
+     */
+    bool (*is_quick)(const struct node *node);
 };
+
+/* The `is_quick` of a file whose size follows from the index. */
+bool always_quick(const struct node *node);
 
 /* For an entry "X" beside "X.txt": the folder of its cuts, listing it in parts. */
 extern const struct view parts_folder;

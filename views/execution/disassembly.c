@@ -184,4 +184,10 @@ static bool open_rows(const struct node *node, struct log *log, struct task *tas
     return rows.table && rows_open(log, rows, SHORT_ROWS, &task->error);
 }
 
-const struct view disassembly_file = { NODE_FILE, .open = open_rows };
+static bool has_rows_of_function(const struct node *node)
+{
+    return node_question(node)->word && execution_result_if_made(execution_of(node), &rows_result);
+}
+
+const struct view disassembly_file = { NODE_FILE, .open = open_rows,
+                                       .is_quick = has_rows_of_function };

@@ -34,7 +34,8 @@ static bool open_slice(const struct node *node, struct log *log, struct task *ta
     return true;
 }
 
-static const struct view slice = { NODE_FILE, .open = open_slice, .cuts = true };
+static const struct view slice = { NODE_FILE, .open = open_slice, .cuts = true,
+                                   .is_quick = always_quick };
 
 static const struct entry function_entries[] = {
     { "trace.txt", &slice, NULL, WHOLE_LOG(LOG_TRACE) },

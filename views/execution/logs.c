@@ -141,4 +141,5 @@ static bool open_whole(const struct node *node, struct log *log, struct task *ta
     return true;
 }
 
-const struct view whole_log = { NODE_FILE, .open = open_whole, .cuts = true };
+const struct view whole_log = { NODE_FILE, .open = open_whole, .cuts = true,
+                                .is_quick = always_quick };

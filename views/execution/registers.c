@@ -88,7 +88,8 @@ static bool list(const struct node *folder, const struct listing *listing, struc
     return true;
 }
 
-static const struct view range_link = { NODE_LINK, .exists = link_exists, .write = write_link };
+static const struct view range_link = { NODE_LINK, .exists = link_exists, .write = write_link,
+                                        .is_quick = always_quick };
 static const struct view range_folder = { NODE_FOLDER, .exists = range_exists, .resolve = resolve,
                                           .names = NAMES, .list = list };
 

@@ -74,7 +74,8 @@ static bool open_trace(const struct node *node, struct log *log, struct task *ta
     return true;
 }
 
-static const struct view thread_trace = { NODE_FILE, .open = open_trace, .cuts = true };
+static const struct view thread_trace = { NODE_FILE, .open = open_trace, .cuts = true,
+                                          .is_quick = always_quick };
 static const struct entry thread_entries[] = { { "trace.txt", &thread_trace, NULL, 0 }, { 0 } };
 static const struct view thread_folder = { NODE_FOLDER, .exists = thread_exists,
                                            .entries = thread_entries };

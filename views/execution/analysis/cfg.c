@@ -87,4 +87,9 @@ static bool open_cfg(const struct node *node, struct log *log, struct task *task
     return rows_open(log, rows, LONG_ROWS, &task->error);
 }
 
-const struct view cfg_file = { NODE_FILE, .open = open_cfg };
+static bool has_flow(const struct node *node)
+{
+    return execution_result_if_made(execution_of(node), &flow_result);
+}
+
+const struct view cfg_file = { NODE_FILE, .open = open_cfg, .is_quick = has_flow };
