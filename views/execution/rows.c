@@ -30,6 +30,22 @@ bool rows_open(struct log *log, struct rows rows, size_t per_chunk, struct error
     return true;
 }
 
+static void close_owning(struct log *log)
+{
+    free((void *)((struct chunked_rows *)log->context)->rows.table);
+    log_free_context(log);
+}
+
+bool rows_open_owning(struct log *log, struct rows rows, size_t per_chunk, struct error *error)
+{
+    if (!rows_open(log, rows, per_chunk, error)) {
+        free((void *)rows.table);
+        return false;
+    }
+    log->close = close_owning;
+    return true;
+}
+
 void rows_end_with(struct text *out, const uint64_t *values, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

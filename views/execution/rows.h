@@ -16,5 +16,8 @@ enum { SHORT_ROWS = 4096, LONG_ROWS = 128 };
 
 bool rows_open(struct log *log, struct rows rows, size_t per_chunk, struct error *error);
 
+/* The same for a table from malloc(), which is freed with the log, or at once on failure. */
+bool rows_open_owning(struct log *log, struct rows rows, size_t per_chunk, struct error *error);
+
 /* A space and a number for each of `values`, then the end of the line. */
 void rows_end_with(struct text *out, const uint64_t *values, size_t count);

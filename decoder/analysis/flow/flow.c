@@ -70,7 +70,7 @@ static bool count_indirect(struct scan *scan, struct thread_state *thread, bool 
 static bool extend_stack(struct scan *scan, struct frame *frame)
 {
     struct control_flow *flow = scan->flow;
-    struct call_stack stack = { .outer = frame->stack, .routine = frame->routine };
+    struct folded_stack stack = { .outer = frame->stack, .routine = frame->routine };
     uint64_t key = pair_key(stack.outer, stack.routine);
     if (flow->stacks.count > FLOW_MAX_STACKS && !map_find(&scan->stack_ids, key)) {
         frame->beyond = true;
@@ -188,7 +188,7 @@ static bool take_run(struct scan *scan, const struct run_list *runs, const struc
         return false;
     thread->frames.count = run->depth + 1;
     struct frame *frame = &thread->frames.items[run->depth];
-    struct call_stack *stack = &scan->flow->stacks.items[frame->stack];
+    struct folded_stack *stack = &scan->flow->stacks.items[frame->stack];
     *(frame->beyond ? &stack->beyond : &stack->instructions) += run->length;
     if (run->site != NO_SITE && !count_run(scan, frame, run))
         return false;

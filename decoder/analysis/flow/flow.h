@@ -36,7 +36,7 @@ struct indirect {
     bool has_target;
 };
 
-struct call_stack {
+struct folded_stack {
     uint32_t outer, routine;
     uint64_t instructions, beyond;
 };
@@ -46,10 +46,10 @@ struct control_flow {
     struct graph graph;
     ARRAY(struct external) externals;
     ARRAY(char) names;
-    ARRAY(struct arc) site_arcs;      /* by caller and site, the most frequent first */
-    ARRAY(struct arc) arcs;           /* the same with the sites joined, by caller and callee */
-    ARRAY(struct indirect) indirects; /* by site and target */
-    ARRAY(struct call_stack) stacks;  /* as they first appeared; the first is the empty stack */
+    ARRAY(struct arc) site_arcs;       /* by caller and site, the most frequent first */
+    ARRAY(struct arc) arcs;            /* the same with the sites joined, by caller and callee */
+    ARRAY(struct indirect) indirects;  /* by site and target */
+    ARRAY(struct folded_stack) stacks; /* as they first appeared; the first is the empty stack */
 };
 
 /* Makes the consumer of a scan that fills a zeroed `flow`. Free `flow` however the scan ends. */

@@ -42,10 +42,37 @@ static void put_frame(struct text *out, const char *name)
     }
 }
 
+/* Deep stacks make a very long file, so each is measured from its outer one, not by its frames. */
+struct stack_table {
+    const struct control_flow *flow;
+    size_t lengths[]; /* of each stack's frames, with the semicolons between them */
+};
+
+static struct stack_table *measure_stacks(const struct execution *execution,
+                                          const struct control_flow *flow)
+{
+    struct stack_table *table = calloc(1, sizeof *table + flow->stacks.count * sizeof(size_t));
+    if (!table)
+        return NULL;
+    table->flow = flow;
+    for (size_t i = 1; i < flow->stacks.count; i++) {
+        const struct folded_stack *stack = &flow->stacks.items[i];
+        struct text frame = { .counting = true };
+        put_frame(&frame, routine_label(execution, flow, stack->routine));
+        table->lengths[i] = (stack->outer ? table->lengths[stack->outer] + 1 : 0) + frame.length;
+    }
+    return table;
+}
+
 /* Each frame of the stack, outermost first. */
 static void put_frames(struct text *out, const struct rows *rows, size_t index)
 {
-    const struct control_flow *flow = rows->table;
+    const struct stack_table *table = rows->table;
+    if (out->counting) {
+        out->length += table->lengths[index];
+        return;
+    }
+    const struct control_flow *flow = table->flow;
     uint32_t routines[FLOW_STACK_DEPTH];
     size_t count = 0;
     for (; index; index = flow->stacks.items[index].outer)
@@ -59,8 +86,8 @@ static void put_frames(struct text *out, const struct rows *rows, size_t index)
 
 static void write_stack(const struct rows *rows, size_t index, struct text *out)
 {
-    const struct call_stack *stack =
-        &((const struct control_flow *)rows->table)->stacks.items[index];
+    const struct folded_stack *stack =
+        &((const struct stack_table *)rows->table)->flow->stacks.items[index];
     if (stack->instructions) {
         put_frames(out, rows, index);
         rows_end_with(out, &stack->instructions, 1);
@@ -75,10 +102,13 @@ static void write_stack(const struct rows *rows, size_t index, struct text *out)
 static bool open_stacks(const struct node *node, struct log *log, struct task *task)
 {
     const struct control_flow *flow = analyses_flow(execution_of(node), task);
-    return flow &&
-           rows_open(log,
-                     (struct rows){ write_stack, execution_of(node), flow, 0, flow->stacks.count },
-                     LONG_ROWS, &task->error);
+    if (!flow)
+        return false;
+    struct stack_table *table = measure_stacks(execution_of(node), flow);
+    if (!table)
+        return fail_memory(&task->error);
+    struct rows rows = { write_stack, execution_of(node), table, 0, flow->stacks.count };
+    return rows_open_owning(log, rows, LONG_ROWS, &task->error);
 }
 
 const struct view stacks_file = { NODE_FILE, .open = open_stacks };
