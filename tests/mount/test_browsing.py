@@ -49,6 +49,24 @@ class Browsing(harness.Case):
         daemon.stop()
         self.assertEqual(len(self.saved_files()), 2)
 
+    def test_listing_names_starts_no_scan(self):
+        daemon = self.start_daemon(SQLITE, "-o", "lazy")
+        (daemon.path / "info.txt").read_bytes()
+        names = [name for folder in ("functions", "analysis", "memory", "calls")
+                 for _, _, names in os.walk(daemon.path / folder) for name in names]
+        self.assertLessEqual({"cfg.dot", "loops.txt", "strings.txt", "graph.dot"}, set(names))
+        daemon.stop()
+        self.assertEqual(len(self.saved_files()), 1)
+
+    def test_sizes_that_come_with_a_listing_are_exact(self):
+        root = self.mount(harness.SAMPLE)
+        (root / "calls/graph.dot").read_bytes()
+        listed = {Path(folder, name): os.stat(f"{folder}/{name}").st_size
+                  for folder, _, names in os.walk(root / "functions") for name in names}
+        self.assertGreater(len(listed), 50)
+        for path, size in listed.items():
+            self.assertEqual(size, len(self.cat(harness.SAMPLE, str(path.relative_to(root)))), path)
+
     def test_a_damaged_saved_result_is_made_again(self):
         expected = self.cat(SQLITE, *RESULT_FILES[:3])
         for file in self.cache.iterdir():
