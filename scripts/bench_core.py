@@ -27,7 +27,7 @@ def mounting(bench: Bench) -> Iterator[Row]:
     shutil.rmtree(bench.cache, ignore_errors=True)
     with bench.mount() as mount:
         first = seconds_until_sized(mount)
-        yield Row("first mount, until the sizes", first, "zstd -t", baseline, 3)
+        yield Row("first mount, until the sizes", first, "zstd -t", baseline, 1.6)
         yield Row("the mount command's return", mount.command_seconds, goal=0.05)
         yield Row("peak memory of indexing", mount.peak_bytes(), unit="B")
     with bench.mount() as mount:

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Iterator
 
+from bench_core import seconds_until_sized
 from bench_support import MIB, Bench, Row, Word, run
 
 PYTHON = "/usr/bin/python3"
@@ -55,4 +56,9 @@ def measure(bench: Bench) -> Iterator[Row]:
               "callgrind", baseline, 3.5)
     yield Row("its memory beside Valgrind's own", memory - valgrinds_own, goal=256 * MIB, unit="B")
     yield Row("the size of its trace", trace.stat().st_size, unit="B")
+    recording = Bench(bench.binary, trace, bench.scratch)
+    baseline = recording.zstd_seconds
+    with recording.mount("-o", "nocache") as mount:
+        yield Row("its first mount, until the sizes", seconds_until_sized(mount),
+                  "zstd -t", baseline, 1.6)
     trace.unlink()
