@@ -87,6 +87,7 @@ test lint fuzz:
 	+@scripts/$@
 
 bench: all
+	@scripts/setup bench
 	python3 scripts/bench.py $(if $(TRACE),"$(TRACE)")
 
 deb:

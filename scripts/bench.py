@@ -2,7 +2,7 @@
 """Measures qbdtfs, and prints each figure beside its baseline from the same run.
 
 Without a trace it makes one of 100 million instructions, by repeating the SQLite sample.
-It needs FUSE, zstd, grep and ripgrep, and babeltrace2 for the CTF part.
+It needs FUSE, and the programs that `scripts/setup bench` installs.
 """
 import argparse
 import gzip
