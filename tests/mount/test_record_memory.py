@@ -1,4 +1,4 @@
-"""Dumps and taint on real runs of restores.c, recorded whole and with the C library left out."""
+"""Dumps and taint on real runs, recorded whole and with the C library left out."""
 import record_case
 
 
@@ -37,3 +37,17 @@ class Restores(record_case.Case):
             shown = [byte for row in rows if row.startswith("0x")
                      for byte in row.partition("|")[0].split()[1:]]
             self.assertEqual(shown, held[64 * index:][:size].hex(" ").split(), rows)
+
+
+class Updates(record_case.Case):
+    def test_what_the_kernel_updates_in_place_is_known_before_it_is_read(self):
+        printed = self.record(self.build("updates", "-w", "updates.c")).stdout.decode().splitlines()
+        moments = [line.split()[0] for line in self.lines("calls/syscalls.txt")
+                   if " getppid(" in line]
+        self.assertEqual((len(moments), len(printed)), (13, 13))
+        for moment, line in zip(moments, printed):
+            name, place, *held = line.split()
+            with self.subTest(name):
+                shown = [byte for row in self.lines(f"memory/{place}/{moment}.txt")
+                         if row.startswith("0x") for byte in row.partition("|")[0].split()[1:]]
+                self.assertEqual(shown, held)

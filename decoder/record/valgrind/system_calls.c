@@ -4,6 +4,7 @@
 #include "decoder/record/valgrind/scope.h"
 #include "decoder/record/valgrind/signals.h"
 #include "decoder/record/valgrind/steps.h"
+#include "decoder/record/valgrind/updates.h"
 
 struct range {
     enum memory_type type;
@@ -11,6 +12,7 @@ struct range {
     SizeT length;
     void *copy; /* of the start of what is read, which may have changed by the time it is listed */
     SizeT copy_size;
+    bool is_released; /* it is written only in that it no longer holds what it did */
 };
 
 /* The stream as it was before an execve() that is under way. */
@@ -23,19 +25,24 @@ void system_call_reached(void *guest, struct site *site)
     current_thread->call.site = current_thread->is_recorded ? site : NULL;
 }
 
+static void keep_range(struct system_call *call, const struct range *range)
+{
+    if (!call->ranges)
+        call->ranges = VG_(newXA)(VG_(malloc), "qbdt.ranges", VG_(free), sizeof *range);
+    VG_(addToXA)(call->ranges, range);
+}
+
 static void add_range(struct system_call *call, enum memory_type type, Addr address, SizeT length)
 {
     if (!call->is_wanted || !length || !program_can_read(address, length))
         return;
-    struct range range = { type, address, length, NULL, 0 };
+    struct range range = { .type = type, .address = address, .length = length };
     if (type == MEMORY_READ) {
         range.copy_size = smaller(length, ANNOTATION_MAX_MEMORY);
         range.copy = VG_(malloc)("qbdt.read", range.copy_size);
         VG_(memcpy)(range.copy, program_bytes(address), range.copy_size);
     }
-    if (!call->ranges)
-        call->ranges = VG_(newXA)(VG_(malloc), "qbdt.ranges", VG_(free), sizeof range);
-    VG_(addToXA)(call->ranges, &range);
+    keep_range(call, &range);
 }
 
 static void add_string(struct system_call *call, Addr address)
@@ -81,12 +88,34 @@ static Word range_count(const struct system_call *call)
     return call->ranges ? VG_(sizeXA)(call->ranges) : 0;
 }
 
+/* Another version of Valgrind may have reported it already. */
+static void add_update(struct system_call *call, Addr address, SizeT length)
+{
+    if (!address || !VG_(am_is_valid_for_client)(address, length, VKI_PROT_WRITE))
+        return;
+    for (Word i = 0; i < range_count(call); i++) {
+        const struct range *range = VG_(indexXA)(call->ranges, i);
+        if (range->type == MEMORY_WRITTEN && range->address <= address &&
+            address + length <= range->address + range->length)
+            return;
+    }
+    add_range(call, MEMORY_WRITTEN, address, length);
+}
+
+/* What the heap gives back is zero when it grows again, and calloc() counts on that. */
+static void on_heap_shrunk(Addr address, SizeT length)
+{
+    if (current_thread && current_thread->call.is_wanted && length)
+        keep_range(&current_thread->call,
+                   &(struct range){ MEMORY_WRITTEN, address, length, .is_released = true });
+}
+
 static void encode_range(const struct range *range)
 {
     struct raw_block *block;
-    if (range->type == MEMORY_READ) {
+    if (range->type == MEMORY_READ || range->is_released) {
         if ((block = step_block()))
-            encode_memory(block, MEMORY_READ, range->address, range->length, range->copy,
+            encode_memory(block, range->type, range->address, range->length, range->copy,
                           range->copy_size);
         return;
     }
@@ -111,7 +140,7 @@ static void make_room(const struct system_call *call)
     SizeT size = (SizeT)(block->annotation_end - block->annotations) + VKI_PAGE_SIZE;
     for (Word i = 0; i < range_count(call); i++) {
         const struct range *range = VG_(indexXA)(call->ranges, i);
-        size += OVERHEAD + (range->copy ? range->copy_size : range->length);
+        size += OVERHEAD + (range->copy || range->is_released ? range->copy_size : range->length);
     }
     if (size > ANNOTATIONS_PER_BLOCK - ANNOTATION_ROOM ||
         block->record_end - block->records > RECORDS_PER_BLOCK - 2 * RECORD_ROOM)
@@ -209,10 +238,12 @@ static void before_call(ThreadId tid, UInt number, UWord *arguments, UInt count)
 
 static void after_call(ThreadId tid, UInt number, UWord *arguments, UInt count, SysRes result)
 {
-    (void)arguments, (void)count, (void)result;
+    (void)arguments, (void)count;
     struct system_call *call = &thread_select(tid)->call;
     if (is_exec(number) && !channel.is_closed)
         take_back_exec();
+    if (call->is_wanted)
+        updates_list(call, result, add_update);
     guest_state guest;
     thread_read_guest(tid, &guest);
     bool returns = number != __NR_exit && number != __NR_exit_group && number != __NR_rt_sigreturn;
@@ -230,4 +261,5 @@ void system_calls_open(void)
     VG_(track_pre_mem_read)(on_read);
     VG_(track_pre_mem_read_asciiz)(on_string_read);
     VG_(track_post_mem_write)(on_write);
+    VG_(track_die_mem_brk)(on_heap_shrunk);
 }
