@@ -37,6 +37,7 @@ struct arch {
     uint8_t fixed_size;       /* of every instruction, or 0 where sizes differ */
     uint8_t mode_bits;        /* the low bits of a code pointer that are no part of the address */
     bool has_nzcv;            /* the flags are N, Z, C and V in bits 31 to 28, and nothing else */
+    bool calls_by_jumping;    /* compilers may set the link register and then jump: mov lr, pc */
     bool moves_pairs;         /* one load or store may move two general registers */
     bool multiplies_index;    /* a memory operand is written `base + index*scale + displacement` */
     uint64_t frame_pointers;  /* a bit for each register that compilers use as one */

@@ -148,6 +148,13 @@ static inline uint64_t insn_return_pointer(const struct insn *insn, uint64_t pc)
     return (pc + insn->size) | (insn->mode & INSN_MODE_THUMB);
 }
 
+/* Whether it is a call if the link register points just past it, as after `mov lr, pc`. */
+static inline bool insn_may_call_by_jumping(const struct arch *arch, const struct insn *insn)
+{
+    return arch->calls_by_jumping && (insn->flow == FLOW_JUMP || insn->flow == FLOW_RETURN) &&
+           insn->target_slot != arch->link && !(insn->general_writes >> arch->link & 1);
+}
+
 /* The last byte that an INSN_PC_RELATIVE may point to. */
 static inline uint64_t insn_last_target(const struct insn *insn)
 {

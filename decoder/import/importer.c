@@ -98,6 +98,19 @@ static bool convert_oldest(struct importer *importer, struct error *error)
     return true;
 }
 
+/* Takes the steps in order, before any is converted, so that looking ahead can tell calls too. */
+static bool is_linked_jump(struct importer *importer, const struct log_code *code)
+{
+    const struct arch *arch = importer->arch;
+    const struct insn *insn = &code->insn;
+    if (insn->general_writes & slot_bit(arch->link)) {
+        bool is_constant = code->sum_result == arch->link && code->sum_source == NO_SLOT;
+        importer->stated_link = is_constant ? arch_code_address(arch, code->addend) : 0;
+    }
+    return insn_may_call_by_jumping(arch, insn) &&
+           importer->stated_link == code->address + insn->size;
+}
+
 bool importer_add_piece(struct importer *importer, const struct parsed_piece *piece,
                         struct error *error)
 {
@@ -122,6 +135,8 @@ bool importer_add_piece(struct importer *importer, const struct parsed_piece *pi
         if (!(step->code =
                   code_table_next(&importer->codes, logged, &step->follows_skipped, error)))
             return false;
+        step->is_linked_jump =
+            importer->arch->calls_by_jumping && is_linked_jump(importer, step->code);
     }
     window->lines += piece->line_count;
     return true;

@@ -37,6 +37,7 @@ struct importer {
     bool knows_memory; /* some access has had a value since all memory was last given up */
     struct open_call calls[CALLS_KEPT]; /* the innermost ones under way, as a ring */
     size_t depth;
+    uint64_t stated_link; /* the constant that the window's steps last put in the link, or 0 */
     struct jni_region jni;
 
     uint64_t instructions, gaps, unplaced_accesses;

@@ -20,7 +20,7 @@ const struct fact *outside_named_call(const struct importer *importer)
                           *next = window_step(&importer->window, 1);
     const struct known_registers *known = &importer->known;
     const struct arch *arch = importer->arch;
-    uint64_t link = step->code->insn.flow == FLOW_CALL ? step->code->address + step->code->insn.size
+    uint64_t link = step_is_call(step) ? step->code->address + step->code->insn.size
                     : known_has(known, arch->link)
                         ? arch_code_address(arch, known->general[arch->link])
                     : next ? next->code->address

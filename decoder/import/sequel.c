@@ -59,9 +59,11 @@ static enum outcome find_outcome(const struct importer *importer, const struct l
     if (condition_decide(importer->arch, insn, importer->known.general, importer->known.whole,
                          &holds))
         return holds ? OUTCOME_EXECUTED : OUTCOME_SKIPPED;
+    if (step_is_call(step))
+        return falls_through ? OUTCOME_UNKNOWN : OUTCOME_EXECUTED;
     if (insn->flow == FLOW_JUMP || insn->flow == FLOW_RETURN)
         return falls_through ? OUTCOME_SKIPPED : OUTCOME_EXECUTED;
-    return insn->flow == FLOW_CALL && !falls_through ? OUTCOME_EXECUTED : OUTCOME_UNKNOWN;
+    return OUTCOME_UNKNOWN;
 }
 
 static void follow_call(struct importer *importer, const struct log_code *code, uint64_t next,
@@ -111,9 +113,10 @@ static void follow_jump(struct importer *importer, const struct insn *insn, uint
     }
 }
 
-static void follow(struct importer *importer, const struct log_code *code,
+static void follow(struct importer *importer, const struct log_step *step,
                    const struct log_step *next_step, struct sequel *sequel)
 {
+    const struct log_code *code = step->code;
     const struct insn *insn = &code->insn;
     uint64_t next = next_step->code->address, after = code->address + insn->size;
     bool runs_on =
@@ -126,7 +129,7 @@ static void follow(struct importer *importer, const struct log_code *code,
         return;
     if (runs_on)
         sequel->kind = SEQUEL_GAP;
-    else if (insn->flow == FLOW_CALL)
+    else if (step_is_call(step))
         follow_call(importer, code, next, sequel);
     else
         follow_jump(importer, insn, next, sequel);
@@ -151,7 +154,7 @@ struct sequel sequel_find(struct importer *importer)
         sequel.target =
             insn->traits & INSN_DIRECT ? insn->target : importer->known.general[insn->target_slot];
     if (next)
-        follow(importer, code, next, &sequel);
+        follow(importer, step, next, &sequel);
     /* unidbg serves its own functions, such as JNI's, with stubs that look like system calls. */
     if (insn->flow == FLOW_SYSCALL && sequel.kind == SEQUEL_NONE && jni_region_holds(code->address))
         return (struct sequel){ SEQUEL_OUTSIDE, sequel.outcome, .returns = true };
@@ -185,8 +188,8 @@ static bool returns_to_caller(const struct importer *importer, const struct log_
         if (call_at(importer, i)->address == address)
             return !call_at(importer, i)->is_outside;
     for (unsigned ahead = 1; window_step(&importer->window, ahead) != step; ahead++) {
-        const struct log_code *code = window_step(&importer->window, ahead)->code;
-        if (code->insn.flow == FLOW_CALL && code->address + code->insn.size == address)
+        const struct log_step *earlier = window_step(&importer->window, ahead);
+        if (step_is_call(earlier) && earlier->code->address + earlier->code->insn.size == address)
             return true;
     }
     return false;
@@ -199,13 +202,14 @@ bool sequel_keeps(const struct importer *importer, const struct log_step *step,
     bool falls_through = next->code->address == step->code->address + insn->size;
     if (!insn->size || (insn->traits & INSN_UNDECODED))
         return false;
-    if (falls_through && (insn->flow == FLOW_CALL || insn->flow == FLOW_SYSCALL))
+    if (falls_through && (step_is_call(step) || insn->flow == FLOW_SYSCALL))
         return importer->abi->preserved >> slot & 1;
     if (falls_through || next->follows_skipped)
         return true;
     if (insn->traits & INSN_DIRECT)
         return insn->target == next->code->address;
     return names_target(step, next->code->address, importer->arch) ||
-           (insn->flow == FLOW_RETURN && step != window_step(&importer->window, 0) &&
+           (insn->flow == FLOW_RETURN && !step->is_linked_jump &&
+            step != window_step(&importer->window, 0) &&
             returns_to_caller(importer, step, next->code->address));
 }

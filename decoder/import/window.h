@@ -18,6 +18,7 @@ struct log_step {
     uint32_t kinds;         /* a bit for each kind of fact that it has */
     uint32_t open_string;   /* 1 more than the index of a string that the next line may continue */
     uint8_t flags, bank;    /* as logged */
+    bool is_linked_jump;    /* the code before it has pointed the link register just past it */
     bool follows_skipped, lost_facts, last_access_writes;
     bool has_returns; /* its call's line ended in a carriage return, and so do all lines */
 };
@@ -38,6 +39,11 @@ static inline const struct fact *step_next(const struct log_step *step, const st
 static inline bool step_has(const struct log_step *step, enum fact_kind kind)
 {
     return step->kinds >> kind & 1;
+}
+
+static inline bool step_is_call(const struct log_step *step)
+{
+    return step->code->insn.flow == FLOW_CALL || step->is_linked_jump;
 }
 
 /* A zeroed one is empty, and needs a first window_push() for what precedes all instructions. */

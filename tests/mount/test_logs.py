@@ -181,6 +181,46 @@ class AgainstUnicornOnArm(LogCase):
         self.check(self.write(lines()), f"image={ARM}/mixed.elf")
 
 
+class CallsWithoutBlx(LogCase):
+    """`mov lr, pc` gives the address of the instruction after the next, which is then a call."""
+    JUMPS = {"bx r3": 0xe12fff13, "mov pc, r3": 0xe1a0f003, "ldr pc, [r4, #8]": 0xe594f008,
+             "ldr pc, [fp, #-8]": 0xe51bf008, "ldm fp, {pc}": 0xe89b8000}
+    CALLEE = [(0x2000, 0xe2800001, "add r0, r0, #1", "r0=0x1 => r0=0x2"),
+              (0x2004, 0xe12fff1e, "bx lr", "lr=0x1010")]
+
+    def log(self, jump, callee, rounds=1):
+        call = [(0x1004, 0xe3a00001, "mov r0, #1", "=> r0=0x1"),
+                (0x1008, 0xe1a0e00f, "mov lr, pc", "=> lr=0x1010"),
+                (0x100c, self.JUMPS[jump], jump, "r3=0x2000 r4=0x5000 fp=0x7ff0"),
+                *callee,
+                (0x1010, 0xe3a01000, "mov r1, #0", "=> r1=0x0"),
+                (0x1014, 0xe1a05000, "mov r5, r0", "r0=0x2 => r5=0x2"),
+                (0x1018, 0xeafffff9, "b #0x1004", "")]
+        start = (0x1000, 0xe92d4010, "push {r4, lr}", "r4=0x5000 lr=0x9000 sp=0x8000")
+        return self.write(
+            f'[10:00:00 000][libx.so {address:#07x}] [{word.to_bytes(4, "little").hex()}] '
+            f'{address:#x}: "{text}" {values}'
+            for address, word, text, values in [start, *call * rounds])
+
+    def test_the_callee_is_in_the_tree_each_time(self):
+        for jump in self.JUMPS:
+            with self.subTest(jump):
+                tree = self.text(self.log(jump, self.CALLEE, rounds=3), "calls/tree.txt")
+                self.assertEqual(re.findall(r"(?m)^(\d+) (\d+) +(\w+)\(", tree)[1:],
+                                 [(first, "1", "sub_2000") for first in ("4", "12", "20")])
+                self.assertEqual(tree.count(") = 0x2 "), 3, tree)
+
+    def test_a_callee_that_is_not_logged_is_an_outside_call(self):
+        for jump in self.JUMPS:
+            with self.subTest(jump):
+                log = self.log(jump, [])
+                self.assertRegex(self.text(log, "calls/external.txt"),
+                                 r"\A3 0x100c \S+\(0x1, .*\) = 0x2\n\Z")
+                state = log_writer.parse_state(
+                    self.text(log, "registers/4.txt").partition("instruction ")[2])
+                self.assertEqual((state["r0"], state.get("r3"), state["r4"]), (2, None, 0x5000))
+
+
 class AsPeopleSaveThem(LogCase):
     VIEWS = ("trace.txt", "calls/tree.txt", "memory/writes.txt", "registers/end.txt")
 

@@ -191,6 +191,7 @@ const struct arch arm_arch = {
     .code_unit = 2,
     .mode_bits = 1,
     .has_nzcv = true,
+    .calls_by_jumping = true,
     .moves_pairs = true,
     .frame_pointers = 1 << ARM_FP | 1 << 7, /* Thumb code uses r7 */
     .address_mask = UINT32_MAX,

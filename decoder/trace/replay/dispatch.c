@@ -19,6 +19,15 @@ static unsigned pushed_return_distance(const struct replay *replay)
     return 0;
 }
 
+static bool links_past_last(const struct replay *replay)
+{
+    const struct arch *arch = replay->trace->arch;
+    const struct thread *thread = replay->thread;
+    return registers_know(&thread->now, arch->link) &&
+           arch_code_address(arch, thread->now.general[arch->link]) ==
+               thread->last.pc + thread->last.size;
+}
+
 /* For an instruction whose bytes are not known: from its hint, or from what it did. */
 static void guess_flow(struct replay *replay)
 {
@@ -32,9 +41,7 @@ static void guess_flow(struct replay *replay)
         thread->last.size = distance ? (uint8_t)distance : thread->last.size;
         links = distance;
     } else {
-        links = registers_know(&thread->now, arch->link) &&
-                arch_code_address(arch, thread->now.general[arch->link]) ==
-                    thread->last.pc + thread->last.size;
+        links = links_past_last(replay);
     }
     if (hint == HINT_RETURN || hint == HINT_JUMP)
         thread->last.flow = hint == HINT_RETURN ? FLOW_RETURN : FLOW_JUMP;
@@ -57,6 +64,10 @@ static void catch_up(struct replay *replay)
     thread->last.size = site->size;
     if (site->flow == FLOW_UNKNOWN && thread->last.pc_known)
         guess_flow(replay);
+    else if (insn_may_call_by_jumping(replay->trace->arch,
+                                      trace_insn(replay->trace, thread->last.site)) &&
+             links_past_last(replay))
+        thread->last.flow = FLOW_CALL;
     replay->counted = replay->number;
     replay->step.outcome = BRANCH_NOT_TAKEN;
     replay->stepped = false;
