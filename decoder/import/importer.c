@@ -163,6 +163,11 @@ static void put_summary(const struct importer *importer, struct raw_block *block
             window->passed_over, window->passed_over == 1 ? "" : "s", window->first_passed_over);
     else
         put_info(block, INFO_OTHER, "passed_over: 0 lines");
+    if (window->joined)
+        put_info(block, INFO_WARNING,
+                 "%" PRIu64 " line%s after a call's string may have been read as more of it, the "
+                 "first being line %" PRIu64 ": take out any that is a note or other output",
+                 window->joined, window->joined == 1 ? "" : "s", window->first_joined);
     if (importer->codes.image.symbols && !importer->codes.image.fits)
         put_info(block, INFO_WARNING,
                  "the image's code does not match the start of the log: check that it is the "

@@ -36,11 +36,16 @@ static bool keep_return(struct log_step *step, const struct fact *line)
 
 static bool add_other_line(struct window *window, struct log_step *step, const struct fact *line)
 {
-    if (step->open_string && (line->length || (line->flags & FACT_IS_BLANK)))
+    uint64_t number = window->lines + line->value + 1;
+    bool is_blank = line->flags & FACT_IS_BLANK;
+    if (step->open_string && (line->length || is_blank)) {
+        if (!is_blank && !window->joined++)
+            window->first_joined = number;
         return extend_string(step, "\n", 1) &&
                extend_string(step, fact_bytes(line), line->length) && keep_return(step, line);
-    if (!(line->flags & FACT_IS_BLANK) && !window->passed_over++)
-        window->first_passed_over = window->lines + line->value + 1;
+    }
+    if (!is_blank && !window->passed_over++)
+        window->first_passed_over = number;
     return true;
 }
 

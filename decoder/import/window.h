@@ -53,6 +53,7 @@ struct window {
     uint64_t lines;      /* in the pieces before the one whose facts are being added */
     uint64_t ever_named; /* the general registers that any step so far has as an output */
     uint64_t passed_over, first_passed_over;
+    uint64_t joined, first_joined; /* lines that are not blank, and went into a string */
 };
 
 /* The step that lies `ahead` of the oldest, or NULL. */

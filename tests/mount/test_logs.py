@@ -245,6 +245,15 @@ class AsPeopleSaveThem(LogCase):
                     log.write_bytes(mess(text))
                     self.assertEqual(self.text(log, *self.VIEWS, options="nocache"), clean)
 
+    def test_a_line_that_joins_a_string_is_pointed_out(self):
+        lines = ["[libx.so] 0x7000001000!0x1000 blr x8; x8=0x7100000000",
+                 "call func: puts(0x7200000000)", "args0: hello", "ret: 0x6",
+                 "[libx.so] 0x7000001004!0x1004 mov x1, x0; x1=0x0 x0=0x6 -> x1=0x6"]
+        self.assertNotIn("string", self.text(self.write(lines), "info.txt"))
+        lines[3:3] = ["", "is this the key?"]
+        self.assertRegex(self.text(self.write(lines), "info.txt"),
+                         "warning: 1 line after a call's string .* line 5: ")
+
 
 class Command(LogCase):
     def setUp(self):
