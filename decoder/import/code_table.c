@@ -2,6 +2,7 @@
 
 #include "decoder/arch/dataflow.h"
 #include "decoder/arch/summary.h"
+#include "decoder/base/ascii.h"
 #include "decoder/base/hash.h"
 
 enum {
@@ -123,6 +124,16 @@ static bool find_vector_bytes(const struct arch *arch, struct log_code *code, co
     return (code->vector_bytes = copy_of(bytes, count * sizeof *bytes));
 }
 
+/* Whether the first operand in the log's disassembly is a register of the other ARM architecture.
+ */
+static bool is_foreign(const struct arch *arch, const struct logged_instruction *logged)
+{
+    const char *space = logged->text ? memchr(logged->text, ' ', logged->text_length) : NULL;
+    if (!space || logged->text + logged->text_length - space < 3 || digit_value(space[2]) > 9)
+        return false;
+    return arch->word_size == 4 ? space[1] == 'x' || space[1] == 'w' : space[1] == 'r';
+}
+
 static bool decode(struct code_table *table, const struct logged_instruction *logged,
                    struct log_code *code)
 {
@@ -131,6 +142,8 @@ static bool decode(struct code_table *table, const struct logged_instruction *lo
     char text[INSN_TEXT_MAX];
     size_t size = fetch(table, logged, bytes);
     code->sum_result = code->insn.target_slot = NO_SLOT;
+    if (is_foreign(arch, logged) && !table->foreign_count++)
+        table->first_foreign = code->address;
     if (size) {
         insn_decode_in_mode(table->disassembler, bytes, size, code->address, code->mode,
                             &code->insn, text);

@@ -62,6 +62,7 @@ struct code_table {
     unsigned unit_bits;         /* which are always 0 in an address */
     struct log_code *last;
     uint8_t it_count, it_modes[LONGEST_IT_BLOCK]; /* what is left of an IT block */
+    uint64_t foreign_count, first_foreign; /* of another architecture: how many, and an address */
 };
 
 /* Fills a zeroed table. The image is only borrowed. Close the table even if this fails. */

@@ -168,6 +168,11 @@ static void put_summary(const struct importer *importer, struct raw_block *block
                  "%" PRIu64 " line%s after a call's string may have been read as more of it, the "
                  "first being line %" PRIu64 ": take out any that is a note or other output",
                  window->joined, window->joined == 1 ? "" : "s", window->first_joined);
+    if (importer->codes.foreign_count)
+        put_info(block, INFO_WARNING,
+                 "the log is read as %s, but has code of another architecture, as at 0x%" PRIx64
+                 ", which is misread: give each run a file of its own",
+                 importer->arch->name, importer->codes.first_foreign);
     if (importer->codes.image.symbols && !importer->codes.image.fits)
         put_info(block, INFO_WARNING,
                  "the image's code does not match the start of the log: check that it is the "

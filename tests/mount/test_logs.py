@@ -254,6 +254,15 @@ class AsPeopleSaveThem(LogCase):
         self.assertRegex(self.text(self.write(lines), "info.txt"),
                          "warning: 1 line after a call's string .* line 5: ")
 
+    def test_runs_of_two_architectures_in_one_file_are_pointed_out(self):
+        arm = ['[10:00:00 000][a.so 0x01000] [0100a0e3] 0x1000: "mov r0, #1" => r0=0x1']
+        aarch64 = ['[10:00:00 000][b.so 0x02000] [200080d2] 0x2000: "mov x0, #1" => x0=0x1']
+        for name, most, other, address in (("arm", arm, aarch64, "0x2000"),
+                                           ("aarch64", aarch64, arm, "0x1000")):
+            self.assertNotIn("another arch", self.text(self.write(most * 9), "info.txt"))
+            self.assertRegex(self.text(self.write(most * 9 + other), "info.txt"),
+                             f"warning: the log is read as {name}, .* as at {address},")
+
 
 class Command(LogCase):
     def setUp(self):
