@@ -124,8 +124,7 @@ static bool find_vector_bytes(const struct arch *arch, struct log_code *code, co
     return (code->vector_bytes = copy_of(bytes, count * sizeof *bytes));
 }
 
-/* Whether the first operand in the log's disassembly is a register of the other ARM architecture.
- */
+/* Whether the logged text's first operand is a register of the other ARM architecture. */
 static bool is_foreign(const struct arch *arch, const struct logged_instruction *logged)
 {
     const char *space = logged->text ? memchr(logged->text, ' ', logged->text_length) : NULL;
