@@ -147,6 +147,17 @@ class Recordings(harness.Case):
                     self.assertEqual(effects[7], f"sp = sp - 4; if mem32[sp] == 0 goto {end:#x}")
                     self.assertEqual(effects[12], "mem32[sp] = rol32(mem32[sp], 5)")
 
+    def test_only_the_test_that_chooses_is_a_jumps_condition(self):
+        for build in "gcc -O0", "gcc -O2", "clang -O2":
+            with self.subTest(build):
+                positions, effects = self.record("jumps.c", build, 0, "interpret", "vm")
+                at = {offset: f"{positions[0] + offset:#x}" for offset in range(0, 28, 2)}
+                jump, loop, back = effects[5], effects[9], effects[13]
+                self.assertRegex(loop, rf"^if [$\w]+ != 0 goto {at[2]}$")
+                self.assertRegex(back, rf"; goto {at[4]} or {at[8]} \(when [$\w]+ != 0\)$")
+                targets = re.search(r"; goto (\w+) or (\w+) or (\w+) \(when ", jump)
+                self.assertEqual(targets and sorted(targets.groups()), [at[12], at[14], at[16]])
+
     def test_flattened_functions(self):
         for style, builds in enumerate((("clang -O0", "clang -O2"), ("gcc -O2", "clang -O0"),
                                         ("gcc -O2",), ("gcc -O2",), ("clang -O2",)), 1):

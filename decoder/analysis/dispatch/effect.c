@@ -1,6 +1,7 @@
 #include "decoder/analysis/dispatch/effect.h"
 
 enum { POOL_NODES = 1 << 20, MAX_ORIGINS = 1 << 16, MAX_DECODING = 100 /* instructions */ };
+enum { MAX_ADDRESS_TERMS = 64 };
 
 static void add_condition(struct conditions *conditions, expr holds)
 {
@@ -21,6 +22,43 @@ static void note_choice(struct effect_finder *finder, expr where)
         add_condition(&finder->effect.choice,
                       expr_with(finder->pool, EXPR_XOR, 1, values.condition,
                                 !expr_at(finder->pool, values.condition)->value));
+}
+
+/* Whether it is made only of what no step changes, as an operand beyond an opcode's own bytes is.
+ */
+static bool is_steady(const struct effect_finder *finder, expr e, unsigned *budget)
+{
+    const struct expr_node *node = expr_at(finder->pool, e);
+    if (!*budget || node->op == EXPR_FROZEN)
+        return false;
+    --*budget;
+    if (node->op == EXPR_SYMBOL) {
+        const struct data_place *place = &finder->effect.places[node->a];
+        return place->where ? is_steady(finder, place->where, budget)
+                            : !finder->variables->list.items[place->variable].is_written;
+    }
+    const expr operands[] = { node->a, node->b, node->c };
+    for (unsigned i = 0; i < expr_arity(node->op); i++)
+        if (!is_steady(finder, operands[i], budget))
+            return false;
+    return true;
+}
+
+/*
+ * A dispatcher may load the next opcode more than once, as to check its range. Those loads are no
+ * data either. One at a computed address may be, so the answer for it is false.
+ */
+static bool note_fetch(struct effect_finder *finder, expr where, uint64_t address)
+{
+    const struct step_range *range = finder->range;
+    struct two_values values;
+    if (finder->candidates->list.items[range->candidate - 1].kind != DISPATCHER_VM ||
+        address != range->next)
+        return false;
+    bool is_computed = where && !expr_two_values(finder->pool, where, &values) &&
+                       !is_steady(finder, where, &(unsigned){ MAX_ADDRESS_TERMS });
+    finder->effect.is_computed |= is_computed;
+    return !is_computed;
 }
 
 static struct data_place *add_place(struct effect_finder *finder, struct data_place place)
@@ -75,8 +113,9 @@ static expr name_load(void *context, expr where, uint64_t address, unsigned size
     struct effect_finder *finder = context;
     const struct site_rule *rule = candidates_rule(finder->candidates, finder->step->site);
     uint64_t array = finder->load ? origins_array(&finder->origins, finder->load) : 0;
-    if (rule->owner == finder->range->candidate) {
-        finder->failed |= array && !map_add(&finder->tables, array);
+    bool is_owned = rule->owner == finder->range->candidate;
+    if (note_fetch(finder, where, address) || is_owned) {
+        finder->failed |= is_owned && array && !map_add(&finder->tables, array);
         note_choice(finder, where);
         return NO_EXPR;
     }
@@ -182,6 +221,7 @@ static void begin_effect(struct effect_finder *finder, const struct step *step)
     expr_pool_rewind(finder->pool, finder->empty_pool);
     effect->is_whole = step_range_end(finder->range) == finder->range->last + 1;
     effect->path = effect->choice = (struct conditions){ 0 };
+    effect->is_computed = false;
     effect->place_count = effect->call_count = 0;
     name_registers(finder, step);
 }

@@ -43,6 +43,7 @@ struct effect {
     struct conditions path;   /* of the handler's own branches */
     uint32_t branch;          /* the site of the last of those */
     struct conditions choice; /* by which the dispatch came to the next position */
+    bool is_computed;         /* data gave the next position, as in a return, and no test did */
     struct effect_call {
         uint32_t function; /* or NO_FUNCTION for code that the trace leaves out */
         uint64_t number;

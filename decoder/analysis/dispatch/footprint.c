@@ -37,6 +37,7 @@ struct step_range step_range_of(const struct dispatchers *dispatchers,
         .limit = UINT64_MAX,
         .position = operation->position,
         .fetched = operation->fetched,
+        .next = operation->first_next,
         .operation = step->operation,
         .length = length > MIN_LENGTH && length <= MAX_LENGTH ? (uint32_t)length : MIN_LENGTH,
         .ends_call = step->first == operation->first ? operation->first_next == NO_POSITION

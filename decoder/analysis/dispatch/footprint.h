@@ -45,7 +45,7 @@ struct step_footprint {
 /* Where a step of a dispatcher lies, and where to stop looking if that is before its end. */
 struct step_range {
     uint64_t first, last, limit, position;
-    uint64_t fetched;           /* as for its operation; only for a first step */
+    uint64_t fetched, next;     /* `fetched` and `first_next` of its operation, for a first step */
     uint32_t operation, length; /* the second is of its bytecode */
     bool ends_call;
     uint8_t candidate;

@@ -305,13 +305,13 @@ static void put_control(struct effect_writer *writer, uint32_t index)
     const uint64_t next = operation->first_next, listed = listed_next(writer->program, index);
     const struct effect *effect = writer->effect;
     bool has_path = effect->is_whole && effect->path.count;
+    bool is_tested = effect->is_whole && !effect->is_computed && next != NO_POSITION;
     if (!operation->transition_count) {
         begin_statement(writer);
         text_put(writer->out, "exit");
-    } else if (effect->is_whole && effect->choice.count && next != NO_POSITION &&
-               (others.count || next != listed)) {
+    } else if (is_tested && effect->choice.count && (others.count || next != listed)) {
         put_branch(writer, &effect->choice, next, listed, &others);
-    } else if (has_path && effect->path.count == 1 && others.count && next != NO_POSITION &&
+    } else if (is_tested && effect->path.count == 1 && others.count &&
                branch_chooses(writer, operation)) {
         put_branch(writer, &effect->path, next, listed, &others);
         return;
