@@ -105,6 +105,33 @@ class Recordings(FormulaCase):
         self.assertNotIn("check(", sources["stack_machine"])
         self.assertLess(sources["stack_machine"].count("\n"), 140)
 
+    def test_no_value_is_wrong_in_silence(self):
+        self.check_unfollowed("--function", "main")
+
+    def test_no_outside_call_is_wrong_in_silence(self):
+        self.check_unfollowed("--module", "unfollowed")
+
+    def check_unfollowed(self, *record_flags):
+        self.need(platform.machine() == "x86_64", "the program is for x86-64")
+        self.need_tools("cc", "valgrind")
+        program, trace = self.folder / "unfollowed", self.folder / "trace.bin"
+        self.run_tool("cc", "-O1", "-o", program, harness.DATA / "programs/unfollowed.c")
+        inputs = "c502030405060708", "127f7f7f00000000"
+        recorded, other = (dict(line.split() for line in
+                                self.run_tool(program, data).stdout.decode().splitlines())
+                           for data in inputs)
+        self.qbdtfs("--record", trace, *record_flags, "--", program, inputs[0])
+        tree = self.formula(trace, "calls/tree.txt")
+        for name in recorded:
+            with self.subTest(name):
+                self.assertNotEqual(recorded[name], other[name])
+                span = re.search(rf" {name}\(.* trace/(\S+)\.txt", tree)[1]
+                source = self.formula(trace, f"formula/{span}/rdi+8/before-rsi+8.py")
+                self.assertEqual(self.run_formula(source)[0], recorded[name])
+                value, complaint = self.run_formula(source, inputs[1], status=None)
+                if value != other[name]:
+                    self.assertRegex(complaint, "may be wrong|the trace does not show")
+
     def test_a_constant_table_comes_from_the_image(self):
         self.need(platform.machine() == "x86_64", "the formula's path names x86-64's registers")
         self.need_tools("cc", "valgrind")

@@ -124,6 +124,19 @@ static void freeze_output(struct executor *x, const struct effect *write)
         cell_write(x, at, doubt_freeze_byte(x, DOUBT_CALL, ref_value(x, cell_read(x, at))));
 }
 
+/* Whether the bytes of a write, or their number, depend on a symbol other than by a plain copy. */
+static bool is_derived(const struct library_call *library, const struct effects *effects,
+                       const struct effect *write, bool varies)
+{
+    if (write->kind == EFFECT_DERIVED || write->kind == EFFECT_CONVERTED)
+        return varies;
+    if (write->kind == EFFECT_FILL && (write->inputs & varying_arguments(library)))
+        return true;
+    /* A call such as sscanf works out from its text how much to copy. */
+    return (write->kind == EFFECT_COPY || write->kind == EFFECT_FILL) && varies &&
+           effects->result == RESULT_DERIVED;
+}
+
 static void follow_effects(struct library_call *library, const struct effects *effects, bool varies)
 {
     struct executor *x = library->x;
@@ -131,10 +144,10 @@ static void follow_effects(struct library_call *library, const struct effects *e
         const struct effect *effect = &effects->list[i];
         if (effect->kind != EFFECT_READ || effects->result == RESULT_ARGUMENT)
             pin_extent(library, effect);
-        if (effect->kind == EFFECT_COPY)
-            follow_copy(x, effect);
-        else if (effect->kind == EFFECT_DERIVED && varies)
+        if (is_derived(library, effects, effect, varies))
             freeze_output(x, effect);
+        else if (effect->kind == EFFECT_COPY)
+            follow_copy(x, effect);
         else if (effect->kind != EFFECT_READ && effect->extent == EXTENT_EXACT)
             cells_forget(x, effect->address, effect->size);
     }

@@ -40,6 +40,7 @@ struct cell *cell_add(struct executor *x, uint64_t address)
         return NULL;
     }
     *place = x->pages.count;
+    x->plain_code_page = 0;
     x->pages.items[x->pages.count++] = x->recent_cells = cells;
     return &cells[address % PAGE_CELLS];
 }

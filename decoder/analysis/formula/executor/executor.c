@@ -130,6 +130,16 @@ static const struct lifted *lifted_of(struct executor *x, uint32_t site)
     return x->sites[site] = lifted;
 }
 
+/* Whether other values could make it write other bytes, as with cmpxchg or a masked store. */
+static bool may_store_elsewhere(const struct executor *x, const struct insn *insn)
+{
+    bool may = !x->writes.count || __builtin_popcount(insn->vector_reads) > 1;
+    for (const struct operand *read = insn->reads; read < insn->reads + insn->read_count; read++)
+        may |= read->is_address && read->slot < VECTOR_SLOT &&
+               registers_vary(x, 1ULL << read->slot, 0);
+    return may && (insn->traits & INSN_STORES);
+}
+
 /* The step is not understood. If it read a symbol, all that it wrote is frozen. */
 static void give_up(struct executor *x, const struct insn *insn)
 {
@@ -143,14 +153,66 @@ static void give_up(struct executor *x, const struct insn *insn)
             vectors |= 1U << (slot - VECTOR_SLOT);
     }
     bool varies = !(insn->traits & INSN_CONSTANT) &&
-                  (registers_vary(x, general, vectors) || accesses_read_symbols(x));
-    if (varies && insn->flow != FLOW_NEXT)
+                  (registers_vary(x, general, vectors) || accesses_read_symbols(x) ||
+                   (x->values->has_hidden_symbols && insn->flow == FLOW_NEXT));
+    if (varies && (insn->flow != FLOW_NEXT || may_store_elsewhere(x, insn)))
         doubt_add(x, DOUBT_NOT_UNDERSTOOD, true);
+    else if (varies && !insn->general_writes && !insn->vector_writes && !x->writes.count)
+        x->values->has_hidden_symbols = true;
     if (varies)
         registers_freeze(x, insn->general_writes, insn->vector_writes);
     else
         registers_forget(x, insn->general_writes, insn->vector_writes);
     accesses_take_writes(x, varies, DOUBT_NOT_UNDERSTOOD);
+}
+
+/* Whether it is one of x86-64's instructions that save or restore vectors without naming them. */
+static bool moves_all_vectors(const struct executor *x, const struct insn *insn)
+{
+    if (insn->write_count || insn->vector_reads || insn->flow != FLOW_NEXT)
+        return false;
+    const char *text = trace_disassembly(x->context.trace, x->context.step->site);
+    text += *text == 'f';
+    return *text == 'x' && (!strncmp(text, "xsave", 5) || !strncmp(text, "xrstor", 6));
+}
+
+/* The area's layout depends on the processor, so the vectors that come back from it are frozen. */
+static void move_all_vectors(struct executor *x, const struct insn *insn)
+{
+    struct thread_values *values = x->values;
+    if (insn->traits & INSN_STORES) {
+        for (unsigned i = 0; i < VECTOR_COUNT; i++)
+            values->vectors_saved |= (uint32_t)registers_vary(x, 0, 1U << i) << i;
+        values->open_saves += values->vectors_saved != 0;
+        accesses_take_writes(x, values->vectors_saved, DOUBT_NOT_UNDERSTOOD);
+    } else if (values->open_saves) {
+        registers_freeze(x, 0, values->vectors_saved);
+        values->vectors_saved = --values->open_saves ? values->vectors_saved : 0;
+    }
+}
+
+/* Whether the step's own bytes may be on a page that has cells. */
+static bool code_meets_cells(struct executor *x, const struct insn *insn)
+{
+    uint64_t pc = trace_site(x->context.trace, x->context.step->site)->pc;
+    uint64_t last = pc + insn->size - 1;
+    if (likely(pc / PAGE_CELLS + 1 == x->plain_code_page && pc / PAGE_CELLS == last / PAGE_CELLS))
+        return false;
+    if (cell_find(x, pc) || cell_find(x, last))
+        return true;
+    x->plain_code_page = pc / PAGE_CELLS + 1;
+    return false;
+}
+
+/* Code that was made from symbols must come out the same for other values of them. */
+static void pin_code(struct executor *x, const struct insn *insn)
+{
+    uint64_t pc = trace_site(x->context.trace, x->site)->pc;
+    for (unsigned i = 0; i < insn->size; i++) {
+        byte_ref ref = cell_expression(x, pc + i);
+        if (ref)
+            sym_pin(x, sym_join(x, &ref, 1));
+    }
 }
 
 static void lift(struct executor *x, const struct insn *insn)
@@ -218,9 +280,13 @@ static void run(struct executor *x, const struct replay *replay, const struct in
     accesses_gather(x);
     if (is_unknown || step->follows_gap || step->follows_restore)
         pass_unseen_code(x);
+    if (code_meets_cells(x, insn))
+        pin_code(x, insn);
     if (is_unknown) {
         registers_forget(x, step->listed, step->vectors_listed);
         accesses_take_writes(x, false, 0);
+    } else if (moves_all_vectors(x, insn)) {
+        move_all_vectors(x, insn);
     } else if (touches_registers || accesses_read_symbols(x) ||
                (x->setup.name_load && x->reads.count)) {
         lift(x, insn);
@@ -243,9 +309,13 @@ bool executor_step(struct executor *x, const struct replay *replay, const struct
     x->context.step = step;
     bool touches = ((insn->general_reads | insn->general_writes) & x->values->held) ||
                    ((insn->vector_reads | insn->vector_writes) & x->values->vectors_held) ||
-                   loses_constants(x, insn) || (x->values->vectors_held && names_no_register(insn));
-    bool is_unusual = step->outgoing || step->follows_gap || step->follows_restore || !insn->size ||
-                      (insn->traits & INSN_UNDECODED);
+                   loses_constants(x, insn) ||
+                   (x->values->vectors_held && names_no_register(insn)) ||
+                   x->values->has_hidden_symbols;
+    bool is_unusual =
+        step->outgoing || step->follows_gap || step->follows_restore || !insn->size ||
+        (insn->traits & INSN_UNDECODED) || code_meets_cells(x, insn) ||
+        ((x->values->vectors_held || x->values->open_saves) && moves_all_vectors(x, insn));
     if (likely(!touches && !is_unusual &&
                !(step->access_count && (x->setup.name_load || accesses_meet_cells(x)))))
         return true;

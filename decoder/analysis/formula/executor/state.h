@@ -10,6 +10,10 @@ struct thread_values {
     expr general[MAX_REGISTERS];
     struct flag_source flags[FLAG_COUNT];
     byte_ref vectors[VECTOR_COUNT][VECTOR_BYTES];
+    /* A symbol has gone into a register that no trace shows, such as one of x87's. */
+    bool has_hidden_symbols;
+    /* The vectors that held symbols at an xsave, and how many saves have no xrstor yet. */
+    uint32_t vectors_saved, open_saves;
 };
 
 enum { PAGE_CELLS = 256, MAX_STEP_ACCESSES = 256 };
@@ -61,6 +65,7 @@ struct executor {
     ARRAY(struct cell *) pages;
     uint64_t recent_page; /* its number, plus 1 */
     struct cell *recent_cells;
+    uint64_t plain_code_page; /* the number, plus 1, of a page of code that has no cells */
     ARRAY(struct memory_table) tables;
     unsigned refetches, regrowths;
     size_t chunks_searched;
