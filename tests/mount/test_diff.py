@@ -115,3 +115,13 @@ class Recordings(Diff):
         summary = dict(line.split(": ") for line in
                        (mount / "diff/summary.txt").read_text().splitlines())
         self.assertEqual((summary["partings"], summary["only_ours"]), ("40", "0"))
+
+
+class Limits(harness.Case):
+    def test_too_many_stretches_are_refused(self):
+        self.need_tools("cc", "valgrind")
+        self.run_tool("cc", "-O1", "-o", "limits", harness.DATA / "programs/limits.c")
+        for way in "01":
+            self.qbdtfs("--record", f"{way}.bin", "--function", "two_ways", "--", "./limits", way)
+        done = self.qbdtfs("-o", "compare=1.bin", "--cat", "0.bin", "diff/flow.txt", status=1)
+        self.assertIn(b"more stretches than the limit of 2097152", done.stderr)

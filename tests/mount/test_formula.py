@@ -1,4 +1,5 @@
 """Runs the formulas of the obfuscated sample, and of real recordings of known algorithms."""
+import errno
 import hashlib
 import json
 import platform
@@ -131,6 +132,21 @@ class Recordings(FormulaCase):
                 value, complaint = self.run_formula(source, inputs[1], status=None)
                 if value != other[name]:
                     self.assertRegex(complaint, "may be wrong|the trace does not show")
+
+    def test_a_formula_past_a_limit_is_refused(self):
+        self.need(platform.machine() == "x86_64", "the formula's path names x86-64's registers")
+        self.need_tools("cc", "valgrind")
+        self.run_tool("cc", "-O1", "-o", "limits", harness.DATA / "programs/limits.c")
+        path = "formula/0-end/rdi/rax.py"
+        for word, function, message in (("hash", "long_hash", b"has 4000000 terms"),
+                                        ("copy", "wide_copy", b"more than 16 MiB")):
+            self.qbdtfs("--record", f"{word}.bin", "--function", function, "--", "./limits", word)
+            self.assertIn(message, self.qbdtfs("--cat", f"{word}.bin", path, status=1).stderr)
+        mount = self.mount(self.folder / "copy.bin")
+        with self.assertRaises(OSError) as refusal:
+            (mount / path).read_bytes()
+        self.assertEqual(refusal.exception.errno, errno.EFBIG)
+        self.assertIn("return rdi\n", (mount / "formula/0-100/rdi/rdi.py").read_text())
 
     def test_a_constant_table_comes_from_the_image(self):
         self.need(platform.machine() == "x86_64", "the formula's path names x86-64's registers")
