@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define CASE(name) __attribute__((noinline)) void name(const uint8_t *in, uint64_t *out)
 
@@ -58,6 +59,13 @@ CASE(scanned_word)
     sscanf(text, "%s", (char *)out);
 }
 
+CASE(piped)
+{
+    int ends[2];
+    if (pipe(ends) || write(ends[1], in, 8) != 8 || read(ends[0], out, 8) != 8)
+        abort();
+}
+
 static uint8_t *page;
 
 CASE(written_code)
@@ -93,6 +101,7 @@ int main(int count, char **words)
     RUN(failed_swap);
     RUN(scanned_number);
     RUN(scanned_word);
+    RUN(piped);
     RUN(written_code);
     RUN(signed_overflow);
     return 0;

@@ -18,6 +18,8 @@ static const char *const reasons[] = {
     [DOUBT_CALL] = "cannot be followed, so its results are frozen as recorded",
     [DOUBT_UNKNOWN_CALL] =
         "calls unknown code that can reach the input; its results are taken as constants",
+    [DOUBT_RECEIVED] =
+        "receives bytes after the input was sent out, so they are frozen as recorded",
     [DOUBT_GAP] =
         "is or follows code that the trace does not show; its results are taken as constants",
 };

@@ -111,17 +111,17 @@ static void follow_copy(struct executor *x, const struct effect *copy)
     }
 }
 
-static void freeze_output(struct executor *x, const struct effect *write)
+static void freeze_output(struct executor *x, const struct effect *write, enum doubt_reason reason)
 {
     if (write->extent != EXTENT_EXACT || write->size > EXECUTOR_MAX_TABLE) {
-        doubt_add(x, DOUBT_CALL, true);
+        doubt_add(x, reason, true);
         return;
     }
     x->moment = x->number + 1;
     cells_forget(x, write->address, write->size);
     cells_fetch(x, write->address, write->size);
     for (uint64_t at = write->address; at < write->address + write->size; at++)
-        cell_write(x, at, doubt_freeze_byte(x, DOUBT_CALL, ref_value(x, cell_read(x, at))));
+        cell_write(x, at, doubt_freeze_byte(x, reason, ref_value(x, cell_read(x, at))));
 }
 
 /* Whether the bytes of a write, or their number, depend on a symbol other than by a plain copy. */
@@ -145,7 +145,7 @@ static void follow_effects(struct library_call *library, const struct effects *e
         if (effect->kind != EFFECT_READ || effects->result == RESULT_ARGUMENT)
             pin_extent(library, effect);
         if (is_derived(library, effects, effect, varies))
-            freeze_output(x, effect);
+            freeze_output(x, effect, DOUBT_CALL);
         else if (effect->kind == EFFECT_COPY)
             follow_copy(x, effect);
         else if (effect->kind != EFFECT_READ && effect->extent == EXTENT_EXACT)
@@ -170,6 +170,19 @@ static void follow_known(struct library_call *library, const struct effects *eff
     if (!may_vary || library->call->kind == CALL_SYSTEM ||
         !(library_follow_string_call(library) || library_follow_format(library)))
         follow_effects(library, effects, varies);
+    /* The reads come first, so this call only takes bytes, as write() does. */
+    if (varies && effects->result == RESULT_OUTSIDE && effects->count &&
+        effects->list[effects->count - 1].kind == EFFECT_READ)
+        library->x->has_sent_symbols = true;
+}
+
+/* Symbols that went out to a pipe, a file or a server may come back in anything that is received.
+ */
+static void freeze_received(struct executor *x, const struct effects *effects)
+{
+    for (unsigned i = 0; i < effects->count; i++)
+        if (effects->list[i].kind == EFFECT_OUTSIDE)
+            freeze_output(x, &effects->list[i], DOUBT_RECEIVED);
 }
 
 static void forget_kernel_writes(struct executor *x)
@@ -197,7 +210,8 @@ void calls_follow(struct executor *x, const struct replay *replay, const struct 
     struct library_call library = { x, call, stack_of(replay, call), NULL, NO_EXPR };
     struct effects effects;
     x->written = UINT64_MAX; /* The step's own writes come before the call. */
-    if (effects_of(x->context.trace, replay, call, NULL, &effects))
+    bool is_known = effects_of(x->context.trace, replay, call, NULL, &effects);
+    if (is_known)
         follow_known(&library, &effects);
     else
         follow_unknown(&library);
@@ -207,6 +221,8 @@ void calls_follow(struct executor *x, const struct replay *replay, const struct 
     } else {
         registers_forget(x, ~abi->preserved, ~abi->preserved_vectors);
     }
+    if (is_known && x->has_sent_symbols)
+        freeze_received(x, &effects);
     if (library.result && expr_varies(x->context.pool, library.result))
         executor_set_register(x, x->thread, abi->result, library.result);
 }

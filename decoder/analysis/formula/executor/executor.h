@@ -54,6 +54,7 @@ enum doubt_reason {
     DOUBT_CHANGED_UNSEEN,
     DOUBT_CALL,         /* the results of a known call that cannot be followed */
     DOUBT_UNKNOWN_CALL, /* a call of unknown effect could reach a symbol */
+    DOUBT_RECEIVED,     /* bytes came from outside the program after symbols had gone there */
     DOUBT_GAP,          /* code ran that the trace does not show */
 };
 

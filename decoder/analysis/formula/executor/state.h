@@ -75,6 +75,7 @@ struct executor {
     uint32_t site;
     const struct registers *before;
     const char *call_name;
+    bool has_sent_symbols; /* some call has taken bytes of them out of the program */
     struct recorded_accesses reads, writes;
     expr guard;
     uint64_t written;
