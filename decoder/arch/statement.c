@@ -103,7 +103,7 @@ bool mnemonic_is(const char *mnemonic, const char *patterns)
 {
     for (const char *at = patterns;; at++) {
         const char *name = mnemonic;
-        for (; *name && (*at == *name || *at == '?'); name++)
+        for (; *name && *at != '*' && (*at == *name || *at == '?'); name++)
             at++;
         if (*at == '*' || (!*name && (*at == ' ' || !*at)))
             return true;
