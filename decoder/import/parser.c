@@ -76,18 +76,37 @@ static void add_other_line(struct parser *parser, const struct log_line *line)
         parser_add(parser, fact);
 }
 
-bool parser_run(struct parser *parser, const struct log_text *text, size_t piece,
-                struct error *error)
+static bool parse_piece(struct parser *parser, const struct log_text *text, size_t piece,
+                        uint64_t previous_address, struct error *error)
 {
     struct parsed_piece *parsed = &parser->piece;
     parsed->instructions.count = parsed->facts.count = parsed->line_count = 0;
-    parser->previous_address = 0;
+    parser->previous_address = previous_address;
+    parser->needs_earlier_address = false;
     if (!line_reader_load(&parser->lines, text, piece, error))
         return false;
     for (struct log_line line; line_reader_next(&parser->lines, &line); parsed->line_count++)
         if (!parser->format->parse_line(parser, &line))
             add_other_line(parser, &line);
     return !parsed->out_of_memory || fail_memory(error);
+}
+
+bool parser_run(struct parser *parser, const struct log_text *text, size_t piece,
+                struct error *error)
+{
+    if (!parse_piece(parser, text, piece, 0, error))
+        return false;
+    if (!parser->needs_earlier_address)
+        return true;
+    uint64_t address = 0;
+    for (size_t earlier = piece; earlier--;) {
+        if (!parse_piece(parser, text, earlier, 0, error))
+            return false;
+        address = parser->previous_address;
+        if (parser->piece.instructions.count)
+            break;
+    }
+    return parse_piece(parser, text, piece, address, error);
 }
 
 void parser_free(struct parser *parser)

@@ -22,7 +22,8 @@ struct parser {
 
     struct parsed_piece piece;
     struct line_reader lines;
-    uint64_t previous_address; /* of the piece's last instruction */
+    uint64_t previous_address;  /* use parser_previous_address() */
+    bool needs_earlier_address; /* it was asked for before the piece's first instruction */
     struct register_name names[1 << NAME_CACHE_BITS];
     struct logged_instruction spare_instruction; /* these two take what memory has no room for */
     struct fact spare_fact;
@@ -63,6 +64,13 @@ static inline struct logged_instruction *parser_add_instruction(struct parser *p
                                                 .first_fact = (uint32_t)piece->facts.count };
     parser->previous_address = address;
     return instruction;
+}
+
+/* Of the last instruction, or 0. If an earlier piece has it, this piece is parsed again. */
+static inline uint64_t parser_previous_address(struct parser *parser)
+{
+    parser->needs_earlier_address |= !parser->piece.instructions.count;
+    return parser->previous_address;
 }
 
 /* The fact may be changed until the next is added. */

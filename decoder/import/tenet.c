@@ -62,13 +62,15 @@ static const char *parse_item(struct parser *parser, const char *name, struct it
 }
 
 /* At the end of a file, an item is taken for whole only if it is as long as such items are. */
-static bool looks_whole(const struct parser *parser, const struct item *item)
+static bool looks_whole(struct parser *parser, const struct item *item)
 {
     if (item->kinds != ITEM_REGISTER)
         return item->kinds && item->digit_count >= 2 &&
                !(item->digit_count & (item->digit_count - 1));
-    return item->name.slot == parser->arch->pc &&
-           (item->value[0] | 1) >> (63 - __builtin_clzll(parser->previous_address | 1)) / 4 * 4;
+    if (item->name.slot != parser->arch->pc)
+        return false;
+    unsigned top_bit = 63 - __builtin_clzll(parser_previous_address(parser) | 1);
+    return (item->value[0] | 1) >> top_bit / 4 * 4;
 }
 
 static void parse_items(struct parser *parser, const struct log_line *line, struct items *items)
