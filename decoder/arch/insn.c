@@ -129,7 +129,7 @@ enum { LONGEST_ADDRESS = sizeof "#0x0123456789abcdef" };
 static bool copy_source(const struct insn_source *source, char text[INSN_TEXT_MAX])
 {
     size_t length = source->length;
-    while (length && source->text[length - 1] == ' ')
+    while (length && (source->text[length - 1] == ' ' || source->text[length - 1] == '\t'))
         length--;
     if (!length || length > INSN_TEXT_MAX - LONGEST_ADDRESS)
         return false;
