@@ -17,8 +17,9 @@ static bool symbols_are_sound(const uint8_t *at, const uint8_t *end)
 {
     while (end - at > SYMBOL_HEAD) {
         at = memchr(at + SYMBOL_HEAD, 0, end - at - SYMBOL_HEAD);
-        if (!at++)
+        if (!at)
             return false;
+        at++;
     }
     return at == end;
 }
