@@ -66,7 +66,10 @@ static inline struct logged_instruction *parser_add_instruction(struct parser *p
     return instruction;
 }
 
-/* Of the last instruction, or 0. If an earlier piece has it, this piece is parsed again. */
+/*
+ * The address of the instruction before this line, or 0. If that lies in an earlier piece,
+ * parser_run() finds it there and then parses this piece again.
+ */
 static inline uint64_t parser_previous_address(struct parser *parser)
 {
     parser->needs_earlier_address |= !parser->piece.instructions.count;

@@ -24,8 +24,7 @@ static void note_choice(struct effect_finder *finder, expr where)
                                 !expr_at(finder->pool, values.condition)->value));
 }
 
-/* Whether it is made only of what no step changes, as an operand beyond an opcode's own bytes is.
- */
+/* Whether the expression uses only bytecode and variables that no step writes. */
 static bool is_steady(const struct effect_finder *finder, expr e, unsigned *budget)
 {
     const struct expr_node *node = expr_at(finder->pool, e);
@@ -45,8 +44,8 @@ static bool is_steady(const struct effect_finder *finder, expr e, unsigned *budg
 }
 
 /*
- * A dispatcher may load the next opcode more than once, as to check its range. Those loads are no
- * data either. One at a computed address may be, so the answer for it is false.
+ * Whether a load only fetches the next opcode, which a dispatcher may do twice, as to check its
+ * range. If data gave the address, the load may be of data too, and the effect is marked computed.
  */
 static bool note_fetch(struct effect_finder *finder, expr where, uint64_t address)
 {

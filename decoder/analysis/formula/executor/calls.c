@@ -176,8 +176,7 @@ static void follow_known(struct library_call *library, const struct effects *eff
         library->x->has_sent_symbols = true;
 }
 
-/* Symbols that went out to a pipe, a file or a server may come back in anything that is received.
- */
+/* Symbols that went to a pipe, a file or a server may come back in whatever is received. */
 static void freeze_received(struct executor *x, const struct effects *effects)
 {
     for (unsigned i = 0; i < effects->count; i++)
